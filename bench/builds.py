@@ -13,10 +13,10 @@ from playwright.sync_api import Error
 
 from bench.bare import Bare
 from bench.figures import target
-from claudex.builder import packages, prompts, templates
-from claudex.protocol.records import NAMES
+from claudex.builds import packages, prompts, templates
 from tests.page.browser import chromium
 from tests.support.builds import Build, with_packages
+from tests.support.engines import NAMES
 from tests.support.node import shared_packages
 from tests.support.outside import Langfuse
 from tests.support.world import PROGRAMS, World, eventually

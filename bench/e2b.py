@@ -8,7 +8,7 @@ from pathlib import Path
 import psutil
 
 from bench.figures import target
-from tests.e2b.double.api import Double
+from tests.sandbox.e2b.double.api import Double
 from tests.support.builds import Build, commit, statuses, subjects
 from tests.support.model import Step
 from tests.support.world import World, eventually

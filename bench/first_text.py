@@ -12,8 +12,8 @@ from pathlib import Path
 
 from bench.bare import BareClaude, BareCodex
 from bench.figures import spread, target
-from claudex.protocol.records import NAMES, other
 from tests.support.api import Stream
+from tests.support.engines import ENGINES, NAMES
 from tests.support.model import Step
 from tests.support.world import World
 
@@ -89,7 +89,7 @@ def switch(world, server, provider, rounds=8):
     source = next(chat_ids)
     for number in range(EXCHANGES):
         world.model.on(f"question {number}", Step([REPLY]))
-        server.say(f"question {number}", other(provider), source)
+        server.say(f"question {number}", ENGINES.after(provider), source)
     exported = server.http.get(f"/api/chats/{source}/export", params={"format": "json"}).text
 
     def after(warning):

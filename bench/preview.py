@@ -10,8 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from bench.figures import spread, target
-from claudex.builder import packages, templates
-from tests.builder.stage import HEADING, HOME, staged, until
+from claudex.builds import packages, templates
+from tests.builds.site.stage import HEADING, HOME, staged, until
 from tests.page.browser import chromium
 from tests.support.node import npm_environment, shared_packages
 

@@ -15,8 +15,8 @@ from pathlib import Path
 import psutil
 
 from bench.figures import target
-from claudex.protocol.records import NAMES
 from tests.support import tools
+from tests.support.engines import NAMES
 from tests.support.model import Step
 from tests.support.world import World
 from tests.transfer.terminal import Terminal, bring_in

@@ -1,3 +1,3 @@
-"""Claudex: one conversation across the Claude Code and Codex CLIs."""
+"""Claudex: one conversation across the coding agents' CLIs."""
 
 __version__ = "0.1.0"

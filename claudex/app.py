@@ -1,12 +1,12 @@
 """The one place that wires the nursery tree.
 
-    history and the edge
-    └── the web server
+    history
+    └── the edge, chats' activity and the web server
         └── engines
             └── chats
-                └── builds
+                └── the features' actors
 
-It unwinds from the inside: chats store and announce their last words while the rest still runs.
+It unwinds from the inside: chats store and announce their last events while the rest still runs.
 """
 
 import os
@@ -19,27 +19,32 @@ from pathlib import Path
 import trio
 
 from claudex import folder
-from claudex.actors.builds.supervisor import Builds
+from claudex.actors.activity import ActivityActor
 from claudex.actors.chats import Chats
 from claudex.actors.edge import EdgeActor
-from claudex.actors.engines import Engines
+from claudex.actors.engine_pool import EnginePool
 from claudex.actors.gateway import Gateway
 from claudex.actors.history import HistoryActor
 from claudex.actors.services import Services
 from claudex.actors.spares import Spares
-from claudex.actors.speech import SpeechActor
-from claudex.actors.transfer import resuming
-from claudex.builder import packages
-from claudex.protocol import engines
+from claudex.builds import packages
+from claudex.builds import routes as build_routes
+from claudex.builds.services import BuildServices
+from claudex.builds.supervisor import Builds
+from claudex.engines.demo.machine import DemoMachine
+from claudex.engines.description import Engine
+from claudex.projects.snapshots import Snapshots
 from claudex.protocol.machine import Machine, Setup
-from claudex.protocol.records import Provider
 from claudex.sandbox import Launcher, host
-from claudex.sandbox.kinds import Surroundings
+from claudex.sandbox.surroundings import Surroundings
 from claudex.settings import Settings
-from claudex.transfer.sessions import Sessions
+from claudex.speech import routes as speech_routes
+from claudex.speech.actor import SpeechActor
+from claudex.transfer import routes as transfer_routes
+from claudex.web import routes as chat_routes
 from claudex.web.guard import Guard
+from claudex.web.handlers import Route
 from claudex.web.server import Server, listen
-from claudex.workspace.snapshots import Snapshots
 
 _GOODBYE_SECONDS = 0.05  # For the last events to reach clients.
 
@@ -51,50 +56,77 @@ class Address:
     mode: str
 
 
+def all_routes(builds: Builds, speech: SpeechActor) -> list[Route]:
+    return [
+        *chat_routes.ROUTES,
+        *transfer_routes.ROUTES,
+        *build_routes.routes(builds),
+        *speech_routes.routes(speech),
+    ]
+
+
+def surroundings_of(settings: Settings, packages: Path) -> Surroundings:
+    clis, logins = settings.engines.clis(settings.programs), settings.data_dir / "logins"
+    return Surroundings(settings.engine_environment, clis, logins, packages, settings.e2b)
+
+
 @asynccontextmanager
-async def open_engines(
+async def open_pool(
     settings: Settings, home: Path, launcher: Launcher | None = None
-) -> AsyncIterator[Engines]:
-    cwd = folder.subfolder(home, "empty")
+) -> AsyncIterator[EnginePool]:
+    cwd, environment = folder.subfolder(home, "empty"), settings.engine_environment
 
-    def machine_for(provider: Provider) -> Machine:
-        setup = Setup(settings.programs[provider], str(cwd), str(home)) if settings.live else None
-        return engines.machine_for(provider, setup)
+    def equip(engine: Engine) -> tuple[Machine, Launcher]:
+        program = settings.programs.get(engine.identity.provider, "")
+        setup = Setup(engine.identity, program, str(cwd), str(home))
+        start: Launcher = partial(host.start, environment)
+        if engine.launch:
+            start = partial(engine.launch, engine.home(environment), start)
+        return (engine.machine if settings.live else DemoMachine)(setup), launcher or start
 
-    sessions = Sessions(settings.engine_environment)
-    on_host = partial(host.start, settings.engine_environment)
-    launcher = launcher or partial(resuming.checked, sessions, on_host)
-    spares = Spares(sessions.home) if settings.live and settings.spare else None
+    spares = Spares(settings.engines, environment) if settings.live and settings.spare else None
     async with _scope() as nursery:
-        yield Engines(nursery, machine_for, launcher, settings.idle_seconds, spares)
+        yield EnginePool(nursery, settings.engines, equip, settings.idle_seconds, spares)
 
 
 @asynccontextmanager
 async def open_gateway(
     settings: Settings,
     launcher: Launcher | None = None,
-    front: Callable[[trio.Nursery, Gateway], None] | None = None,
+    serve: Callable[[trio.Nursery, Gateway, list[Route]], None] | None = None,
 ) -> AsyncIterator[Gateway]:
-    """Run the actors. `front` may start tasks that serve clients, and these outlive the chats."""
+    """Run the actors. `serve` may start tasks that serve clients, and these outlive the chats."""
     home = folder.subfolder(settings.data_dir, "live" if settings.live else "demo")
-    history, edge = HistoryActor(home / "history.sqlite3"), EdgeActor()
+    history, edge, activity = HistoryActor(home / "history.sqlite3"), EdgeActor(), ActivityActor()
     async with trio.open_nursery() as outer:
         outer.start_soon(_shielded, history)
         try:
             async with _scope() as serving:
                 serving.start_soon(edge.run)
+                serving.start_soon(activity.run)
                 async with (
-                    open_engines(settings, home, launcher) as pool,
+                    open_pool(settings, home, launcher) as pool,
                     _scope() as for_chats,
-                    _scope() as for_builds,
+                    _scope() as for_features,
                 ):
-                    chats = Chats(for_chats, _services(settings, home, history, pool, edge))
-                    serving.start_soon(chats.services.speech.run)
-                    builds = Builds(for_builds, chats)
-                    await builds.recover()
-                    gateway = Gateway(chats, builds)
-                    if front:
-                        front(serving, gateway)
+                    services = Services(
+                        history,
+                        edge,
+                        activity,
+                        pool,
+                        Snapshots(folder.subfolder(home, "snapshots"), settings.data_dir),
+                        settings.engines,
+                        settings.models,
+                        settings.engine_environment,
+                        home,
+                        not settings.live,
+                        settings.silence_seconds,
+                        settings.idle_seconds,
+                    )
+                    gateway = Gateway(Chats(for_chats, services))
+                    routes = await _start_features(for_features, settings, gateway.chats)
+                    if serve:
+                        serve(serving, gateway, routes)
                     yield gateway
                 await trio.sleep(_GOODBYE_SECONDS)
         finally:
@@ -110,46 +142,34 @@ async def open_server(settings: Settings, *, passing: bool = False) -> AsyncIter
         async with await listen(settings.port) as listener:
             port = listener.socket.getsockname()[1]
 
-            def front(nursery: trio.Nursery, gateway: Gateway) -> None:
-                nursery.start_soon(Server(Guard(port, token), gateway).run, listener)
+            def serve(nursery: trio.Nursery, gateway: Gateway, routes: list[Route]) -> None:
+                nursery.start_soon(Server(Guard(port, token), gateway, routes).run, listener)
 
-            async with open_gateway(settings, front=front) as gateway:
+            async with open_gateway(settings, serve=serve) as gateway:
                 holder = folder.Holder(os.getpid(), port, gateway.mode, passing)
                 hold.announce(holder)
                 for provider, model in settings.models.items():
-                    gateway.services.engines.keep_spare(provider, model)
+                    gateway.services.pool.keep_spare(provider, model)
                 yield Address(holder.url, token, gateway.mode)
 
 
-def _services(
-    settings: Settings, home: Path, history: HistoryActor, pool: Engines, edge: EdgeActor
-) -> Services:
-    logins = settings.data_dir / "logins"
-    return Services(
-        history,
-        pool,
-        edge.mailbox,
-        Snapshots(folder.subfolder(home, "snapshots"), settings.data_dir),
-        simulated=not settings.live,
-        models=settings.models,
-        home=home,
-        surroundings=Surroundings(
-            settings.engine_environment,
-            settings.programs,
-            logins,
-            packages.folder(home / "packages"),
-            settings.e2b,
-        ),
-        silence_seconds=settings.silence_seconds,
-        idle_seconds=settings.idle_seconds,
-        settings=settings,
-        speech=SpeechActor(
-            settings.speech.model,
-            partial(host.start, settings.engine_environment),
-            home,
-            settings.idle_seconds,
+async def _start_features(nursery: trio.Nursery, settings: Settings, chats: Chats) -> list[Route]:
+    home, start = chats.services.home, partial(host.start, settings.engine_environment)
+    speech = SpeechActor(settings.speech.model, start, home, settings.idle_seconds)
+    nursery.start_soon(speech.run)
+    around = surroundings_of(settings, packages.folder(home / "packages"))
+    builds = Builds(
+        nursery,
+        BuildServices(
+            **vars(chats.services),
+            chats=chats,
+            surroundings=around,
+            images=settings.images,
+            prompts=settings.prompts,
         ),
     )
+    await builds.recover()
+    return all_routes(builds, speech)
 
 
 @asynccontextmanager

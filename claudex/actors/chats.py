@@ -6,12 +6,11 @@ from typing import Any
 
 import trio
 
-from claudex.actors.chat.actor import Borrow, ChatActor, GiveBack
-from claudex.actors.mailbox import Envelope, Listener, Promise, gone
+from claudex.actors.chat.actor import BeginExclusive, ChatActor, EndExclusive, Request
+from claudex.actors.mailbox import Listener, gone
 from claudex.actors.services import Services
 from claudex.protocol import commands as c
 from claudex.protocol.failures import Refusal
-from claudex.protocol.records import Message
 
 
 class Chats:
@@ -20,31 +19,29 @@ class Chats:
         self._nursery = nursery
         self._actors: dict[str, ChatActor] = {}
 
-    async def ask(self, chat_id: str, message: Message, listener: Listener | None = None) -> Any:
+    async def ask(self, chat_id: str, message: Request, listener: Listener | None = None) -> Any:
         self.require_running()
         if chat_id not in self._actors or self._actors[chat_id].mailbox.closed:
             actor = self._actors[chat_id] = ChatActor(chat_id, self.services)
             self._nursery.start_soon(self._supervise, chat_id, actor)
-        reply = Promise[Any]()
-        urgent = isinstance(message, c.Interrupt | c.Answer | GiveBack)
-        self._actors[chat_id].mailbox.post(Envelope(message, reply, listener), urgent=urgent)
-        return await reply.result()
+        urgent = isinstance(message, c.Interrupt | c.Answer | EndExclusive)
+        return await self._actors[chat_id].mailbox.ask(message, listener, urgent)
 
     @asynccontextmanager
-    async def borrow(self, chat_id: str) -> AsyncIterator[None]:
-        """Have a chat, which need not exist yet, to oneself. Its watchers then get it anew.
+    async def exclusive(self, chat_id: str) -> AsyncIterator[None]:
+        """Keep a chat, which need not exist yet, busy with the caller's task, such as an Undo.
 
-        Raises Refusal if it is busy, or if the user presses Stop meanwhile.
+        Raises Refusal if it is busy already, or if the user presses Stop meanwhile.
         """
         with trio.CancelScope(shield=True):
-            loan: trio.CancelScope = await self.ask(chat_id, Borrow())
+            task: trio.CancelScope = await self.ask(chat_id, BeginExclusive())
         try:
-            with loan:
+            with task:
                 yield
         finally:
             with trio.CancelScope(shield=True), suppress(Refusal):
-                await self.ask(chat_id, GiveBack())
-        if loan.cancelled_caught:
+                await self.ask(chat_id, EndExclusive())
+        if task.cancelled_caught:
             raise Refusal("conflict", "It was stopped.")
 
     def require_running(self) -> None:

@@ -1,10 +1,13 @@
 """The EdgeActor: who listens to which chat. It never waits for a client."""
 
+import secrets
 from collections import defaultdict
+from typing import assert_never
 
+import msgspec
 import trio
 
-from claudex.actors.mailbox import Listener, Mailbox
+from claudex.actors.mailbox import Listener, Lull, Mailbox
 from claudex.protocol.records import Message
 
 EVERY_CHAT = ""  # The topic for changes to the list of chats.
@@ -33,10 +36,28 @@ class Detach(Message, frozen=True):
     topic: str | None = None
 
 
+class EventNumbers:
+    """They rise through one boot of the server, however often a ChatActor retires."""
+
+    def __init__(self) -> None:
+        self.boot = secrets.token_hex(8)
+        self.last = 0
+
+    def take(self) -> int:
+        self.last += 1
+        return self.last
+
+
 class EdgeActor:
     def __init__(self) -> None:
-        self.mailbox = Mailbox(1024)
+        self.mailbox = Mailbox[Publish | Attach | Detach](1024)
+        self.numbers = EventNumbers()
         self._topics: defaultdict[str, dict[Listener, bool]] = defaultdict(dict)
+
+    async def announce(self, kind: str, **fields: object) -> None:
+        """Tell every client, whichever chat it is watching."""
+        news = msgspec.json.encode({"type": kind, **fields})
+        await self.mailbox.send(Publish(EVERY_CHAT, [news]))
 
     async def run(self) -> None:
         async for message, _, listener in self.mailbox:
@@ -46,14 +67,20 @@ class EdgeActor:
                         if not _offer(subscriber, events) or (once and settled):
                             subscriber.close()
                             self._detach(subscriber, topic)
-                case Attach(topic, backlog, once) if listener:
+                case Attach(topic, backlog, once):
+                    assert listener
                     if _offer(listener, backlog):
                         self._topics[topic][listener] = once
                     else:
                         listener.close()
-                case Detach(topic) if listener:
+                case Detach(topic):
+                    assert listener
                     for name in list(self._topics) if topic is None else [topic]:
                         self._detach(listener, name)
+                case Lull():
+                    pass
+                case _:
+                    assert_never(message)
 
     def _detach(self, listener: Listener, topic: str) -> None:
         self._topics[topic].pop(listener, None)

@@ -5,16 +5,17 @@ import math
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import Any, NamedTuple, assert_never
 
 import trio
 
-from claudex.actors.mailbox import Envelope, Lull, Mailbox, Promise, gone
-from claudex.actors.pipes import Heard, Pipes
-from claudex.actors.tempo import Tempo
+from claudex.actors.mailbox import Lull, Mailbox, Promise, gone
+from claudex.actors.pipes import Pipes, ProcessEvent
+from claudex.actors.read_pacer import ReadPacer
 from claudex.protocol import machine as m
 from claudex.protocol.events import DELTAS
 from claudex.protocol.failures import Refusal, failure
-from claudex.protocol.records import Message, Provider
+from claudex.protocol.records import Identity, Message
 from claudex.protocol.turns import BackgroundCommand
 from claudex.sandbox import Launcher
 
@@ -27,27 +28,37 @@ class Retire(Message, frozen=True):
     """Retire as soon as nothing is running or asked."""
 
 
+class Submit(NamedTuple):
+    """A job, and the mailbox that its reports go to."""
+
+    job: m.Job
+    chat: Mailbox[Any] | None
+
+
+Inbox = Submit | m.Stop | m.Decision | m.StopCommand | m.Describe | ProcessEvent | Retire
+
+
 class EngineActor:
     def __init__(
         self,
-        provider: Provider,
+        engine: Identity,
         machine: m.Machine,
         launcher: Launcher,
         idle_seconds: float,
-        on_idle: Callable[[], None],
-        tempo: Tempo,
+        on_idle: Callable[["EngineActor"], None],
+        pacer: ReadPacer,
     ) -> None:
-        self.mailbox = Mailbox(1024)
-        self.idle_since = math.inf
+        self.mailbox = Mailbox[Inbox](1024)
         self.retired = trio.Event()
-        self._provider = provider
+        self._engine = engine
         self._machine = machine
         self._launcher = launcher
         self._idle_seconds = idle_seconds
+        self._idle_since = math.inf
         self._on_idle = on_idle
-        self._tempo = tempo
-        self._chats: dict[str, Mailbox] = {}  # Where each running turn's reports go.
-        self._owner: Mailbox | None = None  # The chat that hears of background commands.
+        self._pacer = pacer
+        self._chats: dict[str, Mailbox[Any]] = {}  # Where each running turn's reports go.
+        self._owner: Mailbox[Any] | None = None  # The chat that hears of background commands.
         self._in_background = False
         self._asking: list[Promise[m.EngineInfo]] = []
         self._pipes: Pipes | None = None
@@ -55,19 +66,15 @@ class EngineActor:
         self._retiring = False
         self._waiting_since = self._grace_until = -math.inf
 
-    def submit(self, job: m.Job, chat: Mailbox | None) -> None:
-        self.mailbox.post(Envelope(job))
-        if chat:
-            self._chats[job.turn_id] = self._owner = chat
-        self.idle_since, self._retiring = math.inf, False
-
     async def run(self) -> None:
         """Returns when retired, with its mailbox closed and its process gone."""
         async with trio.open_nursery() as self._nursery:
             try:
                 await self._serve()
             except* Exception:
-                log.exception("The %s engine failed", self._provider)
+                log.exception("The %s engine failed", self._engine.provider)
+                unread = (each for each in self.mailbox.abandon() if isinstance(each, Submit))
+                self._chats |= {job.turn_id: chat for job, chat in unread if chat}
                 for turn_id in list(self._chats):
                     self._abort(turn_id, "Claudex could not follow it; its log says why")
             finally:
@@ -79,24 +86,33 @@ class EngineActor:
     async def _serve(self) -> None:
         async for message, reply, _ in self.mailbox:
             match message:
-                case Heard(serial, news) if serial == self._serial:
-                    await self._step(news)
+                case ProcessEvent(serial, news):
+                    if serial == self._serial:
+                        await self._step(news)
                 case Lull():
                     if self._is_overdue():
                         await self._step(m.Tick())
                     if self._should_retire():
                         return
-                    retire_at = self.idle_since + self._idle_seconds
-                    self.mailbox.alarm = min(self._deadline, retire_at)
-                case m.Job() | m.Stop() | m.Decision() | m.StopCommand():
+                    retire_at = self._idle_since + self._idle_seconds
+                    self.mailbox.set_alarm(min(self._deadline, retire_at))
+                case Submit():
+                    if message.chat:
+                        self._chats[message.job.turn_id] = self._owner = message.chat
+                    self._idle_since, self._retiring = math.inf, False
+                    await self._step(message.job)
+                case m.Stop() | m.Decision() | m.StopCommand():
                     await self._step(message)
-                case m.Describe() if reply:
+                case m.Describe():
+                    assert reply
                     self._asking.append(reply)
-                    self.idle_since = math.inf
+                    self._idle_since = math.inf
                     if len(self._asking) == 1:
                         await self._step(message)
                 case Retire():
                     self._retiring = True
+                case _:
+                    assert_never(message)
 
     @property
     def _deadline(self) -> float:
@@ -115,20 +131,20 @@ class EngineActor:
             return False
         if self._in_background and not self._retiring:
             return False
-        if self.idle_since == math.inf:
-            self.idle_since = trio.current_time()
-            self._on_idle()
-        return self._retiring or trio.current_time() >= self.idle_since + self._idle_seconds
+        if self._idle_since == math.inf:
+            self._idle_since = trio.current_time()
+            self._on_idle(self)
+        return self._retiring or trio.current_time() >= self._idle_since + self._idle_seconds
 
     async def _step(self, message: m.Input) -> None:
         for effect in self._machine.handle(message, trio.current_time()):
             match effect:
                 case m.Report():
                     self._report(effect)
-                case m.Write(data) if self._pipes and self._serial:
-                    if not self._pipes.write(data):
-                        deaf = Heard(self._serial, m.Exited("It stopped reading its input"))
-                        self._nursery.start_soon(self.mailbox.send, Envelope(deaf))
+                case m.Write(data):
+                    if self._pipes and self._serial and not self._pipes.write(data):
+                        stuck = ProcessEvent(self._serial, m.Exited("It stopped reading its input"))
+                        self._nursery.start_soon(self.mailbox.send, stuck)
                 case m.Background(commands=commands):
                     self._background(commands)
                 case m.Spawn():
@@ -142,13 +158,15 @@ class EngineActor:
                 case m.Described(info):
                     while self._asking:
                         self._asking.pop().give(info)
+                case _:
+                    assert_never(effect)
         return None
 
     def _spawn(self, spawn: m.Spawn) -> None:
         self._close()
         before = self._pipes
         self._serial = before.serial + 1 if before else 1
-        self._pipes = Pipes(self._serial, self.mailbox, self._tempo)
+        self._pipes = Pipes(self._serial, self.mailbox, self._pacer)
         after = before.gone if before else None
         self._nursery.start_soon(self._pipes.run, self._launcher, spawn, after)
 
@@ -161,7 +179,7 @@ class EngineActor:
     def _background(self, commands: tuple[BackgroundCommand, ...]) -> None:
         if self._owner and (commands or self._in_background):
             with suppress(Refusal):
-                self._owner.post(Envelope(m.Background(self._provider, commands)), urgent=True)
+                self._owner.post(m.Background(self._engine.provider, commands), urgent=True)
         self._in_background = bool(commands)
 
     def _report(self, report: m.Report) -> None:
@@ -169,19 +187,18 @@ class EngineActor:
         if (chat := self._chats.get(report.turn_id)) is None:
             return
         if self._pipes:
-            self._pipes.streaming = isinstance(report.items[-1], DELTAS)
+            self._pipes.set_streaming(isinstance(report.items[-1], DELTAS))
         try:
-            chat.post(Envelope(report))
+            chat.post(report)
         except Refusal:
             self._abort(report.turn_id, "Its reply came faster than it could be saved")
-            self._nursery.start_soon(self.mailbox.send, Envelope(m.Stop(report.turn_id)))
+            self._nursery.start_soon(self.mailbox.send, m.Stop(report.turn_id))
         if isinstance(report.items[-1], m.Finished | m.SessionLost):
             self._chats.pop(report.turn_id, None)
 
     def _abort(self, turn_id: str, detail: str) -> None:
-        finished = m.Finished("failed", failure(self._provider, "other", detail))
-        envelope = Envelope(m.Report(turn_id, [finished]))
-        self._nursery.start_soon(self._chats.pop(turn_id).send, envelope)
+        finished = m.Finished("failed", failure(self._engine, "other", detail))
+        self._nursery.start_soon(self._chats.pop(turn_id).send, m.Report(turn_id, [finished]))
 
 
 def _save(path: Path, data: bytes) -> str | None:

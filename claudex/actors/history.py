@@ -3,11 +3,11 @@
 from contextlib import closing
 from pathlib import Path
 from sqlite3 import Connection
-from typing import Any, TypeVar
+from typing import Any, TypeVar, assert_never
 
 import trio
 
-from claudex.actors.mailbox import Envelope, Lull, Mailbox, Promise
+from claudex.actors.mailbox import Lull, Mailbox, Promise
 from claudex.protocol.failures import Refusal
 from claudex.store import database
 from claudex.store.database import Request
@@ -24,8 +24,8 @@ class HistoryActor:
             self._writer.close()
             raise refusal
         self._reader = database.connect(path)
-        self._ordered = Mailbox(256)
-        self._browsing = Mailbox(256)
+        self._ordered = Mailbox[Request[Any]](256)
+        self._browsing = Mailbox[Request[Any]](256)
 
     async def submit(self, request: Request[T]) -> Promise[T]:
         """Queue a write, or a read that must see every write before it."""
@@ -50,18 +50,19 @@ class HistoryActor:
                 await _serve(self._ordered, self._writer)
 
 
-async def _enqueue(mailbox: Mailbox, request: Request[T]) -> Promise[T]:
+async def _enqueue(mailbox: Mailbox[Request[Any]], request: Request[T]) -> Promise[T]:
     promise = Promise[T]()
-    await mailbox.send(Envelope(request, promise))
+    await mailbox.send(request, promise)
     return promise
 
 
-async def _serve(mailbox: Mailbox, db: Connection) -> None:
+async def _serve(mailbox: Mailbox[Request[Any]], db: Connection) -> None:
     requests: list[Request[Any]] = []
     replies: list[Promise[Any]] = []
     async for message, reply, _ in mailbox:
         match message:
-            case Request() if reply:
+            case Request():
+                assert reply
                 requests.append(message)
                 replies.append(reply)
             case Lull():
@@ -70,3 +71,5 @@ async def _serve(mailbox: Mailbox, db: Connection) -> None:
                 for promise, answer in zip(replies, answers, strict=True):
                     promise.give(answer)
                 requests, replies, answers = [], [], []
+            case _:
+                assert_never(message)

@@ -2,11 +2,12 @@
 
 import logging
 from contextlib import suppress
+from typing import Any
 
 import trio
 
-from claudex.actors.mailbox import Envelope, Mailbox
-from claudex.actors.tempo import Tempo
+from claudex.actors.mailbox import Mailbox
+from claudex.actors.read_pacer import ReadPacer
 from claudex.protocol.framing import LineBuffer
 from claudex.protocol.machine import Exited, Output, Spawn
 from claudex.protocol.records import Message
@@ -19,10 +20,10 @@ _FLOOD = 16 * 1024
 _GATHER_READS = 16
 _GATHER_SECONDS = 0.005
 _STDERR_KEPT = 400
-_LINGER_SECONDS = 1  # Between a process's exit and the end of its output, in either order.
+_DRAIN_SECONDS = 1  # Between a process's exit and the end of its output, in either order.
 
 
-class Heard(Message, frozen=True):
+class ProcessEvent(Message, frozen=True):
     """Names its process, because one that has been replaced may still be talking."""
 
     serial: int
@@ -30,24 +31,28 @@ class Heard(Message, frozen=True):
 
 
 class Pipes:
-    def __init__(self, serial: int, mailbox: Mailbox, tempo: Tempo | None = None) -> None:
+    def __init__(self, serial: int, mailbox: Mailbox[Any], pacer: ReadPacer | None = None) -> None:
         self.serial = serial
         self.gone = trio.Event()
-        self.streaming = False  # Its latest word was a delta, and it has been asked nothing since.
+        self._streaming = False
         self._mailbox = mailbox
-        self._tempo = tempo or Tempo()
+        self._pacer = pacer or ReadPacer()
         self._scope = trio.CancelScope()
         self._to_stdin, self._for_stdin = trio.open_memory_channel[bytes](1024)
         self._stderr = b""
 
     def write(self, data: bytes) -> bool:
         """False if the process has stopped reading."""
-        self.streaming = False
+        self._streaming = False
         try:
             self._to_stdin.send_nowait(data)
         except trio.WouldBlock:
             return False
         return True
+
+    def set_streaming(self, streaming: bool) -> None:
+        """Whether its latest output was a delta. Only then may its reads be paced."""
+        self._streaming = streaming
 
     def close(self) -> None:
         self._scope.cancel()
@@ -57,24 +62,24 @@ class Pipes:
             if after is not None:  # Two processes must never hold one session.
                 await after.wait()
             with self._scope:
-                await self._tell(await self._live(launcher, spawn))
+                await self._report(await self._run_process(launcher, spawn))
         except* Exception:
             log.exception("Following %s failed", spawn.argv[0])
-            await self._tell(Exited("Claudex could not follow it; its log says why"))
+            await self._report(Exited("Claudex could not follow it; its log says why"))
         finally:
             self.gone.set()
 
-    async def _live(self, launcher: Launcher, spawn: Spawn) -> Exited:
+    async def _run_process(self, launcher: Launcher, spawn: Spawn) -> Exited:
         try:
             async with launcher(spawn) as process:
-                code = await self._attend(process)
+                code = await self._pump(process)
         except OSError as error:
             return Exited(f"{error.filename or spawn.argv[0]}: {error.strerror}", missing=True)
         ending = "It closed its output" if code is None else f"Exit status {code}"
         said = self._stderr.decode(errors="replace").strip()
         return Exited(f"{ending}: {said}" if said else ending, status=code)
 
-    async def _attend(self, process: Process) -> int | None:
+    async def _pump(self, process: Process) -> int | None:
         code = None
         async with trio.open_nursery() as writing:
             writing.start_soon(self._write, process.stdin)
@@ -82,7 +87,7 @@ class Pipes:
                 reading.start_soon(self._read, process.stdout, reading.cancel_scope)
                 reading.start_soon(self._read_errors, process.stderr)
                 code = await process.wait()
-                reading.cancel_scope.relative_deadline = _LINGER_SECONDS
+                reading.cancel_scope.relative_deadline = _DRAIN_SECONDS
             writing.cancel_scope.cancel()
         return code
 
@@ -93,8 +98,8 @@ class Pipes:
 
     async def _read(self, stdout: trio.abc.ReceiveStream, reading: trio.CancelScope) -> None:
         buffer = LineBuffer()
-        # Only a pipe is sure to give in one read all that came during a rest.
-        may_rest = isinstance(stdout, trio.lowlevel.FdStream)
+        # Only a pipe is sure to give in one read all that came during a pause.
+        may_pace = isinstance(stdout, trio.lowlevel.FdStream)
         while data := await stdout.receive_some(_READ_SIZE):
             lines = buffer.feed(bytes(data))
             if len(data) >= _FLOOD:  # More is on its way, and each batch has its price.
@@ -102,15 +107,15 @@ class Pipes:
                     for _ in range(_GATHER_READS):
                         lines += buffer.feed(bytes(await stdout.receive_some(_READ_SIZE)))
             if lines:
-                await self._tell(Output(lines))
-            if may_rest and self.streaming and len(data) < _FLOOD:
-                await self._tempo.keep(self)
-        await self._tell(Output(buffer.close()))
-        reading.relative_deadline = _LINGER_SECONDS
+                await self._report(Output(lines))
+            if may_pace and self._streaming and len(data) < _FLOOD:
+                await self._pacer.pace(self)
+        await self._report(Output(buffer.close()))
+        reading.relative_deadline = _DRAIN_SECONDS
 
     async def _read_errors(self, stderr: trio.abc.ReceiveStream) -> None:
         async for data in stderr:
             self._stderr = (self._stderr + data)[-_STDERR_KEPT:]
 
-    async def _tell(self, news: Output | Exited) -> None:
-        await self._mailbox.send(Envelope(Heard(self.serial, news)))
+    async def _report(self, news: Output | Exited) -> None:
+        await self._mailbox.send(ProcessEvent(self.serial, news))

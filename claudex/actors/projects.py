@@ -1,25 +1,24 @@
 """What a chat's project means for a turn: where it is, whether it is trusted, what is attached."""
 
 from collections.abc import Iterable
-from pathlib import Path
 
 import msgspec
 import trio
 from msgspec.structs import replace
 
+from claudex import attachments as files
 from claudex.actors.services import Services
+from claudex.projects import project
 from claudex.protocol import commands as c
 from claudex.protocol.failures import Refusal
-from claudex.protocol.machine import Workspace
-from claudex.protocol.records import NAMES, Provider
-from claudex.protocol.turns import Access, Attachment, Chat
+from claudex.protocol.machine import Place, Workspace
+from claudex.protocol.records import Provider
+from claudex.protocol.turns import Attachment, Chat
 from claudex.store import attachments as stored
 from claudex.store import facts
-from claudex.workspace import attachments as files
-from claudex.workspace import project
 
 
-async def placed(chat: Chat, choice: c.Prompt | c.Prepare | c.ChangeChat) -> Chat:
+async def with_choice(chat: Chat, choice: c.Prompt | c.Prepare | c.ChangeChat) -> Chat:
     """The chat in the chosen project, at the chosen access. What is not chosen is kept."""
     folder = chat.project if choice.project is msgspec.UNSET else choice.project
     if folder and (isinstance(choice, c.Prompt) or folder != chat.project):
@@ -32,7 +31,7 @@ async def placed(chat: Chat, choice: c.Prompt | c.Prepare | c.ChangeChat) -> Cha
 
 
 async def describe(services: Services, path: str) -> dict[str, object]:
-    found, trusted = await _inspect(services, path)
+    found, trusted = await _with_trust(services, path)
     return msgspec.structs.asdict(found) | {
         "trusted": trusted == found.fingerprint,
         "changed": bool(found.config) and trusted not in (None, found.fingerprint),
@@ -40,7 +39,7 @@ async def describe(services: Services, path: str) -> dict[str, object]:
 
 
 async def trust(services: Services, command: c.Trust) -> dict[str, object]:
-    found, _ = await _inspect(services, command.path)
+    found, _ = await _with_trust(services, command.path)
     if command.trusted and command.fingerprint != found.fingerprint:
         raise Refusal("conflict", "The folder's configuration has just changed. Look at it again.")
     fingerprint = found.fingerprint if command.trusted else None
@@ -48,16 +47,21 @@ async def trust(services: Services, command: c.Trust) -> dict[str, object]:
     return await describe(services, found.path)
 
 
-async def workspace(services: Services, path: str, access: Access, plan: bool = False) -> Workspace:
-    found, fingerprint = await _inspect(services, path)
+async def workspace(services: Services, place: Place) -> Workspace:
+    path, access = place.path, place.access
+    if unattended := place.unattended:  # The folder is in a sandbox, where nothing reads it.
+        return Workspace(path, path, access, False, unattended.instructions, unattended=unattended)
+    found, fingerprint = await _with_trust(services, path)
     # With nothing to trust it stays untrusted, in case an engine writes something there.
     trusted = bool(found.config) and fingerprint == found.fingerprint and access != "read"
     instructions = "" if trusted else await trio.to_thread.run_sync(project.instructions, found)
-    return Workspace(found.path, found.root, access, trusted, instructions, plan)
+    return Workspace(found.path, found.root, access, trusted, instructions, place.plan)
 
 
 async def upload(services: Services, name: str, data: bytes) -> Attachment:
-    examined = await trio.to_thread.run_sync(files.examine, name, data)
+    examined = await trio.to_thread.run_sync(
+        files.examine, name, data, services.engines.without_pdf()
+    )
     await services.history.ask(stored.PutUpload(examined))
     return examined.attachment
 
@@ -76,7 +80,7 @@ async def uploaded(
                     "bad_request",
                     "{engine} reads only the text of a PDF, and {name} has none. "
                     "Attach its pages as images, or switch engine.",
-                    engine=NAMES[provider],
+                    engine=services.engines[provider].name,
                     name=record.name,
                 )
     return records
@@ -95,11 +99,11 @@ async def attachments(
     return tuple(await uploaded(services, (*prompt.attachments, *picked), providers))
 
 
-def overlap(one: str | None, another: str) -> bool:
-    return bool(one and (Path(one).is_relative_to(another) or Path(another).is_relative_to(one)))
+async def inspect(services: Services, path: str) -> project.Project:
+    return await trio.to_thread.run_sync(project.inspect, path, services.engines.values())
 
 
-async def _inspect(services: Services, path: str) -> tuple[project.Project, str | None]:
+async def _with_trust(services: Services, path: str) -> tuple[project.Project, str | None]:
     """The project, and its fingerprint when it was trusted."""
-    found = await trio.to_thread.run_sync(project.inspect, path)
+    found = await inspect(services, path)
     return found, await services.history.ask(facts.Recall(facts.trust(found.path)))

@@ -7,10 +7,9 @@ import click
 
 from claudex import __version__
 from claudex.cli.ask import ask
+from claudex.cli.builds import e2b, login
 from claudex.cli.chats import chats
 from claudex.cli.doctor import doctor
-from claudex.cli.e2b import e2b
-from claudex.cli.login import login
 from claudex.cli.serve import serve
 from claudex.cli.transfer import export, handback, import_
 

@@ -11,23 +11,20 @@ import click
 import trio
 from msgspec.structs import replace
 
+from claudex.attachments import MAX_BYTES
 from claudex.cli.asker import Asker
 from claudex.cli.client import Client, Events, connect
-from claudex.cli.common import FOLDER, command, say, signalled
+from claudex.cli.common import ENGINE, FOLDER, command, say, signalled
 from claudex.cli.printer import Printer
 from claudex.protocol import commands as c
 from claudex.protocol.failures import Refusal
-from claudex.protocol.records import NAMES
 from claudex.protocol.turns import Access
 from claudex.settings import Settings
-from claudex.workspace.attachments import MAX_BYTES
 
 
 @click.command()
 @click.argument("prompt", nargs=-1)
-@click.option(
-    "--engine", type=click.Choice(list(NAMES)), help="Default: the chat's last, or claude."
-)
+@click.option("--engine", type=ENGINE, help="Default: the chat's last, or else the first.")
 @click.option("--chat", metavar="ID", help="The chat to continue or create. Default: a new one.")
 @click.option("--model", help="A model from the engine's own list.")
 @click.option("--effort", help="An effort that the model offers.")
@@ -35,9 +32,7 @@ from claudex.workspace.attachments import MAX_BYTES
 @click.option("--access", type=click.Choice(get_args(Access)), help="Default: the chat's, or ask.")
 @click.option("--plan", is_flag=True, help="Ask for a plan before any change.")
 @click.option("--attach", type=click.File("rb"), multiple=True, help="An image, PDF or text file.")
-@click.option(
-    "--failover", is_flag=True, help="Move to the other engine if the allowance runs out."
-)
+@click.option("--failover", is_flag=True, help="Move to the next engine if the allowance runs out.")
 @click.option("--no-stream", is_flag=True, help="Print the answer only once it is final.")
 @command
 async def ask(
@@ -53,7 +48,7 @@ async def ask(
     message = " ".join(_read_stdin() if word == "-" else word for word in prompt or ("-",))
     fields = {name: choice for name, choice in choices.items() if choice is not None}
     fields |= {"chatId": chat or secrets.token_hex(4), "message": message}
-    send: c.Send = c.parse(fields | {"provider": engine or "claude"}, c.Send)
+    send: c.Send = c.parse(fields | {"provider": engine or settings.engines.default}, c.Send)
     async with connect(settings) as client:
         if chat and not engine and (last := await _last_engine(client, chat)):
             send = replace(send, provider=last)

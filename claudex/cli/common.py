@@ -11,8 +11,10 @@ import click
 import trio
 
 from claudex import settings as configuration
+from claudex.engines.catalog import installed
 from claudex.protocol.failures import Refusal
 
+ENGINE = click.Choice(list(installed()))
 FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True)
 
 

@@ -45,7 +45,8 @@ async def serve(settings: Settings, project: str | None, no_browser: bool) -> No
                 pid=server.pid,
             )
         if settings.live:
-            say("Claudex is live: it uses your own Claude Code and Codex. Ctrl-C stops it.")
+            names = " and ".join(engine.name for engine in settings.engines.values())
+            say(f"Claudex is live: it uses your own {names}. Ctrl-C stops it.")
         else:
             say("Claudex is in demo mode: replies are simulated. Ctrl-C stops it.")
             say("For the real engines, run `claudex --live` or `make run LIVE=1`.")

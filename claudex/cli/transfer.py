@@ -11,11 +11,11 @@ from urllib.parse import quote
 import click
 
 from claudex.cli.client import Client, Events, connect
-from claudex.cli.common import command, say
+from claudex.cli.common import ENGINE, command, say
 from claudex.cli.listing import metered, moment, table
 from claudex.cli.printer import inert
 from claudex.protocol.failures import Refusal
-from claudex.protocol.records import NAMES, Provider
+from claudex.protocol.records import Provider
 from claudex.protocol.text import count, mend
 from claudex.settings import Settings
 from claudex.transfer.sessions import explained
@@ -69,12 +69,13 @@ async def export(settings: Settings, chat: str, kind: str | None, output: Path |
 
 @click.command()
 @click.argument("chat")
-@click.option("--engine", type=click.Choice(list(NAMES)), required=True)
+@click.option("--engine", type=ENGINE, required=True)
 @command
 async def handback(settings: Settings, chat: str, engine: Provider) -> None:
     """Put a chat's current branch in a new session, and print the command that resumes it."""
     async with connect(settings) as client:
-        say(f"Writing the chat into a new session of {NAMES[engine]}'s. No model is called.")
+        name = settings.engines[engine].name
+        say(f"Writing the chat into a new session of {name}'s. No model is called.")
         session = await client.call("POST", f"{_route(chat)}/handback", {"provider": engine})
     say(f"To bring in what you add there, run: claudex import --live {session['sessionId']}")
     click.echo(session["command"])

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from claudex.protocol.context import Exchange, rows
 from claudex.protocol.handoff import Plan
-from claudex.protocol.records import NAMES, Provider, Record
+from claudex.protocol.records import EngineOrder, Provider, Record
 from claudex.protocol.text import count
 from claudex.protocol.turns import Usage
 
@@ -82,7 +82,7 @@ def fit(exchanges: Sequence[Exchange], budget: int, summaries: Sequence[Summary]
     return Fit(cut, best, covered)
 
 
-def condensed(plan: Plan, fitted: Fit) -> Plan:
+def condensed(plan: Plan, fitted: Fit, engines: EngineOrder) -> Plan:
     """The plan within its budget. What the summary does not cover is left out, and named."""
     if not fitted.cut:
         return plan
@@ -90,7 +90,7 @@ def condensed(plan: Plan, fitted: Fit) -> Plan:
     if summary := fitted.summary:
         sections.append(
             f"[From Claudex: in place of this reply and {count(fitted.covered - 1, 'later turn')}, "
-            f"a summary by {NAMES[summary.provider]}.]\n{summary.text}"
+            f"a summary by {engines.name_of(summary.provider)}.]\n{summary.text}"
         )
     if missing:
         sections.append(

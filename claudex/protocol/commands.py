@@ -1,8 +1,5 @@
 """What a client can ask for. HTTP routes and the WebSocket build the same commands."""
 
-import functools
-import operator
-from collections.abc import Iterator
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -161,6 +158,10 @@ class Search(Command, frozen=True, tag="search"):
     q: Annotated[str, Meta(max_length=200)] = ""
 
 
+class ListEngines(Command, frozen=True, tag="listEngines"):
+    pass
+
+
 class GetEngine(Command, frozen=True, tag="getEngine"):
     provider: Provider
     project: FilePath | None = None
@@ -226,12 +227,14 @@ class GetWorkingDiff(Command, frozen=True, tag="getWorkingDiff"):
     path: FilePath
 
 
-def _leaves(kind: type[Command]) -> Iterator[type[Command]]:
-    for subclass in kind.__subclasses__():
-        yield from _leaves(subclass) if subclass.__subclasses__() else [subclass]
-
-
-AnyCommand = functools.reduce(operator.or_, _leaves(Command))
+# Spelt out, so that a type checker can tell when a command has no handler.
+TurnCommand = Send | Prepare | Interrupt | Answer | Failover | Compact | StopBackground
+QueueCommand = Enqueue | EditQueued | RemoveQueued | ResumeQueue
+AnyChatCommand = TurnCommand | QueueCommand | MoveHead | GetChat | ChangeChat | DeleteChat | Watch
+HandoffCommand = PreviewHandoff | GetHandoff | Summarise | EditSummary
+ProjectCommand = ListFolders | GetProject | Trust | FindFiles | GetWorkingDiff | GetDiff | Undo
+Lookup = ListChats | Search | ListEngines | GetEngine | GetAllowances
+AnyCommand = AnyChatCommand | HandoffCommand | ProjectCommand | Lookup | Unwatch
 
 
 def parse(fields: object, kind: Any, *, strict: bool = True) -> Any:

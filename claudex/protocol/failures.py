@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import Literal
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
-from claudex.protocol.records import NAMES, Failure, Provider
+from claudex.protocol.records import Failure, Identity
 from claudex.protocol.text import headline
 
 Kind = Literal[
@@ -40,29 +40,15 @@ ADVICE: dict[Kind, str] = {
     "Retry; if it happens again, run `claudex doctor`.",
     "other": "{name} could not finish this turn. Retry, or switch to {other}.",
 }
-_WORDS: dict[Provider, dict[str, str]] = {
-    "claude": {
-        "other": "Codex",
-        "login": "claude auth login",
-        "package": "@anthropic-ai/claude-code",
-        "setting": "CLAUDE_PATH",
-    },
-    "codex": {
-        "other": "Claude",
-        "login": "codex login",
-        "package": "@openai/codex",
-        "setting": "CODEX_PATH",
-    },
-}
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _LAST_DATE = 2**33  # Beyond it a reset time is nonsense, and datetime may refuse it.
 
 
 def failure(
-    provider: Provider, kind: Kind, detail: str = "", resets_at: float | None = None
+    engine: Identity, kind: Kind, detail: str = "", resets_at: float | None = None
 ) -> Failure:
     """`detail` is what the engine itself said. It is shown, and never decides the kind."""
-    advice = Failure.of(kind, ADVICE[kind], name=NAMES[provider], **_WORDS[provider])
+    advice = Failure.of(kind, ADVICE[kind], **asdict(engine), setting=engine.setting("PATH"))
     params = {
         name: text for name, text in advice.params.items() if f"{{{name}}}" in advice.template
     }

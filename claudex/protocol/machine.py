@@ -7,14 +7,25 @@ EngineActor only carries out the effects and reports what came back.
 from collections.abc import Iterable
 from typing import Any, Literal, Protocol
 
+from msgspec.structs import replace
+
 from claudex.protocol.content import Binary, pieces
 from claudex.protocol.context import Exchange
 from claudex.protocol.events import Event
 from claudex.protocol.framing import Oversized
 from claudex.protocol.handoff import Plan
 from claudex.protocol.parts import Approval
-from claudex.protocol.records import Failure, Message, Provider, Record, Words
-from claudex.protocol.turns import PLAIN, Access, Allowance, Anchor, Attachment, BackgroundCommand
+from claudex.protocol.records import Failure, Identity, Message, Provider, Record, Words
+from claudex.protocol.turns import (
+    PLAIN,
+    Access,
+    Allowance,
+    Anchor,
+    Attachment,
+    BackgroundCommand,
+    Chat,
+    Turn,
+)
 
 START_SECONDS = 60  # For any one step before the prompt is accepted.
 STOP_SECONDS = 3  # For an engine to acknowledge Stop, before its process is ended.
@@ -27,23 +38,46 @@ SYSTEM_PROMPT = (
 )
 
 
+class Abilities(Record, frozen=True):
+    fork: bool = False  # Begin a session from an earlier point of another.
+    compact: bool = False
+    steer: bool = False  # Take a message in the middle of a turn.
+    pdf: bool = False  # Read a PDF itself, rather than the text that we extract.
+    share_process: bool = False  # Serve all plain chats from one process.
+
+
 class Setup(Record, frozen=True):
     """Where an engine's program is, where it runs, and where it may keep files for us."""
 
+    engine: Identity
     program: str
     cwd: str
     scratch: str
 
 
 class Unattended(Record, frozen=True):
-    """For a build's run, which never asks: its settings file, and the command of each hook."""
+    """For a turn that never asks: its instructions, its settings file and each hook's command."""
 
+    instructions: str
     settings: str
     hooks: tuple[tuple[str, str], ...]
 
 
+class Place(Record, frozen=True):
+    """Where a turn works, and what it may do there. A plain chat's turn has none."""
+
+    path: str
+    access: Access
+    plan: bool = False
+    unattended: Unattended | None = None
+
+    @classmethod
+    def of(cls, chat: Chat, *, plan: bool = False) -> "Place | None":
+        return cls(chat.project, chat.access, plan) if chat.project and chat.access else None
+
+
 class Workspace(Record, frozen=True):
-    """A project as an engine may use it.
+    """A place once its folder has been inspected.
 
     If it is not `trusted`, the engine loads none of the folder's configuration, and is given
     `instructions` by us instead. `root` is the top of its git repository, or the folder itself.
@@ -100,7 +134,7 @@ class Job(Message, frozen=True):
 
     chat_id: str
     turn_id: str
-    provider: Provider
+    engine: Identity
     prompt: str
     plan: Plan
     model: str | None = None
@@ -112,6 +146,16 @@ class Job(Message, frozen=True):
     blobs: dict[str, bytes] = {}
     schema: dict[str, Any] | None = None  # The reply's last text is then JSON, if it complies.
     takes_spare: bool = False  # The spare session is still good, and this job may have it.
+
+    @classmethod
+    def of(cls, chat_id: str, turn: Turn, engine: Identity, plan: Plan) -> "Job":
+        task: Literal["answer", "compact"] = "compact" if turn.origin == "compact" else "answer"
+        job = cls(chat_id, turn.turn_id, engine, turn.message, plan, turn.model, turn.effort, task)
+        return replace(job, command=turn.command, attachments=turn.attachments)
+
+    @property
+    def provider(self) -> Provider:
+        return self.engine.provider
 
     @property
     def unattended(self) -> Unattended | None:
@@ -212,7 +256,7 @@ class SessionLost(Message, frozen=True):
     transcript: bool = False
 
 
-class AnchorSpoilt(Message, frozen=True):
+class AnchorStale(Message, frozen=True):
     """A fork from the anchor that this turn started at would no longer give the dialogue."""
 
 
@@ -220,7 +264,7 @@ class Allowances(Message, frozen=True):
     allowances: tuple[Allowance, ...]
 
 
-News = Event | Finished | SessionLost | AnchorSpoilt | Allowances
+News = Event | Finished | SessionLost | AnchorStale | Allowances
 
 
 class Report(Message, frozen=True):

@@ -1,17 +1,13 @@
 """What every record and message is made of."""
 
-from typing import Literal, Self
+from typing import Annotated, Protocol, Self
 
 import msgspec
 
 from claudex.protocol.text import headline
 
-Provider = Literal["claude", "codex"]
-NAMES: dict[Provider, str] = {"claude": "Claude", "codex": "Codex"}
-
-
-def other(provider: Provider) -> Provider:
-    return "codex" if provider == "claude" else "claude"
+# An engine's key in the API and the store. Which engines there are is not the protocol's to know.
+Provider = Annotated[str, msgspec.Meta(title="provider", pattern=r"\A[a-z][a-z0-9_-]{0,31}\Z")]
 
 
 class Record(msgspec.Struct, frozen=True, rename="camel"):
@@ -39,3 +35,24 @@ class Words(Record, frozen=True):
 class Failure(Words, frozen=True):
     detail: str = ""
     resets_at: float | None = None
+
+
+class Identity(Record, frozen=True):
+    """How Claudex speaks of one engine. `other` names the engine to suggest when it fails."""
+
+    provider: Provider
+    name: str
+    login: str  # The command that signs in.
+    package: str  # On npm.
+    other: str = ""
+
+    def setting(self, suffix: str) -> str:
+        return f"{self.provider.upper()}_{suffix}"
+
+
+class EngineOrder(Protocol):
+    """What a decision may ask about the engines that there are."""
+
+    def after(self, provider: Provider) -> Provider: ...
+
+    def name_of(self, provider: Provider) -> str: ...

@@ -12,6 +12,7 @@ Access = Literal["read", "ask", "edit", "full"]
 Origin = Literal["user", "import", "failover", "compact", "undo", "build"]
 
 PLAIN = "plain"  # The profile of a session that has no project. Otherwise it is the folder.
+HIDDEN_PREFIX = "build."  # Begins the id of a chat that is not listed. No client can spell it.
 
 
 class Attachment(Record, frozen=True):

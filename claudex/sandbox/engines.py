@@ -15,8 +15,9 @@ _PARTING_SECONDS = 3
 
 
 def program(provider: Provider, surroundings: Surroundings) -> str:
-    if not (found := surroundings.which(surroundings.programs.get(provider, provider))):
-        raise Refusal.repeating(failure(provider, "engine_missing"))
+    cli = surroundings.cli(provider)
+    if not (found := surroundings.which(cli.program)):
+        raise Refusal.repeating(failure(cli.identity, "engine_missing"))
     return found
 
 

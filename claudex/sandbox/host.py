@@ -14,7 +14,7 @@ from claudex.sandbox import Process
 _EOF_SECONDS = 0.25
 _TERM_SECONDS = 3  # Both CLIs need TERM, and a moment, to end commands that left their group.
 
-# A busy Claude Code finishes its turn when its parent dies, and PR_SET_PDEATHSIG follows the
+# A busy CLI finishes its turn when its parent dies, and PR_SET_PDEATHSIG follows the
 # spawning thread, which trio retires after 10 s. So a shell waits on a pipe that only we hold.
 _WATCHER = f'read _; kill -s TERM -- "-$0" && sleep {_TERM_SECONDS} && kill -s KILL -- "-$0"'
 

@@ -2,18 +2,43 @@
 
 import os
 import shutil
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from claudex.protocol.records import Provider
-from claudex.settings.e2b import E2BSettings
+from claudex.protocol.failures import Refusal
+from claudex.protocol.records import Identity, Provider
+from claudex.sandbox.accounts import Account
+from claudex.sandbox.e2b.settings import E2BSettings
+
+
+@dataclass(frozen=True, slots=True)
+class SignIn:
+    """How one engine finds its credential, so that a sandbox can be signed in on its behalf."""
+
+    account: Callable[["Surroundings", "Cli", str], Awaitable[Account]]  # Takes the relay's URL.
+    secrets: Callable[["Surroundings", "Cli"], Awaitable[set[str]]]
+    key_variables: tuple[str, ...]
+    login_files: tuple[str, ...]  # In its home.
+    tested_version: str  # The one that a remote sandbox's image installs.
+    replaces_login: bool = False  # It saves its login by renaming a new file over the old.
+    system_folders: tuple[str, ...] = ()  # Where its account's files go.
+
+
+@dataclass(frozen=True, slots=True)
+class Cli:
+    """All that a sandbox knows of an engine."""
+
+    identity: Identity
+    program: str
+    home_variable: str
+    sign_in: SignIn
 
 
 @dataclass(frozen=True, slots=True)
 class Surroundings:
     environment: Mapping[str, str]  # The user's, credentials included.
-    programs: Mapping[Provider, str]
+    clis: Mapping[Provider, Cli]
     logins: Path  # Where `claudex login` keeps credentials.
     packages: Path  # A node_modules folder that all builds share. It may not exist yet.
     e2b: E2BSettings = field(default_factory=E2BSettings)
@@ -21,6 +46,14 @@ class Surroundings:
     @property
     def home(self) -> Path:
         return Path(self.environment.get("HOME") or Path.home())
+
+    def cli(self, provider: Provider) -> Cli:
+        if provider not in self.clis:
+            raise Refusal("engine_missing", "{name} cannot run in a sandbox.", name=provider)
+        return self.clis[provider]
+
+    def login_folder(self, cli: Cli) -> Path:
+        return self.logins / cli.identity.provider
 
     def which(self, program: str) -> str | None:
         return shutil.which(program, path=self.environment.get("PATH", os.defpath))

@@ -14,8 +14,8 @@ from msgspec.structs import replace
 from claudex.protocol.machine import Spawn
 from claudex.protocol.records import Provider
 from claudex.sandbox import EngineSite, Process, Served, engines, host, node
-from claudex.sandbox.accounts.keyring import Keyring
 from claudex.sandbox.files import Files
+from claudex.sandbox.keyring import Keyring
 from claudex.sandbox.network.route import CA_VARIABLES
 from claudex.sandbox.surroundings import Surroundings
 

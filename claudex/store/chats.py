@@ -1,6 +1,7 @@
 """The requests that list, show, change and delete chats."""
 
 import math
+from collections.abc import Callable
 from itertools import islice
 from sqlite3 import Connection
 
@@ -55,6 +56,15 @@ class Page(Record, frozen=True):
     turns: list[Turn]
     siblings: dict[str, list[str]]
     rivals: dict[str, Turn]
+
+    def shown(self, current: Callable[[Turn], Turn]) -> dict[str, object]:
+        """`current` gives a turn as it is now, which for a running one is more than is stored."""
+        shown = []
+        for turn in self.turns:
+            rival, beside = self.rivals.get(turn.turn_id), {"siblings": self.siblings[turn.turn_id]}
+            shown_rival = rival and current(rival).public() | beside
+            shown.append(current(turn).public() | beside | {"rival": shown_rival})
+        return {"turns": shown, "hasMore": bool(self.turns and self.turns[0].parent_id)}
 
 
 class ReadPage(Request[Page], frozen=True):

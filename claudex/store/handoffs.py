@@ -1,4 +1,4 @@
-"""The requests that a handoff makes: its ground, its summaries, and the record of what it told."""
+"""The requests that a handoff makes: its plan, its summaries, and the record of what it told."""
 
 from sqlite3 import Connection
 
@@ -9,7 +9,7 @@ from claudex.protocol import handoff
 from claudex.protocol.budget import Summary, budget_for
 from claudex.protocol.context import Exchange
 from claudex.protocol.failures import Refusal
-from claudex.protocol.records import Provider, Record
+from claudex.protocol.records import Provider
 from claudex.protocol.turns import Turn
 from claudex.store import facts, rows
 from claudex.store.database import Request
@@ -17,29 +17,26 @@ from claudex.store.database import Request
 _SUMMARY = msgspec.json.Decoder(Summary)
 
 
-class Ground(Record, frozen=True):
-    """What the handoff rule needs. `branch` reaches back only to the newest usable anchor."""
+class PlanTurn(Request[tuple[handoff.Plan, str | None]], frozen=True):
+    """The plan for the turn after `parent_id`, and the turn whose anchor it starts from."""
 
-    branch: list[Turn]
-    standing: dict[str, str]
-
-
-class ReadGround(Request[Ground], frozen=True):
     chat_id: str
     parent_id: str | None
     provider: Provider
     profile: str
+    can_fork: bool = True
 
-    def run(self, db: Connection) -> Ground:
+    def run(self, db: Connection) -> tuple[handoff.Plan, str | None]:
         branch: list[Turn] = []
-        standing: dict[str, str] = {}
         for turn in rows.ancestry(db, self.chat_id, self.parent_id):
             branch.append(turn)
             if turn.anchor and handoff.anchors(turn, self.provider, self.profile):
                 query = "SELECT id, turn_id FROM sessions WHERE chat_id = ? AND id = ?"
                 standing = dict(db.execute(query, (self.chat_id, turn.anchor.session)))
-                break
-        return Ground(branch[::-1], standing)
+                plan = handoff.plan(branch[::-1], self.provider, self.profile, standing)
+                if plan.start == "resume" or self.can_fork:
+                    return plan, turn.turn_id
+        return handoff.rebuild(branch[::-1]), None
 
 
 class ReadBranch(Request[list[Turn]], frozen=True):
@@ -59,7 +56,7 @@ class DropAnchor(Request[None], frozen=True):
         rows.put_turn(db, self.chat_id, replace(turn, anchor=None))
 
 
-class Unsettle(Request[None], frozen=True):
+class ForgetPosition(Request[None], frozen=True):
     """A session is about to move, so it no longer counts as standing anywhere."""
 
     chat_id: str

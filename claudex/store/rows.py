@@ -6,9 +6,8 @@ from sqlite3 import Connection
 
 import msgspec
 
-from claudex.protocol.builds.records import CHAT_PREFIX
 from claudex.protocol.failures import Refusal
-from claudex.protocol.turns import Chat, Turn
+from claudex.protocol.turns import HIDDEN_PREFIX, Chat, Turn
 
 CHAT = msgspec.json.Decoder(Chat)
 TURN = msgspec.json.Decoder(Turn)
@@ -86,8 +85,8 @@ def ancestry(db: Connection, chat_id: str, turn_id: str | None) -> Iterator[Turn
 
 
 def listed(column: str) -> str:
-    """SQL for a chat of the user's, and not one that holds a build's runs."""
-    return f"{column} NOT GLOB '{CHAT_PREFIX}*'"
+    """SQL for a chat of the user's, and not a hidden one."""
+    return f"{column} NOT GLOB '{HIDDEN_PREFIX}*'"
 
 
 def searchable(turn: Turn) -> str:

@@ -7,15 +7,11 @@ from msgspec.structs import replace
 
 from claudex.protocol.draft import Draft
 from claudex.protocol.events import Event, TurnEnded
+from claudex.protocol.turn_request import follower_of
 from claudex.protocol.turns import Chat, Turn
 from claudex.store import attachments, facts, rows
 from claudex.store.database import Request
 from claudex.store.handoffs import DropAnchor
-
-
-def follower_of(request_id: str | None) -> str | None:
-    """The request id of a turn that the same request caused. A client's own has no space."""
-    return request_id and f"{request_id} +"
 
 
 class FindRequest(Request[list[Turn]], frozen=True):

@@ -33,12 +33,12 @@ class Call:
     async def command(self, kind: type[c.Command]) -> Any:
         """The command that the path, with the query or else the JSON body, spells out."""
         if self.request.method in ("GET", "DELETE"):
-            return c.parse(self.request.query | self.params, kind, strict=False)
+            return self.gateway.parse(self.request.query | self.params, kind, strict=False)
         too_large = Refusal(
             "too_large", "A request holds at most 13 MB, and a message 1,000,000 characters."
         )
         body = await self.connection.read_body(MAX_BODY, too_large)
-        return c.parse((read_object(body) if body else {}) | self.params, kind)
+        return self.gateway.parse((read_object(body) if body else {}) | self.params, kind)
 
 
 Handler = Callable[[Call], Awaitable[Response]]

@@ -1,15 +1,13 @@
 """The HTTP routes. Most are a command spelt as a method and a path; all are closed unless open."""
 
-from claudex import __version__
+from claudex import __version__, attachments
 from claudex.actors import projects
 from claudex.protocol import commands as c
 from claudex.protocol.failures import Refusal
 from claudex.store.attachments import ReadUpload
-from claudex.web import builds, speech, transfer
 from claudex.web.assets import asset
 from claudex.web.handlers import Call, Route, performs, streams
 from claudex.web.http import Response, json_response
-from claudex.workspace import attachments
 
 _CHAT = "/api/chats/{chatId}"
 
@@ -18,7 +16,7 @@ async def _health(call: Call) -> Response:
     return json_response({"mode": call.gateway.mode, "version": __version__})
 
 
-async def _page(call: Call) -> Response:
+async def page(call: Call) -> Response:
     return asset(call.request, call.params.get("name", "index.html"))
 
 
@@ -35,11 +33,9 @@ async def _download(call: Call) -> Response:
 
 
 ROUTES = (
-    Route("GET", "/", _page, open=True),
-    Route("GET", "/chat/{chatId}", _page, open=True),
-    Route("GET", "/builds", _page, open=True),
-    Route("GET", "/build/{buildId}", _page, open=True),
-    Route("GET", "/static/{*}", _page, open=True),
+    Route("GET", "/", page, open=True),
+    Route("GET", "/chat/{chatId}", page, open=True),
+    Route("GET", "/static/{*}", page, open=True),
     Route("GET", "/api/health", _health, open=True),
     Route("POST", "/api/chat", streams(c.Send)),
     Route("GET", "/api/chats", performs(c.ListChats)),
@@ -63,12 +59,7 @@ ROUTES = (
     Route("GET", _CHAT + "/handoff", performs(c.PreviewHandoff)),
     Route("POST", _CHAT + "/summaries", performs(c.Summarise)),
     Route("PATCH", _CHAT + "/summaries/{summaryId}", performs(c.EditSummary)),
-    Route("GET", _CHAT + "/export", transfer.export),
-    Route("POST", _CHAT + "/handback", transfer.hand_back),
-    Route("GET", _CHAT + "/terminal", transfer.terminal),
-    Route("GET", "/api/sessions", transfer.sessions),
-    Route("POST", "/api/imports", transfer.import_session),
-    Route("POST", "/api/imports/json", transfer.import_export),
+    Route("GET", "/api/engines", performs(c.ListEngines)),
     Route("GET", "/api/engines/{provider}", performs(c.GetEngine)),
     Route("GET", "/api/allowances", performs(c.GetAllowances)),
     Route("GET", "/api/search", performs(c.Search)),
@@ -79,6 +70,4 @@ ROUTES = (
     Route("GET", "/api/project/diff", performs(c.GetWorkingDiff)),
     Route("POST", "/api/attachments", _upload),
     Route("GET", "/api/attachments/{attachmentId}", _download),
-    *builds.ROUTES,
-    *speech.ROUTES,
 )

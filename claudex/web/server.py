@@ -2,6 +2,7 @@
 
 import errno
 import logging
+from collections.abc import Sequence
 
 import trio
 import wsproto.utilities
@@ -11,9 +12,8 @@ from claudex.actors.gateway import Gateway
 from claudex.protocol.failures import Refusal
 from claudex.web import websocket
 from claudex.web.guard import Guard
-from claudex.web.handlers import Call
+from claudex.web.handlers import Call, Route
 from claudex.web.http import Connection, Request, Response, error_response
-from claudex.web.routes import ROUTES
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +42,8 @@ async def listen(port: int) -> trio.SocketListener:
 
 
 class Server:
-    def __init__(self, guard: Guard, gateway: Gateway) -> None:
+    def __init__(self, guard: Guard, gateway: Gateway, routes: Sequence[Route]) -> None:
+        self._routes = routes
         self._guard = guard
         self._gateway = gateway
         self._seats = trio.CapacityLimiter(_MAX_CONNECTIONS)
@@ -80,7 +81,7 @@ class Server:
         return await connection.respond(response)
 
     async def _route(self, connection: Connection, request: Request) -> Response:
-        for route in ROUTES:
+        for route in self._routes:
             if (params := route.match(request)) is not None:
                 if not route.open:
                     self._guard.check_bearer(request)

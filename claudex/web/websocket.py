@@ -118,7 +118,7 @@ async def _obey(
             try:
                 fields = read_object(await socket.get_message())
                 reply["id"] = c.parse(fields.pop("id", None), c.Name | int | None)
-                command: c.Command = c.parse(fields, c.AnyCommand)
+                command: c.AnyCommand = gateway.parse(fields, c.AnyCommand)
                 follows = isinstance(command, c.Watch | c.Unwatch)
                 reply["result"] = await gateway.perform(command, listener if follows else None)
             except Refusal as refusal:

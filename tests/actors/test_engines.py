@@ -4,7 +4,7 @@ from functools import partial
 
 import trio
 
-from claudex.actors.engines import MAX_IDLE
+from claudex.actors.engine_pool import MAX_IDLE
 from claudex.protocol import commands as c
 from claudex.protocol.framing import MAX_LINE
 from claudex.settings import Settings

@@ -2,9 +2,9 @@
 
 import pytest
 
-from claudex.protocol.builds import album
-from claudex.protocol.builds.album import Fetched
-from claudex.protocol.builds.pictures import Album, Picture, Slot
+from claudex.builds.decisions import album
+from claudex.builds.decisions.album import Fetched
+from claudex.builds.pictures.records import Album, Picture, Slot
 from claudex.protocol.records import Failure
 
 

@@ -7,7 +7,7 @@ import zipfile
 
 import pytest
 
-from claudex.builder.leaks import Scanner
+from claudex.builds.checks.leaks import Scanner
 from claudex.protocol.failures import Refusal
 from tests.support import tools
 from tests.support.builds import Build, commit, statuses, subjects

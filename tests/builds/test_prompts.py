@@ -7,9 +7,9 @@ import pytest
 import trio
 from trio.testing import MockClock
 
-from claudex.builder.prompts import COORDINATOR, RUN_POLICY, Prompts, langfuse
+from claudex.builds.prompts import COORDINATOR, RUN_POLICY, Prompts, langfuse
+from claudex.builds.prompts import settings as prompt_settings
 from claudex.sandbox.network.route import Route
-from claudex.settings import prompts as prompt_settings
 from tests.support.builds import Build, decision
 from tests.support.outside import Double, Langfuse
 from tests.support.world import eventually

@@ -7,7 +7,7 @@ import zipfile
 import pytest
 from playwright.sync_api import expect
 
-from claudex.builder import packages
+from claudex.builds import packages
 from tests.page.browser import chromium
 from tests.support import tools
 from tests.support.builds import COORDINATOR, Build, decision, statuses, subjects, with_packages

@@ -5,14 +5,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from claudex.protocol.builds import coordinator, plan
-from claudex.protocol.builds.commands import ChangeItem, Say
-from claudex.protocol.builds.reconciler import Outcome, concluded, reconcile, recovered
-from claudex.protocol.builds.records import Build
+from claudex.builds.commands import ChangeItem, Say
+from claudex.builds.decisions import coordinator, plan
+from claudex.builds.decisions.reconciler import Outcome, concluded, reconcile, recovered
+from claudex.builds.records import Build
 from claudex.protocol.failures import Refusal, failure
+from tests.support.engines import ENGINES, IDENTITIES
 
 DONE = Outcome("completed", changed=True)
-SPENT = Outcome("failed", failure("claude", "usage_limit"))
+SPENT = Outcome("failed", failure(IDENTITIES["claude"], "usage_limit"))
 
 
 def planned(*titles, **fields):
@@ -24,7 +25,7 @@ def planned(*titles, **fields):
 
 def after(build, *outcomes):
     for outcome in outcomes:
-        build = concluded(reconcile(build), outcome, 0)
+        build = concluded(reconcile(build), outcome, 0, ENGINES)
     return build
 
 
@@ -39,7 +40,7 @@ def broken(*errors):
 def test_what_is_added_during_a_run_waits_and_is_the_next_batch():
     running = plan.added(reconcile(planned("a", "b")), "c", "")
     assert (statuses(running), reconcile(running)) == (["running", "running", "pending"], None)
-    assert reconcile(concluded(running, DONE, 0)).runs[-1].item_ids == ("i3",)
+    assert reconcile(concluded(running, DONE, 0, ENGINES)).runs[-1].item_ids == ("i3",)
     assert reconcile(planned()) is None
 
 
@@ -96,7 +97,7 @@ def test_no_item_is_lost_and_nothing_runs_in_a_loop(history):
             assert not build.in_hand
             assert not build.running
         elif build.running:
-            build = concluded(build, step, 0)
+            build = concluded(build, step, 0, ENGINES)
         if begun := reconcile(build):
             build, unasked = begun, unasked + 1
         assert len(build.items) == added

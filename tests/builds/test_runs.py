@@ -86,7 +86,7 @@ def test_the_hook_alone(tmp_path):
         return subprocess.run(["git", *args], cwd=workspace, check=True, capture_output=True).stdout
 
     def hook():
-        script = resources.files("claudex.builder") / "boundary.sh"
+        script = resources.files("claudex.builds.checkpoints") / "boundary.sh"
         command = ["sh", script, workspace, tmp_path / "reports", "hook", "Stop"]
         done = subprocess.run(command, input=b"{}", capture_output=True, check=True)
         assert done.stdout == b""  # Either CLI would read it as an instruction.

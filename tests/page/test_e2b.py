@@ -5,10 +5,10 @@ from contextlib import closing
 import pytest
 from playwright.sync_api import expect
 
-from claudex.builder import packages
+from claudex.builds import packages
 from tests.builds.test_react import SLOW, home
-from tests.e2b.double.api import Double
 from tests.page.test_builds import site, steps
+from tests.sandbox.e2b.double.api import Double
 from tests.support.builds import COORDINATOR, decision
 from tests.support.node import shared_packages
 

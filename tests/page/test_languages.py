@@ -14,12 +14,12 @@ from tests.support.model import Step
 
 PACKAGE = Path(claudex.__file__).parent
 STATIC = PACKAGE / "web" / "static"
-TERMINAL_ONLY = (PACKAGE / "cli", PACKAGE / "settings", PACKAGE / "folder.py")
+TERMINAL_ONLY = (PACKAGE / "cli", PACKAGE / "folder.py", *PACKAGE.rglob("setting*.py"))
 # Each folder of phrases, and the source files that it serves. The first that fits wins.
 FOLDERS = {
     "locales/e2b": "e2b",
     "locales/speech": "speech",
-    "locales/builds": "build|sandbox",
+    "locales/builds": "build|sandbox|account",
     "locales": "",
 }
 LITERAL = r'"(?:[^"\\]|\\.)*"'

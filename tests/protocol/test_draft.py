@@ -9,6 +9,7 @@ from claudex.protocol.failures import failure
 from claudex.protocol.parts import Action
 from claudex.protocol.reply import Reply
 from claudex.protocol.turns import Handoff, Turn, Usage
+from tests.support.engines import IDENTITIES
 
 PROMPT = Turn(turn_id="t", parent_id=None, message="Hello", provider="claude")
 KEY, TEXT = st.sampled_from("abc"), st.text("xy😀", max_size=3)
@@ -36,7 +37,7 @@ ENDS = st.sampled_from(
         [],
         [ev.TurnEnded(status="completed")],
         [ev.TurnEnded(status="interrupted")],
-        [ev.TurnEnded(status="failed", error=failure("claude", "overloaded"))],
+        [ev.TurnEnded(status="failed", error=failure(IDENTITIES["claude"], "overloaded"))],
     ]
 )
 

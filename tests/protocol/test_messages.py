@@ -14,6 +14,7 @@ import claudex
 from claudex.protocol import commands as c
 from claudex.protocol.failures import Kind, Refusal, failure
 from claudex.protocol.records import Message
+from tests.support.engines import IDENTITIES
 
 
 def every_message():
@@ -30,6 +31,8 @@ def values(kind):
         case inspect.StructType():
             fields = {field.name: values(field.type) for field in kind.fields}
             return st.fixed_dictionaries(fields).map(lambda f: valid(kind.cls, f)).filter(bool)
+        case inspect.Metadata():
+            return values(kind.type)
         case inspect.UnionType():
             return st.one_of(*map(values, kind.types))
         case inspect.LiteralType():
@@ -100,14 +103,14 @@ ADVICE = {
 
 @pytest.mark.parametrize("kind", get_args(Kind))
 def test_every_kind_of_failure_says_what_to_do(provider, other, kind):
-    words = failure(provider, kind)
+    words = failure(IDENTITIES[provider], kind)
     assert provider.title() in words.message
     assert ADVICE[kind].format(other=other.title()) in words.message
     assert words.template.format_map(words.params) == words.message
 
 
 def test_an_engines_own_words_are_shown_short_and_plain():
-    words = failure("codex", "other", "\x1b[31mERROR\x1b[0m {x}\n" + "y" * 5000)
+    words = failure(IDENTITIES["codex"], "other", "\x1b[31mERROR\x1b[0m {x}\n" + "y" * 5000)
     assert words.detail.startswith("ERROR {x} yyy")
     assert words.detail in words.message
     assert len(words.message) < 1000
@@ -115,7 +118,7 @@ def test_an_engines_own_words_are_shown_short_and_plain():
 
 @pytest.mark.parametrize(("when", "shown"), [(86400, True), (1e300, False), (-1, False)])
 def test_a_reset_time_is_shown_unless_it_is_nonsense(when, shown):
-    message = failure("claude", "usage_limit", resets_at=when).message
+    message = failure(IDENTITIES["claude"], "usage_limit", resets_at=when).message
     assert message.endswith("It resets at 1970-01-02 00:00 UTC." if shown else "or wait.")
 
 

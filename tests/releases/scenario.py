@@ -3,7 +3,7 @@
 import sqlite3
 from contextlib import closing
 
-from tests.project.test_attachments import pdf
+from tests.attachments.test_attachments import pdf
 from tests.support import builds, tools
 from tests.support.model import Step
 from tests.support.outside import picture

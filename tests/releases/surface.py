@@ -13,21 +13,22 @@ import msgspec.inspect as types
 
 import claudex
 from claudex import app, settings
-from claudex.actors import speech
-from claudex.actors.transfer import outcome
+from claudex.builds import commands as build_commands
+from claudex.builds.records import Build
 from claudex.cli import main
 from claudex.protocol import commands, events
 from claudex.protocol.budget import Summary
-from claudex.protocol.builds import commands as build_commands
-from claudex.protocol.builds.records import Build
 from claudex.protocol.context import Exchange
 from claudex.protocol.machine import EngineInfo
 from claudex.protocol.turns import Allowance, Chat
-from claudex.web.routes import ROUTES
+from claudex.speech import actor
+from claudex.transfer import progress
+from tests.support.engines import ENGINES
+from tests.support.routes import ROUTES
 
 PINNED = Path(__file__).with_name("surface.txt")
-RECORDS = (Chat, EngineInfo, Allowance, Exchange, Summary, Build, speech.Status)
-NEWS = (events.QueueUpdated, events.BackgroundUpdated, outcome.Progress, outcome.Ended)
+RECORDS = (Chat, EngineInfo, Allowance, Exchange, Summary, Build, actor.Status)
+NEWS = (events.QueueUpdated, events.BackgroundUpdated, progress.Progress, progress.Ended)
 # Stored, but either not shown or not promised.
 OURS = {
     "Turn": ("anchor",),
@@ -92,6 +93,8 @@ def shapes(kind):
     match kind:
         case types.UnionType():
             yield from (shape for member in kind.types for shape in shapes(member))
+        case types.Metadata(extra_json_schema={"title": "provider"}):
+            yield from map(repr, ENGINES)
         case types.LiteralType():
             yield from map(repr, kind.values)
         case types.CollectionType():

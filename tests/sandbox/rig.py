@@ -12,7 +12,8 @@ import trio
 
 from claudex.protocol.machine import Spawn
 from claudex.sandbox import commands, kinds
-from claudex.settings import e2b
+from claudex.sandbox.e2b import settings
+from tests.support.engines import ENGINES
 from tests.support.world import PROGRAMS
 
 
@@ -26,7 +27,7 @@ class Rig:
         self.double = None
 
     def with_e2b(self):
-        from tests.e2b.double.api import Double
+        from tests.sandbox.e2b.double.api import Double
 
         self.double = Double(self.world.root / "e2b", self.packages)
         self.world.env |= self.double.variables
@@ -39,7 +40,9 @@ class Rig:
     @property
     def surroundings(self):
         env = self.world.env
-        return kinds.Surroundings(env, self.programs, self.logins, self.packages, e2b.read(env))
+        return kinds.Surroundings(
+            env, ENGINES.clis(self.programs), self.logins, self.packages, settings.read(env)
+        )
 
     async def sandbox(self, kind, name="one"):
         if kind == "e2b":

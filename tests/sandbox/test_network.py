@@ -13,8 +13,7 @@ import pytest
 import trio
 
 from claudex.protocol.machine import Spawn
-from claudex.sandbox import kinds
-from claudex.sandbox.accounts import keyring
+from claudex.sandbox import keyring, kinds
 from tests.sandbox.rig import Recorder, as_engine, ask, output, put, sh, website
 from tests.support.model import Step
 

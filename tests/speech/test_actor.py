@@ -8,10 +8,10 @@ import pytest
 import trio
 import trio.testing
 
-from claudex.actors.speech import PATIENCE_SECONDS, Describe, Load, SpeechActor
 from claudex.protocol.failures import Refusal
 from claudex.sandbox import Process
 from claudex.speech import messages as m
+from claudex.speech.actor import PATIENCE_SECONDS, Describe, Load, SpeechActor
 
 IDLE = 600
 

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from claudex.protocol.builds import coordinator, plan
-from claudex.protocol.builds.commands import Say
-from claudex.protocol.builds.records import Build
+from claudex.builds.commands import Say
+from claudex.builds.decisions import coordinator, plan
+from claudex.builds.records import Build
 
 
 def told(text, *, spoken):

@@ -17,7 +17,7 @@ REQUESTS = [
     queue.ReadQueue("long"),
     turns.FindRequest("long", "again"),
     turns.FindRequest("long", None),
-    handoffs.ReadGround("long", "turn-0", "claude", PLAIN),
+    handoffs.PlanTurn("long", "turn-0", "claude", PLAIN),
     turns.BeginTurns(CHAT, [NEXT], ["session"]),
     turns.Journal("next", b""),
     turns.EndTurn("long", replace(NEXT, status="completed", anchor=ANCHOR)),

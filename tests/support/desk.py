@@ -5,14 +5,15 @@ import itertools
 import msgspec
 from msgspec.structs import replace
 
+from claudex.engines.claude.machine import ClaudeMachine
+from claudex.engines.codex.machine import CodexMachine
 from claudex.protocol import events as ev
 from claudex.protocol import machine as m
-from claudex.protocol.claude.machine import ClaudeMachine
-from claudex.protocol.codex.machine import CodexMachine
 from claudex.protocol.draft import Draft
 from claudex.protocol.framing import LineBuffer
 from claudex.protocol.handoff import Plan
 from claudex.protocol.turns import Turn
+from tests.support.engines import IDENTITIES
 from tests.support.fake_claude import FakeClaude
 from tests.support.fake_cli import Stage
 from tests.support.fake_codex import FakeCodex
@@ -58,7 +59,9 @@ class Desk:
 
     def __init__(self, provider, reads=(1 << 18,), fake=None):
         self.provider = provider
-        self.machine = MACHINES[provider](m.Setup(program=provider, cwd="/empty", scratch="/data"))
+        self.machine = MACHINES[provider](
+            m.Setup(IDENTITIES[provider], program=provider, cwd="/empty", scratch="/data")
+        )
         self.stage = Stage()
         self.followed = {}
         self.described = []
@@ -73,7 +76,7 @@ class Desk:
         job = m.Job(
             chat_id=chat,
             turn_id=self.stage.name("turn"),
-            provider=self.provider,
+            engine=IDENTITIES[self.provider],
             prompt=prompt,
             plan=plan or Plan(start="fresh"),
             **fields,

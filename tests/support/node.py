@@ -7,7 +7,7 @@ from pathlib import Path
 import platformdirs
 import trio
 
-from claudex.builder import packages
+from claudex.builds import packages
 from claudex.sandbox.kinds import Surroundings, sandbox_for
 
 

@@ -7,11 +7,12 @@ import uuid
 import pytest
 
 from claudex import app, settings
-from claudex.actors.transfer import importing, terminals
+from claudex.engines import imported_turn
 from claudex.protocol import commands as c
 from claudex.protocol.failures import Refusal
-from claudex.transfer import copying, sessions
+from claudex.transfer import session_import, sessions, terminals
 from tests.support import tools
+from tests.support.engines import ENGINES, IDENTITIES
 from tests.support.model import Step
 from tests.transfer import terminal as client
 from tests.transfer.terminal import Terminal, bring_in, kinds, said
@@ -27,7 +28,8 @@ def file(world, model, provider, project):
 
 
 def read(path):
-    reader = sessions.Sessions({"HOME": str(path.parent)}).reader(sessions.describe(path))
+    found = sessions.Sessions(ENGINES, {"HOME": str(path.parent)})
+    reader = found.reader(found.describe(path))
     turns = [copied.turn for copied in reader.turns() if copied]
     return turns, [warning.message for rows in reader.files for warning in rows.warnings()]
 
@@ -127,13 +129,13 @@ def test_one_endless_turn_keeps_every_action_but_not_all_their_output(world):
         contents += [[call], [result]]
     (turn,), _ = read(write_claude(world, contents))
     assert [action.status for action in turn.actions] == ["done"] * 300
-    assert sum(len(action.output) for action in turn.actions) == copying.MAX_DETAIL
+    assert sum(len(action.output) for action in turn.actions) == imported_turn.MAX_DETAIL
     assert [part.kind for part in turn.parts if part not in turn.actions] == ["import"]
 
 
 async def test_an_import_that_was_stopped_is_taken_up(world):
     path = write_claude(world, [f"{number} {'x' * 2_000}" for number in range(600)])
-    session, progress = sessions.describe(path), []
+    session, progress = sessions.Sessions(ENGINES, {}).describe(path), []
     (no_settings := world.root / "empty.env").touch()
     chosen = settings.load(world.env, data_dir=world.root, env_file=no_settings)
     async with app.open_gateway(chosen) as gateway:
@@ -146,13 +148,13 @@ async def test_an_import_that_was_stopped_is_taken_up(world):
             progress.append((event.done, event.total))
 
         with pytest.raises(Refusal, match="It was stopped"):
-            await importing.bring_in(gateway, session, stop)
+            await session_import.bring_in(gateway, session, stop)
         (chat,) = (await gateway.perform(c.ListChats()))["chats"]
         held = len((await gateway.perform(c.GetChat(chat["chatId"], limit=500)))["turns"])
         assert 0 < held < 300
         assert (await terminals.of_chat(gateway.services, chat["chatId"]))[0]["grown"]
 
-        ended = await importing.bring_in(gateway, session, note)
+        ended = await session_import.bring_in(gateway, session, note)
     assert (ended.chat_id, ended.added, ended.warnings) == (chat["chatId"], 300 - held, [])
     assert progress == sorted(progress)
     assert progress[0] < progress[-1] == (session.bytes, session.bytes)
@@ -160,4 +162,9 @@ async def test_an_import_that_was_stopped_is_taken_up(world):
 
 @pytest.mark.parametrize("time", ["0001-01-01T00:00:00", "9999-12-31T23:59:59-23:59", "1969-01-01"])
 def test_a_time_that_an_export_could_not_hold_is_dropped(time):
-    assert copying.Copy("claude", copying.Prompt("k", "Hi"), time).finished().turn.created_at == 0
+    assert (
+        imported_turn.Copy(IDENTITIES["claude"], imported_turn.Prompt("k", "Hi"), time)
+        .finished()
+        .turn.created_at
+        == 0
+    )

@@ -6,7 +6,8 @@ import httpx
 import psutil
 import pytest
 
-from claudex.web.routes import ROUTES, Route
+from claudex.web.handlers import Route
+from tests.support.routes import ROUTES
 
 OPEN = {"/", "/chat/{chatId}", "/builds", "/build/{buildId}", "/static/{*}", "/api/health"}
 

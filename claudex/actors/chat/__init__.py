@@ -1,1 +1,1 @@
-"""The ChatActor. `actor` is its loop; the rest are its handlers, which share one `ChatState`."""
+"""The ChatActor. `actor` is its loop, and each other class here owns one part of its state."""

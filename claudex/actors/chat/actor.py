@@ -1,23 +1,32 @@
-"""The ChatActor: one chat's turns and what is running. Being busy is its state, not a lock."""
+"""The ChatActor: one chat's commands and what is running. Being busy is its state, not a lock."""
 
 import logging
 import math
 from contextlib import suppress
+from typing import Any, assert_never
 
+import msgspec
 import trio
 from msgspec.structs import replace
 
 from claudex.actors import projects
-from claudex.actors.chat import ahead, approvals, preparing, queueing, running, starting
-from claudex.actors.chat.state import ChatState
-from claudex.actors.mailbox import Listener, Lull, Promise, gone
+from claudex.actors.activity import Activity
+from claudex.actors.chat import requests
+from claudex.actors.chat.feed import Feed
+from claudex.actors.chat.job_setup import JobReady
+from claudex.actors.chat.prewarm import Prewarmer
+from claudex.actors.chat.prompt_queue import PromptQueue
+from claudex.actors.chat.running import RunningTurns
+from claudex.actors.mailbox import Listener, Lull, Mailbox, Promise, gone
 from claudex.actors.services import Services
 from claudex.protocol import commands as c
 from claudex.protocol import machine as m
 from claudex.protocol.events import BackgroundUpdated
 from claudex.protocol.failures import Refusal
-from claudex.protocol.records import Message
+from claudex.protocol.records import Message, Provider
 from claudex.protocol.text import headline
+from claudex.protocol.turn_request import TurnRequest
+from claudex.protocol.turns import BackgroundCommand
 from claudex.store import chats, queue, turns
 
 log = logging.getLogger(__name__)
@@ -26,204 +35,265 @@ _LINGER_SECONDS = 60  # How long recent events are kept for a client that reconn
 _RESAVE_SECONDS = 5
 
 
-class Borrow(Message, frozen=True):
+class BeginExclusive(Message, frozen=True):
     """Keep the chat busy for other work than a turn. Stop cancels the scope that is the reply."""
 
 
-class GiveBack(Message, frozen=True):
+class EndExclusive(Message, frozen=True):
     pass
+
+
+Request = c.AnyChatCommand | TurnRequest | BeginExclusive | EndExclusive
 
 
 class ChatActor:
     def __init__(self, chat_id: str, services: Services) -> None:
-        self._state = ChatState(chat_id, services)
+        self.mailbox = Mailbox[Request | m.Report | m.Background | JobReady](1024)
+        self._id = chat_id
+        self._services = services
+        self._ask = services.history.ask
+        self._feed = Feed(chat_id, services)
+        self._prewarmer = Prewarmer(services, self.mailbox)
+        self._queue = PromptQueue(chat_id, services, self._feed, self._send)
+        self._exclusive_task: trio.CancelScope | None = None
+        self._background: dict[Provider, tuple[BackgroundCommand, ...]] = {}
         self._retire_at = math.inf
-        self.mailbox = self._state.mailbox
 
     async def run(self) -> None:
         """Returns with its mailbox closed and no turn left running."""
-        state, last_words = self._state, m.Finished("interrupted")
+        ending = m.Finished("interrupted")
         try:
-            async with trio.open_nursery() as state.nursery:
+            async with trio.open_nursery() as nursery:
+                parts = (self._id, self._services, self.mailbox, self._feed, self._prewarmer)
+                self._turns = RunningTurns(*parts, nursery, self._queue.chat_became_idle)
                 await self._serve()
                 self.mailbox.close()  # With no await since it was seen to be empty.
-                state.nursery.cancel_scope.cancel()
+                nursery.cancel_scope.cancel()
         except* Exception:
-            log.exception("Chat %s failed", state.id)
-            last_words = m.Finished("failed", gone().as_turn_failure)
+            log.exception("Chat %s failed", self._id)
+            ending = m.Finished("failed", gone().as_turn_failure)
         finally:
             self.mailbox.abandon()
             with trio.CancelScope(shield=True):
-                for run in list(state.runs.values()):
-                    await running.abort(state, run, last_words)
+                if self._exclusive_task:
+                    await self._services.activity.update(self._id, Activity())
+                await self._turns.abort_all(ending)
                 with suppress(Refusal):
-                    await state.save_ended()
-            state.services.activity.pop(state.id, None)
+                    await self._turns.save_owed()
 
     async def _serve(self) -> None:
-        state = self._state
         async for message, reply, listener in self.mailbox:
             match message:
-                case m.Report(turn_id, items) if turn_id in state.runs:
-                    await running.report(state, state.runs[turn_id], items)
+                case m.Report() if message.turn_id in self._turns:
+                    await self._turns.report(message)
                 case Lull():
-                    if await self._rest():
+                    if await self._flush_or_retire():
                         return
                 case m.Report():
-                    await ahead.heard(state, message)
-                case preparing.Prepared(job) if job.turn_id in state.runs:
-                    await running.prepared(state, state.runs[job.turn_id], message)
+                    if following := self._prewarmer.report(message):
+                        with suppress(Refusal):
+                            await self._prewarm(following)
+                case JobReady():
+                    await self._turns.submit(message)
                 case m.Background(provider, commands):
-                    if commands != state.background.get(provider, ()):
-                        state.background[provider] = commands
-                        state.feed.add("", BackgroundUpdated(state.background_commands))
-                case _ if reply:
+                    if commands != self._background.get(provider, ()):
+                        self._background[provider] = commands
+                        self._feed.add("", BackgroundUpdated(self._background_commands))
+                case c.ChatCommand() | TurnRequest() | BeginExclusive() | EndExclusive():
+                    assert reply
                     await self._answer(message, reply, listener)
+                case _:
+                    assert_never(message)
 
-    async def _answer(
-        self, command: Message, reply: Promise[object], listener: Listener | None
-    ) -> None:
+    async def _answer(self, asked: Request, reply: Promise[Any], listener: Listener | None) -> None:
         try:
-            answer = await self._perform(command, listener)
+            answer = await self._perform(asked, listener)
             reply.give({} if answer is None else answer)
         except Refusal as refusal:
             reply.give(refusal)
         finally:
             reply.give(gone())
 
-    async def _perform(self, command: Message, listener: Listener | None) -> object:
-        state = self._state
+    async def _perform(self, command: Request, listener: Listener | None) -> object:
         match command:
             case c.Send():
                 first = await self._replay(command.request_id, listener)
-                return {"turnId": first or await starting.send(state, command, listener)}
-            case c.Prepare():
-                return {"preparing": await ahead.begin(state, command)}
-            case starting.RunInSandbox():
-                await starting.run_in_sandbox(state, command, listener)
+                return {"turnId": first or await self._send(command, None, listener)}
+            case TurnRequest():
+                await self._require_idle()
+                return {"turnId": await self._turns.start(command, listener)}
             case c.Compact():
-                return {"turnId": await starting.compact(state, command, listener)}
-            case c.Failover(turn_id=turn_id):
-                await state.require_idle()
-                spent = await state.history.ask(turns.ReadTurn(state.id, turn_id))
-                return {"turnId": await starting.fail_over(state, spent, listener)}
+                await self._require_idle()
+                request = await requests.for_compaction(self._services, command)
+                return await self._perform(request, listener)
+            case c.Failover():
+                await self._require_idle()
+                spent = await self._ask(turns.ReadTurn(self._id, command.turn_id))
+                request = await requests.for_failover(self._services, self._id, spent)
+                return await self._perform(request, listener)
+            case c.Prepare():
+                return {"preparing": await self._prewarm(command)}
             case c.Interrupt():
-                if not state.busy:
-                    await state.read()
-                state.hurry = False
-                running.stop(state)
-                return {"interrupted": state.busy}
+                if not self._activity.busy:
+                    await self._ask(chats.ReadChat(self._id))
+                self._queue.pause()
+                self._stop()
+                return {"interrupted": self._activity.busy}
             case c.Answer():
-                await approvals.answer(state, command)
-            case c.StopBackground(command_id=command_id):
-                self._stop_background(command_id)
+                await self._turns.answer(command)
+            case c.StopBackground():
+                self._stop_background(command.command_id)
             case c.Enqueue():
-                queue_id = await queueing.add(state, command)
+                queue_id = await self._queue.add(command, busy=self._activity.busy)
                 if queue_id and command.now:
-                    state.hurry = True
-                    running.stop(state)
+                    self._stop()
                 return {"queueId": queue_id}
-            case c.EditQueued(queue_id=entry, message=message):
-                await queueing.change(state, queue.Reword(state.id, entry, message))
-            case c.RemoveQueued(queue_id=entry):
-                await queueing.change(state, queue.Remove(state.id, entry))
+            case c.EditQueued():
+                await self._queue.change(queue.Reword(self._id, command.queue_id, command.message))
+            case c.RemoveQueued():
+                await self._queue.change(queue.Remove(self._id, command.queue_id))
             case c.ResumeQueue():
-                await queueing.resume(state)
-            case c.GetChat(before=before, limit=limit):
-                return await state.page(before, limit)
-            case c.Watch(cursor=cursor) if listener:
+                if not self._activity.busy:
+                    await self._queue.send_next()
+            case c.GetChat():
+                return await self._page(command.before, command.limit)
+            case c.Watch():
                 # Caught up and subscribed in one step, the client gets each event once.
-                await state.flush()
-                missed = state.feed.since(cursor)
-                backlog = [await state.snapshot()] if missed is None else missed
-                await state.feed.attach(listener, backlog, once=False)
-            case c.MoveHead(turn_id=turn_id):
-                await state.require_idle()
-                await state.history.ask(chats.Follow(state.id, turn_id))
-                await state.redraw()
+                await self._turns.flush()
+                missed = self._feed.since(command.cursor)
+                backlog = [await self._snapshot()] if missed is None else missed
+                if listener:
+                    await self._feed.attach(listener, backlog, once=False)
+            case c.MoveHead():
+                await self._require_idle()
+                await self._ask(chats.Follow(self._id, command.turn_id))
+                await self._redraw()
             case c.ChangeChat():
                 return await self._change(command)
             case c.DeleteChat():
                 await self._delete()
-            case Borrow():
-                await state.require_idle()
-                state.loan = trio.CancelScope()
-                await state.announce()
-                return state.loan
-            case GiveBack():
-                state.loan = None
-                await state.redraw()
-                if state.hurry:
-                    await queueing.go_on(state)
+            case BeginExclusive():
+                await self._require_idle()
+                self._exclusive_task = trio.CancelScope()
+                await self._feed.announce_chat(self._activity)
+                return self._exclusive_task
+            case EndExclusive():
+                self._exclusive_task = None
+                await self._redraw()
+                await self._queue.chat_became_idle(completed=False)
+            case _:
+                assert_never(command)
         return None
 
-    async def _rest(self) -> bool:
-        """Flush, set the alarm, and say whether it is time to retire."""
-        state = self._state
-        await state.flush()
-        for run in list(state.runs.values()):
-            try:
-                await run.save(state.history)
-            except Refusal as refusal:
-                await running.abort(state, run, m.Finished("failed", refusal.failure))
-        if state.owes_writes:
-            with suppress(Refusal):
-                await state.save_ended()
-        if state.busy or state.owes_writes or state.ahead or state.background_commands:
-            deadlines = [run.deadline for run in state.runs.values()]
-            deadlines += [trio.current_time() + _RESAVE_SECONDS] if state.owes_writes else []
-            self.mailbox.alarm = min(deadlines, default=math.inf)
-            self._retire_at = math.inf
+    @property
+    def _activity(self) -> Activity:
+        return Activity(busy=True) if self._exclusive_task else self._turns.activity
+
+    @property
+    def _background_commands(self) -> list[BackgroundCommand]:
+        return [command for commands in self._background.values() for command in commands]
+
+    async def _require_idle(self) -> None:
+        if self._activity.busy:
+            raise Refusal("busy", "This chat is still answering. Wait for it, or stop it first.")
+        await self._turns.save_owed()
+
+    async def _send(
+        self, prompt: c.Prompt, queue_id: str | None, listener: Listener | None = None
+    ) -> str:
+        await self._require_idle()
+        request = await requests.for_prompt(self._services, prompt)
+        return await self._turns.start(replace(request, queue_id=queue_id), listener)
+
+    async def _prewarm(self, asked: c.Prepare) -> bool:
+        # A new process would end the commands that the old one keeps running.
+        unfit = self._background.get(asked.provider) or self._services.simulated
+        if unfit or self._activity.busy or self._turns.owes_writes:
             return False
-        if self._retire_at == math.inf:
-            linger = _LINGER_SECONDS if state.feed.remembers else 0
-            self.mailbox.alarm = self._retire_at = trio.current_time() + linger
+        return await self._prewarmer.begin(asked)
+
+    def _stop(self) -> None:
+        self._turns.stop()
+        if self._exclusive_task:
+            self._exclusive_task.cancel()
+
+    def _stop_background(self, command_id: str) -> None:
+        for command in self._background_commands:
+            if command.command_id == command_id:
+                return self._services.pool.stop_command(self._id, command)
+        raise Refusal("not_found", "That command is no longer running.")
+
+    async def _flush_or_retire(self) -> bool:
+        """Flush, set the alarm, and say whether it is time to retire."""
+        await self._turns.flush()
+        if not await self._turns.journal():
+            self._queue.pause()
+        if self._turns.owes_writes:
+            with suppress(Refusal):
+                await self._turns.save_owed()
+        deadlines = self._turns.deadlines
+        deadlines += [trio.current_time() + _RESAVE_SECONDS] if self._turns.owes_writes else []
+        wanted = self._exclusive_task or self._prewarmer.working or self._background_commands
+        if deadlines or wanted:
+            self._retire_at = math.inf
+        elif self._retire_at == math.inf:
+            linger = _LINGER_SECONDS if self._feed.has_recent else 0
+            self._retire_at = trio.current_time() + linger
+        self.mailbox.set_alarm(min([self._retire_at, *deadlines]))
         return trio.current_time() >= self._retire_at and not self.mailbox.waiting
 
     async def _replay(self, request_id: str | None, listener: Listener | None) -> str | None:
-        """If this request was made before, tell its turns again and return the first one's id."""
-        state = self._state
-        found = (
-            await state.history.ask(turns.FindRequest(state.id, request_id)) if request_id else []
-        )
+        """If this request was made before, send its turns again and return the first one's id."""
+        found = await self._ask(turns.FindRequest(self._id, request_id)) if request_id else []
         if not found:
             return None
-        await state.flush()
-        events = [event for turn in found for event in state.feed.retold(state.current(turn))]
-        if listener and any(turn.turn_id in state.runs for turn in found):
-            await state.feed.attach(listener, events, once=True)
+        await self._turns.flush()
+        events = [each for turn in found for each in self._feed.replayed(self._turns.current(turn))]
+        if listener and any(turn.turn_id in self._turns for turn in found):
+            await self._feed.attach(listener, events, once=True)
         elif listener:
             with suppress(trio.BrokenResourceError), listener:
                 listener.send_nowait(events)
         return found[0].turn_id
 
-    def _stop_background(self, command_id: str) -> None:
-        for command in self._state.background_commands:
-            if command.command_id == command_id:
-                return self._state.services.engines.stop_command(self._state.id, command)
-        raise Refusal("not_found", "That command is no longer running.")
-
     async def _change(self, change: c.ChangeChat) -> object:
-        state = self._state
-        if state.loan:
-            await state.require_idle()
-        before = await state.read()
-        chat = await projects.placed(before, change)
+        if self._exclusive_task:
+            await self._require_idle()
+        before = await self._ask(chats.ReadChat(self._id))
+        chat = await projects.with_choice(before, change)
         if chat != before:  # A running turn would go on with the old access, whatever was shown.
-            await state.require_idle()
+            await self._require_idle()
         archived = chat.archived if change.archived is None else change.archived
         chat = replace(chat, title=headline(change.title or chat.title, 200), archived=archived)
-        await state.history.ask(chats.PutChat(chat))
-        await state.announce(chat)
-        return state.services.shown(chat)
+        await self._ask(chats.PutChat(chat))
+        await self._feed.announce_chat(self._activity, chat)
+        return self._activity.shown(chat)
 
     async def _delete(self) -> None:
-        state = self._state
-        if state.busy:
-            await state.require_idle()
-        await state.history.ask(chats.RemoveChat(state.id))
-        state.unsaved.clear()
-        state.spoilt.clear()
-        state.feed.forget()
-        state.services.engines.release(state.id)
-        await state.feed.announce("chat.deleted")
+        if self._activity.busy:
+            await self._require_idle()
+        await self._ask(chats.RemoveChat(self._id))
+        self._turns.forget_owed()
+        self._feed.forget()
+        self._services.pool.release(self._id)
+        await self._feed.announce("chat.deleted")
+
+    async def _page(self, before: str | None = None, limit: int = c.PAGE) -> dict[str, Any]:
+        page = await self._ask(chats.ReadPage(self._id, before, limit))
+        waiting = await self._ask(queue.ReadQueue(self._id))
+        await self._turns.flush()
+        live = {"queue": queue.shown(waiting), "background": self._background_commands}
+        return self._activity.shown(page.chat) | page.shown(self._turns.current) | live
+
+    async def _snapshot(self) -> bytes:
+        # A client may watch a chat before it sends the first message.
+        chat = await self._ask(chats.FindChat(self._id)) and await self._page()
+        fields = {"chatId": self._id, "chat": chat, "cursor": self._feed.cursor}
+        return msgspec.json.encode({"type": "chat.snapshot", **fields})
+
+    async def _redraw(self) -> None:
+        """After a change that no event describes, give every watcher the chat anew."""
+        await self._turns.flush()
+        self._feed.forget()
+        await self._feed.announce_chat(self._activity)
+        await self._feed.replace_all(await self._snapshot())

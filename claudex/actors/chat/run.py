@@ -1,4 +1,4 @@
-"""A turn while it runs: its events on their way to clients and to the journal."""
+"""One running turn: its job on the way to an engine, and its events on the way out."""
 
 import math
 import time
@@ -7,58 +7,97 @@ import trio
 from msgspec.structs import replace
 
 from claudex.actors.chat.feed import Feed
+from claudex.actors.chat.job_setup import JobReady, JobSetup
 from claudex.actors.history import HistoryActor
 from claudex.actors.mailbox import Promise
+from claudex.projects.snapshots import Snapshot
 from claudex.protocol import events as ev
 from claudex.protocol.draft import Draft
-from claudex.protocol.machine import Finished, Job
+from claudex.protocol.failures import Refusal
+from claudex.protocol.machine import Decision, Finished, Job, SessionLost
+from claudex.protocol.parts import Approval
 from claudex.protocol.turns import Turn
 from claudex.store.turns import Journal
-from claudex.workspace.snapshots import Snapshot
 
 _JOURNAL_SECONDS = 0.5
 
 
 class Run:
-    """It is prepared by a task of its own, answered by an engine, then compared with `before`."""
-
     def __init__(
-        self, turn: Turn, job: Job, base_id: str | None, failover: bool, silence_seconds: float
+        self, setup: JobSetup, job: Job, base_id: str | None, failover: bool, nursery: trio.Nursery
     ) -> None:
-        self.turn = turn  # As it began.
-        self.job = job
-        self.draft = Draft(turn)
+        self.turn = setup.turn  # As it began.
+        self.draft = Draft(setup.turn)
         self.base_id = base_id  # The turn whose anchor the job starts from.
         self.failover = failover
-        self.preparing: trio.CancelScope | None = None
-        self.before: Snapshot | None = None
         self.stopping = False
-        self._silence_seconds = silence_seconds
-        self._heard: list[ev.Event] = []
+        self._setup = setup
+        self._job = job
+        self._nursery = nursery
+        self._pool = setup.services.pool
+        self._setting_up: trio.CancelScope | None = None
+        self._snapshot: Snapshot | None = None
+        self._silence_seconds = setup.services.silence_seconds
+        self._pending: list[ev.Event] = []
         self._unsaved: list[bytes] = []
         self._receipt: Promise[None] | None = None
         self._save_at = math.inf
-        self._silent_at = trio.current_time() + silence_seconds
+        self._silent_at = trio.current_time() + self._silence_seconds
 
     @property
     def deadline(self) -> float:
         return min(self._save_at, self._silent_at)
 
-    def hear(self, event: ev.Event) -> None:
-        self._heard.append(event)
+    def set_up(self, lost: SessionLost | None = None) -> None:
+        self.base_id = None if lost else self.base_id
+        self._setting_up = trio.CancelScope()
+        self._nursery.start_soon(self._setup.run, self._job, lost, self._setting_up)
 
-    def tell(self, feed: Feed) -> None:
-        """Pass on what was heard, or that nothing has been for too long."""
+    def submit(self, ready: JobReady) -> Finished | None:
+        """Give the job to its engine, or say how the turn ends instead."""
+        self._job, self._setting_up = ready.job, None
+        self._snapshot = ready.snapshot or self._snapshot
+        if self.stopping:
+            return Finished("interrupted")
+        try:
+            self._pool.submit(self._job, self._setup.mailbox)
+        except Refusal as refusal:
+            return Finished("failed", refusal.as_turn_failure)
+        return None
+
+    def stop(self) -> None:
+        self.stopping = True
+        if self._setting_up:
+            self._setting_up.cancel()
+        else:
+            self._pool.stop(self._job)
+
+    def decide(self, approval: Approval) -> None:
+        self.add(ev.ApprovalResolved(approval.approval_id, approval))
+        self._pool.tell(self._job, Decision(self.turn.turn_id, approval))
+
+    def find_changes(self, finished: Finished) -> bool:
+        """If the project must still be compared with its snapshot, `finished` comes again later."""
+        snapshot, self._snapshot = self._snapshot, None
+        if snapshot:
+            self._nursery.start_soon(self._setup.report_changes, snapshot, finished)
+        return snapshot is not None
+
+    def add(self, event: ev.Event) -> None:
+        self._pending.append(event)
+
+    def flush(self, feed: Feed) -> None:
+        """Pass on the pending events, or that the engine has been silent for too long."""
         now = trio.current_time()
-        if self._heard:
+        if self._pending:
             self._silent_at = now + self._silence_seconds
         elif now >= self._silent_at:
             self._silent_at = math.inf
-            if self.draft.expects_output and not self.preparing:
-                self._heard.append(ev.Silent(time.time() - self._silence_seconds))
-        heard, self._heard = self._heard, []
-        for event in ev.merge_deltas(heard):
-            self._unsaved.append(feed.add(self.job.turn_id, event))
+            if self.draft.expects_output and not self._setting_up:
+                self._pending.append(ev.Silent(time.time() - self._silence_seconds))
+        pending, self._pending = self._pending, []
+        for event in ev.merge_deltas(pending):
+            self._unsaved.append(feed.add(self._job.turn_id, event))
             self.draft.apply(event)
             self._save_at = min(self._save_at, now + _JOURNAL_SECONDS)
 
@@ -71,7 +110,7 @@ class Run:
             await receipt.result()
         if self._unsaved:
             lines, self._unsaved = b"\n".join(self._unsaved), []
-            self._receipt = await history.submit(Journal(self.job.turn_id, lines))
+            self._receipt = await history.submit(Journal(self._job.turn_id, lines))
             self._save_at = trio.current_time() + _JOURNAL_SECONDS
 
     def end(self, finished: Finished) -> Turn:

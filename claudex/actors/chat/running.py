@@ -1,112 +1,227 @@
-"""A running turn: what its engine reports, Stop, and its one end."""
+"""A chat's running turns: the one way to start them, what their engines report, and their end."""
 
+import time
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any, assert_never
 
 import trio
 from msgspec.structs import replace
 
-from claudex.actors.chat import approvals, preparing, queueing, starting
+from claudex.actors import handoff_packer
+from claudex.actors.activity import Activity
+from claudex.actors.chat import approvals, requests
+from claudex.actors.chat.feed import Feed
+from claudex.actors.chat.job_setup import JobReady, JobSetup
+from claudex.actors.chat.prewarm import Prewarmer
 from claudex.actors.chat.run import Run
-from claudex.actors.chat.state import ChatState
+from claudex.actors.mailbox import Listener, Mailbox
+from claudex.actors.services import Services
+from claudex.protocol import commands as c
 from claudex.protocol import draft
 from claudex.protocol import events as ev
 from claudex.protocol import machine as m
 from claudex.protocol.failures import Refusal
-from claudex.store import facts, turns
-from claudex.workspace.snapshots import Snapshot
+from claudex.protocol.parts import Approval
+from claudex.protocol.turn_request import TurnRequest, follower_of
+from claudex.protocol.turns import Turn
+from claudex.store import chats, facts, handoffs, turns
 
 
-async def prepared(state: ChatState, run: Run, news: preparing.Prepared) -> None:
-    run.job, run.before, run.preparing = news.job, news.before, None
-    if run.stopping:
-        await end(state, run, m.Finished("interrupted"))
-        return
-    try:
-        state.services.engines.submit(run.job, state.mailbox)
-    except Refusal as refusal:
-        await end(state, run, m.Finished("failed", refusal.as_turn_failure))
+@dataclass(eq=False, slots=True)
+class RunningTurns:
+    _chat_id: str
+    _services: Services
+    _mailbox: Mailbox[Any]
+    _feed: Feed
+    _prewarmer: Prewarmer
+    _nursery: trio.Nursery
+    _on_idle: Callable[[bool], Awaitable[None]]  # Told whether the last turn completed.
+    _runs: dict[str, Run] = field(default_factory=dict)  # One, or the two of a compare.
+    _unsaved: dict[str, Turn] = field(default_factory=dict)  # They ended while the disk was full.
+    _stale_anchors: set[str] = field(default_factory=set)  # Turns whose anchors must be dropped.
 
+    def __contains__(self, turn_id: str) -> bool:
+        return turn_id in self._runs
 
-async def report(state: ChatState, run: Run, items: list[m.News]) -> None:
-    for item in items:
-        match item:
-            case ev.TextDelta():  # First, since nearly every item is one.
-                run.hear(item)
-            case m.Finished() if run.before:
-                state.nursery.start_soon(_compare, state, run.turn.turn_id, run.before, item)
-                run.before = None
-            case m.Finished():
-                await end(state, run, item)
-            case m.SessionLost() if run.stopping:
-                await end(state, run, m.Finished("interrupted"))
-            case m.SessionLost():
-                run.base_id = None
-                preparing.start(state, run, item)
-            case m.AnchorSpoilt():
-                state.spoilt.update(filter(None, [run.base_id]))
-            case m.Allowances(allowances):
-                provider = run.turn.provider
-                await state.history.submit(facts.Remember(facts.allowances(provider), allowances))
-                await state.feed.announce(
-                    "allowances.updated", provider=provider, allowances=allowances
-                )
-            case ev.ApprovalRequested(approval=approval):
-                await approvals.requested(state, run, approval)
-            case ev.ApprovalResolved(approval=approval):
-                await approvals.withdrawn(state, run, approval)
-            case _:
-                run.hear(item)
+    @property
+    def activity(self) -> Activity:
+        runs = self._runs.values()
+        folders = (run.turn.project for run in runs if run.turn.may_write)
+        return Activity(bool(runs), any(r.draft.open_approvals for r in runs), next(folders, None))
 
+    @property
+    def deadlines(self) -> list[float]:
+        return [run.deadline for run in self._runs.values()]
 
-async def _compare(state: ChatState, turn_id: str, before: Snapshot, finished: m.Finished) -> None:
-    """Report the end again, behind what the turn changed in the project."""
-    news: list[m.News] = []
-    try:
-        if changes := await state.services.snapshots.since(before):
-            news.append(ev.ChangesUpdated(changes))
-    except Refusal as refusal:
-        news.append(ev.Noticed(preparing.undo_off(refusal)))
-    await state.tell_self(m.Report(turn_id, [*news, finished]))
+    @property
+    def owes_writes(self) -> bool:
+        return bool(self._unsaved or self._stale_anchors)
 
+    def current(self, stored: Turn) -> Turn:
+        run = self._runs.get(stored.turn_id)
+        return run.draft.turn() if run else self._unsaved.get(stored.turn_id, stored)
 
-def stop(state: ChatState) -> None:
-    for run in state.runs.values():
-        run.stopping = True
-        if run.preparing:
-            run.preparing.cancel()
+    async def start(self, request: TurnRequest, listener: Listener | None = None) -> str:
+        """Store the request's turns and set them going. Gives the first one's id."""
+        services, now = self._services, time.time()
+        chat = request.chat or await requests.chat_or_new(services, self._chat_id)
+        begun, runs, moving = request.turns(chat, now, simulated=services.simulated), [], []
+        for turn in begun:
+            turn = replace(turn, model=turn.model or services.models.get(turn.provider))
+            asked = (self._chat_id, turn.parent_id, turn.provider, request.place)
+            plan, base_id = await handoff_packer.plan_turn(services, *asked)
+            moving += [plan.anchor.session] if plan.anchor and plan.start == "resume" else []
+            job = m.Job.of(self._chat_id, turn, services.engines[turn.provider].identity, plan)
+            setup = JobSetup(services, self._mailbox, self._prewarmer, turn, request.place)
+            runs.append(Run(setup, job, base_id, request.failover, self._nursery))
+        head, undecided = begun[0].turn_id, len(begun) > 1
+        chat = replace(chat, head=head, updated_at=now, archived=False, undecided=undecided)
+        storing = turns.BeginTurns(chat, [run.turn for run in runs], moving, request.queue_id)
+        with trio.CancelScope(shield=True):  # What is stored as running must be known to be.
+            await services.history.ask(storing)
+            await self.flush()
+            if listener:
+                await self._feed.attach(listener, [], once=True)
+            for run in runs:
+                self._runs[run.turn.turn_id] = run
+                self._feed.add(run.turn.turn_id, draft.started(run.turn))
+                if request.notice:
+                    run.add(ev.Noticed(request.notice))
+                run.set_up()
+            await self._feed.announce_chat(self.activity, chat)
+        return head
+
+    async def submit(self, ready: JobReady) -> None:
+        if (run := self._runs.get(ready.job.turn_id)) and (finished := run.submit(ready)):
+            await self._finish(run, finished)
+
+    async def report(self, report: m.Report) -> None:
+        run = self._runs[report.turn_id]
+        for item in report.items:
+            match item:
+                case ev.TextDelta():  # First, since nearly every item is one.
+                    run.add(item)
+                case m.Finished():
+                    if not run.find_changes(item):
+                        await self._finish(run, item)
+                case m.SessionLost() if run.stopping:
+                    await self._finish(run, m.Finished("interrupted"))
+                case m.SessionLost():
+                    run.set_up(item)
+                case m.AnchorStale():
+                    self._stale_anchors.update(filter(None, [run.base_id]))
+                case m.Allowances(allowances):
+                    provider = run.turn.provider
+                    fact = facts.Remember(facts.allowances(provider), allowances)
+                    await self._services.history.submit(fact)
+                    news = {"provider": provider, "allowances": allowances}
+                    await self._feed.announce("allowances.updated", **news)
+                case ev.ApprovalRequested():
+                    await self._ask(run, item.approval)
+                case ev.ApprovalResolved():
+                    await self.flush()
+                    if item.approval_id in run.draft.open_approvals:
+                        run.add(item)
+                        await self._show_approvals()
+                case ev.BaseEvent():
+                    run.add(item)
+                case _:
+                    assert_never(item)
+
+    async def answer(self, command: c.Answer) -> None:
+        await self.flush()
+        history = self._services.history
+        for run in self._runs.values():
+            if command.approval_id in run.draft.open_approvals:
+                await approvals.answer(history, run, command)
+                return await self._show_approvals()
+        page = await history.ask(chats.ReadPage(self._chat_id, None, c.PAGE))
+        recent = map(self.current, [*page.turns, *page.rivals.values()])
+        raise approvals.not_open(recent, command.approval_id)
+
+    def stop(self) -> None:
+        for run in self._runs.values():
+            run.stop()
+
+    async def abort_all(self, finished: m.Finished) -> None:
+        for run in list(self._runs.values()):
+            await self._abort(run, finished)
+
+    async def flush(self) -> None:
+        for run in self._runs.values():
+            run.flush(self._feed)
+        await self._feed.publish()
+
+    async def journal(self) -> bool:
+        """False if a turn had to end, because its events could not be saved."""
+        saved = True
+        for run in list(self._runs.values()):
+            try:
+                await run.save(self._services.history)
+            except Refusal as refusal:
+                await self._abort(run, m.Finished("failed", refusal.failure))
+                saved = False
+        return saved
+
+    async def save_owed(self) -> None:
+        for turn_id in list(self._stale_anchors):
+            await self._services.history.ask(handoffs.DropAnchor(self._chat_id, turn_id))
+            self._stale_anchors.discard(turn_id)
+        for turn in list(self._unsaved.values()):
+            await self._services.history.ask(turns.EndTurn(self._chat_id, turn))
+            del self._unsaved[turn.turn_id]
+
+    def forget_owed(self) -> None:
+        self._unsaved.clear()
+        self._stale_anchors.clear()
+
+    async def _ask(self, run: Run, approval: Approval) -> None:
+        chat = await self._services.history.ask(chats.ReadChat(self._chat_id))
+        # In plan mode, asking may be all that keeps an engine from writing.
+        if approval.rule in chat.allowed and not run.draft.turn().planning:
+            run.decide(replace(approval, status="allowed"))
         else:
-            state.services.engines.stop(run.job)
-    if state.loan:
-        state.loan.cancel()
+            run.add(ev.ApprovalRequested(approval.approval_id, approval))
+            await self.flush()
+            await self._feed.announce_chat(self.activity, chat)
 
+    async def _show_approvals(self) -> None:
+        await self.flush()
+        await self._feed.announce_chat(self.activity)
 
-async def abort(state: ChatState, run: Run, finished: m.Finished) -> None:
-    """End a turn without waiting for its engine, and start nothing after it."""
-    if run.preparing:
-        run.preparing.cancel()
-    state.services.engines.stop(run.job)
-    state.hurry = False
-    await end(state, run, finished)
+    async def _abort(self, run: Run, finished: m.Finished) -> None:
+        """End a turn without waiting for its engine, and start nothing after it."""
+        run.stop()
+        await self._end(run, finished)
+        with suppress(Refusal):
+            await self._feed.announce_chat(self.activity)
 
+    async def _finish(self, run: Run, finished: m.Finished) -> None:
+        turn = await self._end(run, finished)
+        if not self._runs:
+            await self._on_idle(turn.status == "completed" and not run.stopping)
+        with suppress(Refusal):
+            await self._feed.announce_chat(self.activity)
 
-async def end(state: ChatState, run: Run, finished: m.Finished) -> None:
-    # Shielded, or a shutdown just now would end the turn twice, or not at all.
-    with trio.CancelScope(shield=True):
-        await state.flush()
-        turn = run.end(finished)
-        try:
-            await state.history.ask(turns.EndTurn(state.id, turn))
-        except Refusal as refusal:
-            turn = replace(turn, status="failed", error=refusal.failure, anchor=None)
-            state.unsaved[turn.turn_id] = turn
-        state.feed.add(turn.turn_id, draft.ended(turn))
-        if run.failover and not run.stopping and turn.error and turn.error.kind == "usage_limit":
-            with suppress(Refusal):  # The failure stands, and says what to do.
-                await starting.fail_over(state, turn, None)
-        del state.runs[turn.turn_id]
-        state.post_activity()
-        await state.feed.publish(settled=not state.runs)
-    if not state.runs and (state.hurry or (turn.status == "completed" and not run.stopping)):
-        await queueing.go_on(state)
-    with suppress(Refusal):
-        await state.announce()
+    async def _end(self, run: Run, finished: m.Finished) -> Turn:
+        # Shielded, or a shutdown just now would end the turn twice, or not at all.
+        with trio.CancelScope(shield=True):
+            await self.flush()
+            turn = run.end(finished)
+            try:
+                await self._services.history.ask(turns.EndTurn(self._chat_id, turn))
+            except Refusal as refusal:
+                turn = replace(turn, status="failed", error=refusal.failure, anchor=None)
+                self._unsaved[turn.turn_id] = turn
+            self._feed.add(turn.turn_id, draft.ended(turn))
+            spent = turn.error and turn.error.kind == "usage_limit"
+            if spent and run.failover and not run.stopping:
+                with suppress(Refusal):  # The failure stands, and says what to do.
+                    request = await requests.for_failover(self._services, self._chat_id, turn)
+                    await self.start(replace(request, request_id=follower_of(turn.request_id)))
+            del self._runs[turn.turn_id]
+            await self._services.activity.update(self._chat_id, self.activity)
+            await self._feed.publish(settled=not self._runs)
+        return turn

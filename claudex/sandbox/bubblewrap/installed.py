@@ -22,12 +22,12 @@ def shared_libraries(program: Path, home: Path) -> list[Path]:
 
 
 def package(program: Path) -> list[Path]:
-    """`program` has no link in its path. Codex's tools fail without the rest of its package."""
+    """`program` has no link in its path. A CLI may fail without the rest of its package."""
     for folder in program.parents:
         within = folder.parent.parent if folder.parent.name.startswith("@") else folder.parent
         if within.name == "node_modules" and not folder.name.startswith("@"):
-            # A launcher's binary is in a package such as codex-linux-x64, below it or beside it.
+            # A launcher's binary is in a package such as NAME-linux-x64, below it or beside it.
             return [folder, *sorted(folder.parent.glob(f"{folder.name}-linux-*"))]
-    if (program.parent.parent / "codex-package.json").exists():
+    if any(program.parent.parent.glob("*-package.json")):
         return [program.parent.parent]
     return [program]

@@ -18,14 +18,14 @@ from claudex.protocol.failures import Refusal
 from claudex.protocol.machine import Spawn
 from claudex.protocol.records import Provider
 from claudex.sandbox import EngineSite, Process, Served, engines, node
-from claudex.sandbox.accounts.keyring import CLIS, Keyring
 from claudex.sandbox.bubblewrap import installed, process
 from claudex.sandbox.bubblewrap.process import DOOR, USER, Service
 from claudex.sandbox.bubblewrap.view import View
 from claudex.sandbox.files import Files
+from claudex.sandbox.keyring import Keyring
 from claudex.sandbox.network import egress, relay
 from claudex.sandbox.network.route import CA_VARIABLES, Route
-from claudex.sandbox.surroundings import Surroundings
+from claudex.sandbox.surroundings import SignIn, Surroundings
 
 _HOME = "/sandbox"
 _ENGINE_HOME = "/engine"
@@ -86,6 +86,7 @@ class Bubblewrap:
     @asynccontextmanager
     async def engine(self, provider: Provider) -> AsyncIterator[EngineSite]:
         program = Path(await trio.Path(engines.program(provider, self._surroundings)).resolve())
+        cli = self._surroundings.cli(provider)
         account = await self._keyring.account(provider, _RELAY)
         endpoints = self._keyring.renewing(provider, _RELAY, account)
 
@@ -96,8 +97,8 @@ class Bubblewrap:
             grant.view.written |= account.files
             grant.view.writable[_ENGINE_HOME] = home
             if account.login:
-                _mount_login(provider, account.login, home, grant.view)
-            grant.variables |= {**account.variables, CLIS[provider].home_variable: _ENGINE_HOME}
+                _mount_login(cli.sign_in, account.login, home, grant.view)
+            grant.variables |= {**account.variables, cli.home_variable: _ENGINE_HOME}
             grant.admitted |= dict.fromkeys(account.hosts, account.endpoints["model"].route)
             grant.services[_RELAY_PORT] = partial(relay.run, endpoints)
             async with self._start(spawn, grant) as started:
@@ -186,19 +187,19 @@ class Bubblewrap:
         return grant
 
 
-def _mount_login(provider: Provider, login: Path, home: Path, view: View) -> None:
+def _mount_login(sign_in: SignIn, login: Path, home: Path, view: View) -> None:
     """Never a copy: a refresh in one copy would sign out all the others.
 
     An earlier process may have left a link in `home` under the same name, which is not followed.
     """
     place = home / login.name
-    if provider == "claude":
+    if not sign_in.replaces_login:
         if place.is_symlink():
             place.unlink()
         os.close(os.open(place, os.O_CREAT | os.O_NOFOLLOW | os.O_NONBLOCK, 0o600))
         view.writable[f"{_ENGINE_HOME}/{login.name}"] = login
     else:
-        # Codex saves by renaming, which fails on a mounted file and loses the new token.
+        # Renaming over a mounted file fails, which would lose the new token.
         target = Path(_LOGIN, login.name)
         if not (place.is_symlink() and place.readlink() == target):
             place.unlink(missing_ok=True)

@@ -23,7 +23,7 @@ from claudex.sandbox.bubblewrap.view import View
 
 Service = Callable[[trio.SocketListener], Awaitable[None]]
 
-USER = 1000  # Claude Code refuses full access to root.
+USER = 1000  # A CLI may refuse full access to root.
 DOOR = "127.0.0.2"  # Where the services answer. 127.0.0.1 may be the name of the user's registry.
 _ENTRY = "/run/claudex/entry.py"
 _TERM_SECONDS = 3

@@ -13,14 +13,14 @@ from msgspec.structs import replace
 
 from claudex.protocol.failures import Refusal
 from claudex.protocol.machine import Spawn
-from claudex.protocol.records import NAMES, Provider
+from claudex.protocol.records import Provider
 from claudex.sandbox import EngineSite, Process, Served, accounts, commands, engines, node
 from claudex.sandbox.accounts import Account
-from claudex.sandbox.accounts.keyring import CLIS, Keyring
 from claudex.sandbox.e2b import image
 from claudex.sandbox.e2b.link import Link, paused, silent
 from claudex.sandbox.e2b.remote import Remote
 from claudex.sandbox.e2b.wire import DOOR, PROXY_PORT, RELAY_PORT
+from claudex.sandbox.keyring import Keyring
 from claudex.sandbox.meter import Meter, Reading
 from claudex.sandbox.network import egress, relay
 from claudex.sandbox.network.route import CA_VARIABLES, Route
@@ -81,18 +81,19 @@ class E2B:
 
     @asynccontextmanager
     async def engine(self, provider: Provider) -> AsyncIterator[EngineSite]:
+        cli = self._surroundings.cli(provider)
         account, program = await self.account(provider), f"{image.PROGRAMS}/{provider}"
         if (await commands.run(self, ["test", "-x", program])).status:
             raise Refusal(
                 "engine_missing",
                 "This sandbox's image has no {name}. Run `claudex e2b template` in a terminal, "
                 "then start a new build.",
-                name=NAMES[provider],
+                name=cli.identity.name,
             )
         for path, content in account.files.items():
             await self._write(path, content)
         service = partial(relay.run, self._keyring.renewing(provider, _RELAY, account))
-        home = {CLIS[provider].home_variable: f"{image.ENGINES}/{provider}"}
+        home = {cli.home_variable: f"{image.ENGINES}/{provider}"}
 
         @asynccontextmanager
         async def launch(spawn: Spawn) -> AsyncIterator[Process]:
@@ -111,18 +112,19 @@ class E2B:
 
     async def account(self, provider: Provider) -> Account:
         """Never a subscription's: a refresh in a copy of its login would sign the user out."""
+        cli = self._surroundings.cli(provider)
         try:
             account = await self._keyring.account(provider, _RELAY)
             if not account.login:
                 return account
         except Refusal as refusal:
-            if refusal.failure != accounts.signed_out(provider).failure:
+            if refusal.failure != accounts.signed_out(cli.identity).failure:
                 raise
         raise Refusal(
             "auth",
             "On E2B, {name} needs an API key, because a subscription's login is never copied "
             "there. Set one and restart Claudex, or build on this machine.",
-            name=NAMES[provider],
+            name=cli.identity.name,
         )
 
     async def provide(self, name: str, content: bytes) -> str:

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 from claudex.protocol.failures import Refusal
 from claudex.protocol.text import headline
 from claudex.sandbox.e2b import image, service
-from claudex.settings.e2b import E2BSettings
+from claudex.sandbox.e2b.settings import E2BSettings
 
 if TYPE_CHECKING:
     from e2b import Sandbox

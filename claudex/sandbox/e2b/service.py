@@ -8,16 +8,18 @@ import importlib.util
 import json
 import math
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
 import trio
 
 from claudex.protocol.failures import Refusal
+from claudex.protocol.records import Provider
 from claudex.protocol.text import headline
 from claudex.sandbox.e2b import image
-from claudex.settings.e2b import E2BSettings
+from claudex.sandbox.e2b.settings import E2BSettings
+from claudex.sandbox.surroundings import Cli
 
 if TYPE_CHECKING:
     from e2b import ApiParams
@@ -77,7 +79,12 @@ async def check_template(settings: E2BSettings) -> None:
 
 
 async def build_template(
-    settings: E2BSettings, manifest: bytes, cpus: int, megabytes: int, report: Callable[[str], None]
+    settings: E2BSettings,
+    manifest: bytes,
+    clis: Mapping[Provider, Cli],
+    cpus: int,
+    megabytes: int,
+    report: Callable[[str], None],
 ) -> None:
     """`report` is called from a thread, with each line of the build's log."""
 
@@ -86,7 +93,7 @@ async def build_template(
 
         try:
             Template.build(
-                image.describe(manifest),
+                image.describe(manifest, clis),
                 settings.template,
                 cpu_count=cpus,
                 memory_mb=megabytes,

@@ -9,13 +9,13 @@ import pytest
 import trio
 
 from claudex.actors import projects
-from claudex.actors.transfer import exporting, importing, restoring, terminals
 from claudex.protocol import commands as c
 from claudex.protocol.failures import Refusal
 from claudex.protocol.machine import START_SECONDS
 from claudex.store.attachments import ReadUpload
-from claudex.store.transfer import ReadOutline
-from claudex.transfer.archive import Archive
+from claudex.transfer import archive_import, export, session_import, terminals
+from claudex.transfer.formats.archive import Archive
+from claudex.transfer.store import ReadOutline
 from tests.soak import scale
 from tests.soak.fuzz.spoiling import each_spoilt, garbled, spoilt
 from tests.support import tools
@@ -79,10 +79,12 @@ def spoilt_rows(rng, rows):
 
 
 async def bring_in(rig, path):
-    return await importing.bring_in(rig.gateway, await importing.by_path(str(path)), nobody)
+    return await session_import.bring_in(
+        rig.gateway, await session_import.by_path(rig.gateway.services, str(path)), nobody
+    )
 
 
-async def exported(rig, chat, spell=exporting.as_json):
+async def exported(rig, chat, spell=export.as_json):
     services, pieces = rig.gateway.services, []
 
     async def write(data):
@@ -103,7 +105,7 @@ async def outcome_of(rig, rng, attempt):
     msgspec.json.encode(ended)
     for command in (c.GetChat(chat), c.ListChats(limit=3), c.PreviewHandoff(chat, provider)):
         msgspec.json.encode(await rig.gateway.perform(command))
-    await exported(rig, chat, exporting.as_markdown)
+    await exported(rig, chat, export.as_markdown)
     Archive(await exported(rig, chat))
     head = (await rig.gateway.perform(c.GetChat(chat)))["head"]
     turn = await rig.send("after", provider, chat, parent_id=head, project=None)
@@ -156,7 +158,9 @@ async def test_exports(clock, rig, rng, figure, bystander, sessions, home):
     async with bystander("codex", attachments=(theirs,)):
         for data in cases:
             print(data)
-            outcomes[await outcome_of(rig, rng, restoring.restore(rig.gateway, data, nobody))] += 1
+            outcomes[
+                await outcome_of(rig, rng, archive_import.restore(rig.gateway, data, nobody))
+            ] += 1
     assert (await services.history.ask(ReadUpload(theirs))).data == b"Theirs"
     assert outcomes["imported"] and outcomes["refused"]
     figure("Fuzzed, JSON exports", **outcomes)

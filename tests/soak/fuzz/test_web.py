@@ -23,10 +23,10 @@ from wsproto.events import TextMessage
 from claudex.protocol import commands as c
 from claudex.protocol.failures import Refusal
 from claudex.web.guard import Guard
-from claudex.web.routes import ROUTES
 from claudex.web.server import Server
 from tests.soak import scale
 from tests.soak.fuzz.spoiling import ODD_TEXT, each_spoilt, garbled, spoilt
+from tests.support.routes import ROUTES
 
 # A build would start a sandbox, and speech would load a model. Their bodies have the same reader.
 _OTHER_WORK = re.compile(r"/api/(builds$|speech|e2b|images)")

@@ -1,0 +1,65 @@
+"""The ActivityActor: what each busy chat is doing, for the list of chats and for other chats."""
+
+from pathlib import Path
+from typing import Any, assert_never
+
+import msgspec
+
+from claudex.actors.mailbox import Lull, Mailbox, Promise
+from claudex.protocol.records import Message, Record
+from claudex.protocol.turns import Chat
+
+
+class Activity(Record, frozen=True):
+    busy: bool = False
+    waiting: bool = False  # For the user to answer an approval.
+    writing_in: str | None = None
+
+    def shown(self, chat: Chat) -> dict[str, Any]:
+        """The chat as the API shows it."""
+        fields: dict[str, Any] = msgspec.to_builtins(chat)
+        del fields["allowed"]
+        return fields | {"busy": self.busy, "waiting": self.waiting}
+
+
+class Update(Message, frozen=True):
+    chat_id: str
+    activity: Activity
+
+
+class Read(Message, frozen=True):
+    pass
+
+
+class ActivityActor:
+    def __init__(self) -> None:
+        self._mailbox = Mailbox[Update | Read](1024)
+        self._busy: dict[str, Activity] = {}
+
+    async def update(self, chat_id: str, activity: Activity) -> None:
+        await self._mailbox.send(Update(chat_id, activity))
+
+    async def busy_chats(self) -> dict[str, Activity]:
+        await self._mailbox.send(Read(), reply := Promise[dict[str, Activity]]())
+        return await reply.result()
+
+    async def writers(self, folder: str) -> set[str]:
+        """The chats that may be changing files in this folder, above it or below it."""
+        here, busy = Path(folder), await self.busy_chats()
+        places = {key: Path(each.writing_in) for key, each in busy.items() if each.writing_in}
+        return {k for k, p in places.items() if p.is_relative_to(here) or here.is_relative_to(p)}
+
+    async def run(self) -> None:
+        async for message, reply, _ in self._mailbox:
+            match message:
+                case Update(chat_id, activity):
+                    self._busy[chat_id] = activity
+                    if not activity.busy:
+                        del self._busy[chat_id]
+                case Read():
+                    assert reply
+                    reply.give(dict(self._busy))
+                case Lull():
+                    pass
+                case _:
+                    assert_never(message)

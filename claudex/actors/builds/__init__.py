@@ -1,1 +1,0 @@
-"""The BuildActor, which drives the Reconciler, and the tasks that do a build's slow work."""

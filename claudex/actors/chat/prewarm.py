@@ -1,0 +1,83 @@
+"""The handoff, begun when the user picks an engine rather than when they send.
+
+It is only a guess. It calls no model and stores no turn, and the turn that follows is planned as if
+it had never been. If the guess was right, that turn's engine finds its work already done.
+"""
+
+import uuid
+from typing import Any
+
+import trio
+
+from claudex.actors import handoff_packer, projects
+from claudex.actors.chat.requests import chat_or_new
+from claudex.actors.mailbox import Mailbox
+from claudex.actors.services import Services
+from claudex.protocol import commands as c
+from claudex.protocol.handoff import Plan
+from claudex.protocol.machine import Finished, Job, Place, Report, SessionLost
+from claudex.protocol.records import Provider
+from claudex.store import handoffs
+
+
+class Prewarmer:
+    def __init__(self, services: Services, mailbox: Mailbox[Any]) -> None:
+        self._services = services
+        self._mailbox = mailbox
+        self._jobs: dict[Provider, tuple[Job, trio.Event]] = {}  # The event is set as it ends.
+        self._next: dict[Provider, c.Prepare] = {}  # What the user has chosen since.
+
+    @property
+    def working(self) -> bool:
+        return bool(self._jobs)
+
+    async def begin(self, asked: c.Prepare) -> bool:
+        """False if it would cost something."""
+        if not (job := await self._job(asked)):
+            return False
+        pool, plan = self._services.pool, job.plan
+        blank = plan == Plan("fresh") and not job.workspace
+        if job.provider in self._jobs:
+            self._next[job.provider] = asked
+            self._stop_unless_useful_to(job)
+        elif not (blank and pool.keep_spare(job.provider, job.model, job.effort)):
+            if plan.start == "resume" and plan.anchor and plan.exchanges:
+                moving = handoffs.ForgetPosition(job.chat_id, plan.anchor.session)
+                await self._services.history.ask(moving)
+            pool.submit(job, self._mailbox)
+            self._jobs[job.provider] = job, trio.Event()
+        return True
+
+    def report(self, report: Report) -> c.Prepare | None:
+        """Gives what to prepare next. A failure is left to the turn that meets the same trouble."""
+        ended = isinstance(report.items[-1], Finished | SessionLost)
+        for provider, (job, _) in self._jobs.items():
+            if ended and job.turn_id == report.turn_id:
+                self._jobs.pop(provider)[1].set()
+                return self._next.pop(provider, None)
+        return None
+
+    async def make_way(self, job: Job) -> None:
+        """Return once the engine is free for a real turn."""
+        if job.provider in self._jobs:
+            self._next.pop(job.provider, None)
+            self._stop_unless_useful_to(job)
+            await self._jobs[job.provider][1].wait()
+
+    def _stop_unless_useful_to(self, job: Job) -> None:
+        begun, _ = self._jobs[job.provider]
+        plan = begun.plan
+        if begun.launch != job.launch or not job.plan.extends(plan.anchor, plan.exchanges):
+            self._services.pool.stop(begun)
+
+    async def _job(self, asked: c.Prepare) -> Job | None:
+        services, chat_id, provider = self._services, asked.chat_id, asked.provider
+        chat = await projects.with_choice(await chat_or_new(services, chat_id), asked)
+        if chat.undecided:
+            return None
+        place, engine = Place.of(chat, plan=asked.plan), services.engines[provider].identity
+        workspace = await projects.workspace(services, place) if place else None
+        plan, _ = await handoff_packer.plan_turn(services, chat_id, chat.head, provider, place)
+        launch = (asked.model or services.models.get(provider), asked.effort)
+        job = Job(chat_id, uuid.uuid4().hex, engine, "", plan, *launch, "prepare", workspace)
+        return await handoff_packer.packed_without_summary(services, job)

@@ -1,0 +1,69 @@
+"""Prompts typed during a turn. Each waits in the store and goes once, as a turn of its own.
+
+The queue moves on only when a turn completes. So after a stop, a failure or a restart it is
+paused, with no flag to keep.
+"""
+
+import uuid
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+from claudex.actors import projects
+from claudex.actors.chat.feed import Feed
+from claudex.actors.services import Services
+from claudex.protocol import commands as c
+from claudex.protocol.events import QueueUpdated
+from claudex.protocol.failures import Refusal
+from claudex.store import chats, queue, turns
+from claudex.store.database import Request
+
+Send = Callable[[c.Prompt, str | None], Awaitable[object]]  # Takes the id of its entry.
+
+
+class PromptQueue:
+    def __init__(self, chat_id: str, services: Services, feed: Feed, send: Send) -> None:
+        self._chat_id = chat_id
+        self._services = services
+        self._ask = services.history.ask
+        self._feed = feed
+        self._send = send
+        self._send_next_now = False  # The first entry goes next, however this turn ends.
+
+    async def add(self, prompt: c.Enqueue, *, busy: bool) -> str | None:
+        """The entry's id; None if it did not need to wait."""
+        if await self._ask(turns.FindRequest(self._chat_id, prompt.request_id)):
+            return None
+        if not busy and (prompt.now or not await self._ask(queue.ReadQueue(self._chat_id))):
+            await self._send(prompt, None)
+            return None
+        # Refuse now what would be refused then. Files are read when its turn comes.
+        await projects.with_choice(await self._ask(chats.ReadChat(self._chat_id)), prompt)
+        await projects.uploaded(self._services, prompt.attachments, [prompt.provider])
+        queue_id = await self._ask(queue.Push(uuid.uuid4().hex, prompt))
+        self._send_next_now |= prompt.now
+        await self._publish()
+        return queue_id
+
+    async def change(self, request: Request[None]) -> None:
+        await self._ask(request)
+        await self._publish()
+
+    def pause(self) -> None:
+        self._send_next_now = False
+
+    async def send_next(self) -> None:
+        if waiting := await self._ask(queue.ReadQueue(self._chat_id)):
+            queue_id, prompt = next(iter(waiting.items()))
+            await self._send(prompt, queue_id)
+            await self._publish()
+
+    async def chat_became_idle(self, completed: bool) -> None:
+        """If the next entry is refused it stays, paused, and resuming says why."""
+        if completed or self._send_next_now:
+            self._send_next_now = False
+            with suppress(Refusal):
+                await self.send_next()
+
+    async def _publish(self) -> None:
+        waiting = await self._ask(queue.ReadQueue(self._chat_id))
+        self._feed.add("", QueueUpdated(queue.shown(waiting)))

@@ -1,0 +1,61 @@
+"""From a client's command to the request that starts its turn."""
+
+import time
+
+from msgspec import UNSET
+from msgspec.structs import replace
+
+from claudex.actors import projects
+from claudex.actors.services import Services
+from claudex.protocol import commands as c
+from claudex.protocol import turn_request
+from claudex.protocol.failures import Refusal
+from claudex.protocol.machine import Place
+from claudex.protocol.text import headline
+from claudex.protocol.turn_request import Choice, TurnRequest, require_decided
+from claudex.protocol.turns import Chat, Turn
+from claudex.store import chats
+
+
+async def chat_or_new(services: Services, chat_id: str) -> Chat:
+    found = await services.history.ask(chats.FindChat(chat_id))
+    return found or Chat(chat_id, "", None, time.time(), 0)
+
+
+async def for_prompt(services: Services, prompt: c.Prompt) -> TurnRequest:
+    chat = await projects.with_choice(await chat_or_new(services, prompt.chat_id), prompt)
+    if prompt.parent_id is UNSET:
+        require_decided(chat)
+    if not chat.project and (prompt.plan or prompt.command or prompt.files):
+        raise Refusal("bad_request", "Plans, commands and project files need a project.")
+    engines = [Choice(prompt.provider, prompt.model, prompt.effort)]
+    place = Place.of(chat, plan=prompt.plan)
+    if prompt.compare:  # Two engines at once may only read, or they would edit over each other.
+        engines.append(Choice(services.engines.after(prompt.provider)))
+        place = place and replace(place, access="read")
+    attached = await projects.attachments(services, chat, prompt, [e.provider for e in engines])
+    title = chat.title or headline(prompt.message.strip() or attached[0].name, 60)
+    return TurnRequest(
+        prompt.message,
+        tuple(engines),
+        place,
+        chat=replace(chat, title=title),
+        parent_id=prompt.parent_id,
+        request_id=prompt.request_id,
+        command=prompt.command,
+        attachments=attached,
+        failover=prompt.failover and not prompt.compare,
+    )
+
+
+async def for_compaction(services: Services, command: c.Compact) -> TurnRequest:
+    chat = require_decided(await services.history.ask(chats.ReadChat(command.chat_id)))
+    if not (engine := services.engines[command.provider]).abilities.compact:
+        raise Refusal("conflict", "{name} cannot compact a conversation.", name=engine.name)
+    message, choice = f"/compact {command.focus}".strip(), Choice(command.provider, command.model)
+    return TurnRequest(message, (choice,), Place.of(chat), "compact", command="compact")
+
+
+async def for_failover(services: Services, chat_id: str, spent: Turn) -> TurnRequest:
+    chat = await services.history.ask(chats.ReadChat(chat_id))
+    return turn_request.failover(chat, spent, services.engines)

@@ -1,0 +1,174 @@
+"""Supervises the EngineActors: starts one when needed, keeps a spare, and caps the idle ones."""
+
+import math
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from typing import Any
+
+import trio
+from msgspec.structs import replace
+
+from claudex.actors.engine import EngineActor, Inbox, Retire, Submit
+from claudex.actors.mailbox import Mailbox, Promise, gone
+from claudex.actors.read_pacer import ReadPacer
+from claudex.actors.spares import Spares
+from claudex.engines.catalog import Engines
+from claudex.engines.description import Engine
+from claudex.protocol import events as ev
+from claudex.protocol import machine as m
+from claudex.protocol.draft import Draft
+from claudex.protocol.failures import Refusal
+from claudex.protocol.records import Provider
+from claudex.protocol.turns import BackgroundCommand, Turn
+from claudex.sandbox import Launcher
+
+MAX_IDLE = 6
+
+_Key = tuple[Provider, object]  # With the chat that owns it, or None if it serves them all.
+
+
+class EnginePool:
+    def __init__(
+        self,
+        nursery: trio.Nursery,
+        engines: Engines,
+        equip: Callable[[Engine], tuple[m.Machine, Launcher]],
+        idle_seconds: float,
+        spares: Spares | None = None,
+    ) -> None:
+        self._nursery = nursery
+        self._engines = engines
+        self._equip = equip
+        self._idle_seconds = idle_seconds
+        self._actors: dict[_Key, EngineActor] = {}
+        self._idle: list[EngineActor] = []  # The longest idle first.
+        self._spares = spares
+        self._pacer = ReadPacer()
+
+    def submit(self, job: m.Job, chat: Mailbox[Any]) -> None:
+        """The job's reports go to `chat`, the last of them saying how it ended."""
+        key = self._key(job)
+        if job.unattended and (key not in self._actors or self._actors[key].mailbox.closed):
+            raise gone()  # It has full access, so it runs in its sandbox or not at all.
+        # With a process of its own, a chat has no use for the spare. A shared one has it inside.
+        if self._spares and not (key[1] and key in self._actors) and self._spares.take(job):
+            job = replace(job, takes_spare=True)
+            if key[1] and (spare := self._actors.pop((job.provider, m.SPARE), None)):
+                self._actors[key] = spare
+        self._wake(key).mailbox.post(Submit(job, chat))
+
+    def keep_spare(self, provider: Provider, model: str | None, effort: str | None = None) -> bool:
+        """Have an empty session ready for whichever plain chat next wants one like this."""
+        if self._spares:
+            job = self._spares.make_job(provider, model, effort)
+            with suppress(Refusal):
+                self._wake(self._key(job)).mailbox.post(Submit(job, None))
+        return self._spares is not None
+
+    @asynccontextmanager
+    async def sandboxed(
+        self, provider: Provider, chat_id: str, machine: m.Machine, launcher: Launcher
+    ) -> AsyncIterator[None]:
+        """Send a chat's jobs into a sandbox. The engine's process has gone when this ends."""
+        key, engine = (provider, chat_id), self._engines[provider].identity
+        actor = EngineActor(engine, machine, launcher, math.inf, lambda _: None, self._pacer)
+        self._start(key, actor)
+        try:
+            yield
+        finally:
+            self._post(key, Retire())
+            with trio.CancelScope(shield=True):
+                await actor.retired.wait()
+
+    def tell(self, job: m.Job, message: m.Stop | m.Decision) -> None:
+        self._post(self._key(job), message)
+
+    def stop(self, job: m.Job) -> None:
+        self.tell(job, m.Stop(job.turn_id))
+
+    def stop_command(self, chat_id: str, command: BackgroundCommand) -> None:
+        self._post((command.provider, chat_id), m.StopCommand(command.command_id))
+
+    def release(self, chat_id: str) -> None:
+        """Retire the processes that were kept for one chat."""
+        for key in self._actors:
+            if key[1] == chat_id:
+                self._post(key, Retire())
+
+    async def describe(
+        self, provider: Provider, workspace: m.Workspace | None = None
+    ) -> m.EngineInfo:
+        key, promise = (provider, workspace), Promise[m.EngineInfo]()
+        await self._wake(key).mailbox.send(m.Describe(workspace), promise)
+        if workspace:
+            self._post(key, Retire())
+        return await promise.result()
+
+    async def run_alone(self, job: m.Job) -> Turn:
+        """Run a job that is no turn of a chat, in a process that has gone when this returns."""
+        key, inbox = (job.provider, object()), Mailbox[m.Report](1024)
+        actor = self._wake(key)
+        actor.mailbox.post(Submit(job, inbox))
+        try:
+            return await _gather(job, inbox, actor)
+        finally:
+            self._post(key, m.Stop(job.turn_id))
+            self._post(key, Retire())
+            await actor.retired.wait()
+
+    def _key(self, job: m.Job) -> _Key:
+        shared = self._engines[job.provider].abilities.share_process and not job.workspace
+        return job.provider, None if shared else job.chat_id
+
+    def _wake(self, key: _Key) -> EngineActor:
+        """The actor, started if need be. It is about to be given work, so it is no longer idle."""
+        if key not in self._actors or self._actors[key].mailbox.closed:
+            engine = self._engines[key[0]]
+            when_idle = (self._idle_seconds, self._became_idle)
+            actor = EngineActor(engine.identity, *self._equip(engine), *when_idle, self._pacer)
+            self._start(key, actor)
+        self._idle = [other for other in self._idle if other is not self._actors[key]]
+        return self._actors[key]
+
+    def _start(self, key: _Key, actor: EngineActor) -> None:
+        self._nursery.start_soon(self._supervise, actor, self._actors.get(key))
+        self._actors[key] = actor
+
+    async def _supervise(self, actor: EngineActor, before: EngineActor | None) -> None:
+        try:
+            if before:  # It may still hold the session that this one is about to resume.
+                await before.retired.wait()
+            await actor.run()
+        finally:
+            actor.retired.set()
+        # Not by `key`, since a spare gets another when it is taken.
+        self._actors = {k: other for k, other in self._actors.items() if other is not actor}
+
+    def _post(self, key: _Key, message: Inbox) -> None:
+        if actor := self._actors.get(key):
+            with suppress(Refusal):  # If it has gone, so has whatever this was about.
+                actor.mailbox.post(message, urgent=True)
+
+    def _became_idle(self, actor: EngineActor) -> None:
+        """Only now is a spare replaced, so that starting it does not slow the turn that took it."""
+        self._idle = [*(other for other in self._idle if not other.mailbox.closed), actor]
+        for provider, pick in self._spares.wanted().items() if self._spares else ():
+            self.keep_spare(provider, *pick)
+        keys = {other: key for key, other in self._actors.items() if key[1] != m.SPARE}
+        for key in [keys[other] for other in self._idle if other in keys][:-MAX_IDLE]:
+            self._post(key, Retire())
+
+
+async def _gather(job: m.Job, inbox: Mailbox[m.Report], actor: EngineActor) -> Turn:
+    draft = Draft(Turn(job.turn_id, None, job.prompt, job.provider))
+    async for message, _, _ in inbox:
+        for item in message.items if isinstance(message, m.Report) else ():
+            if isinstance(item, m.Finished):
+                turn = draft.turn()
+                return replace(turn, status=item.status, error=item.error, anchor=item.anchor)
+            if isinstance(item, m.SessionLost):
+                plan = replace(job.plan, transcript=item.transcript)
+                actor.mailbox.post(Submit(replace(job, plan=plan), inbox))
+            elif isinstance(item, ev.BaseEvent):
+                draft.apply(item)
+    raise AssertionError("Nobody closes the inbox.")

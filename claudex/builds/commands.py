@@ -1,0 +1,137 @@
+"""What a client can ask of a build."""
+
+from typing import Annotated, Literal
+
+from msgspec import UNSET, Meta, UnsetType
+
+from claudex.builds.pictures.records import Picture, Source
+from claudex.builds.records import SandboxKind, Template
+from claudex.protocol.commands import ChatId, Command, Name
+from claudex.protocol.failures import Refusal
+from claudex.protocol.records import Provider
+
+MAX_REQUEST = 20_000
+
+Title = Annotated[str, Meta(pattern=r"\S", max_length=200)]
+Detail = Annotated[str, Meta(max_length=MAX_REQUEST)]
+
+
+class CreateBuild(Command, frozen=True):
+    name: Title | None = None
+    template: Template | None = None
+    provider: Provider | UnsetType = UNSET
+    model: Name | None = None
+    sandbox: SandboxKind | None = None
+    failover: bool = False
+    picture_source: Source = "uploads"
+
+
+class ListBuilds(Command, frozen=True):
+    pass
+
+
+class BuildCommand(Command, frozen=True):
+    """A command that the BuildActor of `build_id` answers."""
+
+    build_id: ChatId
+
+
+class GetBuild(BuildCommand, frozen=True):
+    pass
+
+
+class ChangeBuild(BuildCommand, frozen=True):
+    name: Title | None = None
+    provider: Provider | None = None
+    model: Name | UnsetType | None = UNSET
+    failover: bool | None = None
+    picture_source: Source | None = None
+
+
+class DeleteBuild(BuildCommand, frozen=True):
+    pass
+
+
+class Say(BuildCommand, frozen=True):
+    message: Annotated[str, Meta(pattern=r"\S")]
+    speaker: Annotated[str, Meta(max_length=100)] | None = None
+    request_id: Name | None = None
+    spoken: bool = False
+
+    def __post_init__(self) -> None:
+        if len(self.message) > MAX_REQUEST:
+            raise Refusal("too_large", "A request to a build holds at most 20,000 characters.")
+
+
+class AddItem(BuildCommand, frozen=True):
+    title: Title
+    detail: Detail = ""
+    request_id: Name | None = None
+
+
+class ChangeItem(BuildCommand, frozen=True):
+    item_id: Name
+    title: Title | None = None
+    detail: Detail | None = None
+    status: Literal["pending", "cancelled"] | None = None
+    before: Name | UnsetType | None = UNSET
+
+
+class StopBuild(BuildCommand, frozen=True):
+    pass
+
+
+class ContinueBuild(BuildCommand, frozen=True):
+    pass
+
+
+class ViewCheckpoint(BuildCommand, frozen=True):
+    commit: Name
+
+
+class Restore(BuildCommand, frozen=True):
+    commit: Name
+
+
+class ExportBuild(BuildCommand, frozen=True):
+    format: Literal["zip", "git"] = "zip"
+
+
+class UploadPicture(BuildCommand, frozen=True):
+    """Without a slot, the filler finds it one."""
+
+    data: bytes
+    name: Annotated[str, Meta(max_length=1000)] = ""
+    slot_id: Name | None = None
+
+
+class GetPicture(BuildCommand, frozen=True):
+    picture_id: Name
+
+
+class PictureCommand(BuildCommand, frozen=True):
+    """A command that the build's filler answers."""
+
+
+class AddPicture(PictureCommand, frozen=True):
+    """What an upload becomes once its file has been checked. It has no route."""
+
+    picture: Picture
+    slot_id: str | None
+
+
+class RemovePicture(PictureCommand, frozen=True):
+    picture_id: Name
+
+
+class SavePictures(PictureCommand, frozen=True):
+    pass
+
+
+class ChangeSlot(PictureCommand, frozen=True):
+    slot_id: Name
+    picture_id: Name | None
+
+
+class RefillSlot(PictureCommand, frozen=True):
+    slot_id: Name

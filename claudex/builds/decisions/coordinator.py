@@ -1,0 +1,150 @@
+"""The Coordinator turns what people say into plan items. It never writes code."""
+
+import json
+import re
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+import msgspec
+from msgspec.structs import replace
+
+from claudex.builds.commands import Detail, Title
+from claudex.builds.decisions import plan, small_talk
+from claudex.builds.records import Build, PromptUsed, Said, Template
+from claudex.protocol.records import Failure, Message, Provider, Record
+from claudex.protocol.text import headline
+from claudex.protocol.turns import Usage
+
+_RECENT = 12
+_PARTS = re.compile(r"[,;.!]\s|\b(?:with|and|then|plus)\b|[\n\u3001\u3002\uff01\uff0c\uff1b]")
+
+# Not in the prompt's file, because a user's own prompt takes the place of that.
+_OF_SPEECH = """A request marked `spoken` is a machine's transcript of people talking in a room, \
+mostly to each other. It does not say who spoke, and has misheard words: read for what was meant, \
+and do not rely on the spelling of a name. Plan only what they want of the page. Small talk, \
+stray words and ideas that they dropped add no item and leave `intent` as it is; if there is \
+nothing else, `add` is empty and `reply` is a few words, with no question."""
+
+
+class NewItem(Record, frozen=True):
+    title: Title
+    detail: Detail
+
+
+class Decision(Record, frozen=True):
+    intent: Detail
+    name: str
+    template: Template | None
+    add: Annotated[list[NewItem], msgspec.Meta(max_length=20)]
+    drop: list[str]
+    reply: Detail
+
+
+class Heard(Message, frozen=True):
+    """The answer to the requests `message_ids`: a decision, or why there is none."""
+
+    message_ids: tuple[str, ...]
+    provider: Provider
+    decision: Decision | None = None
+    error: Failure | None = None
+    usage: Usage | None = None
+    prompt: PromptUsed | None = None
+
+
+def _object(**properties: Any) -> dict[str, Any]:
+    closed = {"required": list(properties), "additionalProperties": False}
+    return {"type": "object", "properties": properties, **closed}
+
+
+# Spelt out, because the services take neither a root `$ref` nor an optional field.
+_STRING = {"type": "string"}
+SCHEMA = _object(
+    intent=_STRING,
+    name=_STRING,
+    template={"type": ["string", "null"], "enum": ["react", "static", None]},
+    add={"type": "array", "items": _object(title=_STRING, detail=_STRING)},
+    drop={"type": "array", "items": _STRING},
+    reply=_STRING,
+)
+
+
+def prompt(instructions: str, build: Build, templates: Sequence[Template]) -> str:
+    """The state goes as JSON, so that nothing that anyone said can pass for an instruction."""
+    earlier = [line for line in build.messages if line.status == "handled" and line.text]
+    state = {
+        "intent": build.intent,
+        "template": build.template,
+        "availableTemplates": templates,
+        "plan": [
+            {"id": item.item_id, "title": item.title, "detail": item.detail, "status": item.status}
+            for item in build.items
+        ],
+        "conversation": [
+            {"speaker": line.speaker or line.role, "text": headline(line.text, 600)}
+            for line in earlier[-_RECENT:]
+        ],
+        "newRequests": [_request(line) for line in build.unheard],
+    }
+    if any(line.spoken for line in build.unheard):
+        instructions += f"\n\n{_OF_SPEECH}"
+    return f"{instructions}\n\n{json.dumps(state, indent=1, ensure_ascii=False)}"
+
+
+def _request(line: Said) -> dict[str, Any]:
+    request = {"speaker": line.speaker or "user", "text": line.text}
+    return {**request, "spoken": True} if line.spoken else request
+
+
+def read(answer: str, build: Build, templates: Sequence[Template]) -> Decision:
+    """Not every engine validates. Raises a ValueError that the model can be shown."""
+    try:
+        decision = msgspec.json.decode(answer, type=Decision)
+    except msgspec.DecodeError as error:
+        raise ValueError(str(error)) from error
+    if unknown := set(decision.drop) - {item.item_id for item in build.items}:
+        raise ValueError(f"`drop` names items that are not in the plan: {sorted(unknown)}")
+    if not build.template and decision.add and decision.template not in templates:
+        raise ValueError(f"`template` must be one of {list(templates)}")
+    return decision
+
+
+def scripted(build: Build) -> Decision:
+    """The demo's Coordinator: an item for each part of a request, or each wish that was spoken."""
+    texts = [
+        text
+        for line in build.unheard
+        for text in (small_talk.wishes(line.text, _PARTS) if line.spoken else [line.text])
+    ]
+    parts = (part.strip(" .!?") for text in texts for part in _PARTS.split(text))
+    titles = [headline(part[0].upper() + part[1:], 200) for part in parts if part][:20]
+    reply = f"Simulated Coordinator: I added to the plan: {'; '.join(titles) or 'nothing'}."
+    items = [NewItem(title, "") for title in titles]
+    return Decision(
+        headline(" ".join([build.intent, *texts]), 2000), "", "static", items, [], reply
+    )
+
+
+def applied(build: Build, heard: Heard, now: float) -> Build:
+    """A request that was not understood is kept, marked as failed, for Continue to ask again."""
+    decision = heard.decision
+    answered = (
+        replace(line, status="handled" if decision else "failed", error=heard.error)
+        if line.message_id in heard.message_ids
+        else line
+        for line in build.messages
+    )
+    build = replace(build, messages=tuple(answered))
+    if decision or heard.usage:
+        spoken = {"provider": heard.provider, "usage": heard.usage, "prompt": heard.prompt}
+        build = plan.said(build, now, "coordinator", decision.reply if decision else "", **spoken)
+    if not decision:
+        return build
+    build = replace(build, intent=decision.intent, name=build.name or headline(decision.name, 60))
+    if decision.add:
+        build = replace(build, template=build.template or decision.template)
+    # An item may have been started while the Coordinator was thinking.
+    dropped = [item.item_id for item in build.pending if item.item_id in decision.drop]
+    build = plan.marked(build, dropped, "cancelled")
+    for item in decision.add:
+        build = plan.added(build, item.title, item.detail)
+    return build

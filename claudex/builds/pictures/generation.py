@@ -1,0 +1,73 @@
+"""Pictures made by an endpoint that answers as OpenAI's `images/generations` does."""
+
+import base64
+from typing import Annotated
+from urllib.parse import urljoin
+
+import msgspec
+from msgspec.structs import replace
+
+from claudex.builds.pictures.records import Picture, Shape, Slot, Source
+from claudex.builds.pictures.settings import ImageSettings
+from claudex.builds.pictures.shelf import MAX_BYTES, Shelf
+from claudex.builds.service_client import Service
+from claudex.protocol.failures import Refusal
+from claudex.sandbox.network.route import Route
+
+SECONDS = 180
+
+
+class _Image(msgspec.Struct):
+    b64_json: str | None = None
+    url: str | None = None
+
+
+class _Made(msgspec.Struct):
+    data: Annotated[list[_Image], msgspec.Meta(min_length=1)]
+
+
+def require(settings: ImageSettings, source: Source | None) -> None:
+    if source == "generated" and not settings.url:
+        raise Refusal(
+            "bad_request", "To generate pictures, set `CLAUDEX_IMAGE_URL` and restart Claudex."
+        )
+
+
+async def fetch(settings: ImageSettings, route: Route, slot: Slot, shelf: Shelf) -> Picture:
+    assert settings.url
+    authorization = f"Bearer {settings.key}" if settings.key else ""
+    host = settings.url.split("/")[2].rpartition("@")[2]
+    service = Service(host, settings.url, route, authorization)
+    model = settings.model or ""
+    request = {"prompt": slot.description, "n": 1, "size": _size(model, slot.shape)}
+    request |= {"model": model} if model else {}
+    # The GPT models always send the file, and refuse to be asked to. Others would send a link.
+    request |= {} if "gpt-image" in model else {"response_format": "b64_json"}
+    url = f"{service.base}/images/generations"
+    answer = await service.ask(url, limit=MAX_BYTES, seconds=SECONDS, post=request)
+    image = service.read(answer, _Made).data[0]
+    try:
+        data = await _content(service, image)
+    except Refusal as refusal:  # It has been made, and counts, whatever went wrong since.
+        raise Refusal.repeating(replace(refusal.failure, kind="garbled")) from refusal
+    return await shelf.put(data, "generated", slot.description)
+
+
+async def _content(service: Service, image: _Image) -> bytes:
+    link = image.url or ""
+    try:
+        if image.b64_json or not link or link.startswith("data:"):
+            return base64.b64decode((image.b64_json or link).rpartition(",")[2])
+        link = urljoin(f"{service.base}/", link)
+    except ValueError as error:
+        raise service.garbled(error) from error
+    answer = await service.ask(link, limit=MAX_BYTES, seconds=SECONDS)
+    if answer.status != 200:
+        raise service.refusal(answer)
+    return answer.body
+
+
+def _size(model: str, shape: Shape) -> str:
+    """Each family of models has its own few sizes. All of them have the square."""
+    long = 1536 if "gpt-image" in model else 1792 if "dall-e-3" in model else 1024
+    return {"square": "1024x1024", "portrait": f"1024x{long}"}.get(shape, f"{long}x1024")

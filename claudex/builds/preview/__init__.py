@@ -1,0 +1,1 @@
+"""A build's live page and its earlier versions, each served on a port of its own."""

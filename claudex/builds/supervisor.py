@@ -1,0 +1,97 @@
+"""Creates and lists builds, and supervises their BuildActors, which wake when they are asked."""
+
+import secrets
+import time
+from typing import Any, get_args
+
+import trio
+
+from claudex.actors.mailbox import gone
+from claudex.builds import commands as c
+from claudex.builds.actor import BuildActor
+from claudex.builds.pictures import generation
+from claudex.builds.pictures.records import Album
+from claudex.builds.records import Build, SandboxKind
+from claudex.builds.resources import template_problems
+from claudex.builds.services import BuildServices
+from claudex.builds.store import PutBuild, ReadBuild, ReadBuilds
+from claudex.protocol.failures import Refusal
+from claudex.protocol.records import Failure, Words
+from claudex.protocol.text import headline
+from claudex.sandbox import kinds
+
+
+class Builds:
+    def __init__(self, nursery: trio.Nursery, services: BuildServices) -> None:
+        self._nursery = nursery
+        self._services = services
+        self._actors: dict[str, BuildActor] = {}
+
+    async def recover(self) -> None:
+        """Wake the builds that the last shutdown cut short, to save their work and pause."""
+        for build in await self._services.history.ask(ReadBuilds(unsettled=True)):
+            self._wake(build)
+
+    async def create(self, command: c.CreateBuild) -> dict[str, str]:
+        services, now = self._services, time.time()
+        # Without a choice it is bubblewrap or nothing. Only the demo's own script may do without.
+        kind = command.sandbox or ("host" if services.simulated else "bubblewrap")
+        _require(await kinds.problem(kind, services.surroundings))
+        if command.template:
+            _require((await template_problems(services, kind))[command.template])
+        generation.require(services.images, command.picture_source)
+        provider = command.provider or services.engines.default
+        build = Build(
+            secrets.token_hex(6),
+            headline(command.name or "", 200),
+            command.template,
+            provider,
+            kind,
+            now,
+            now,
+            command.model or services.models.get(provider),
+            command.failover,
+            services.simulated,
+            album=Album(command.picture_source),
+        )
+        await services.history.ask(PutBuild(build))
+        self._wake(build)
+        return {"buildId": build.build_id}
+
+    async def listing(self) -> dict[str, object]:
+        around = self._services.surroundings
+        builds = await self._services.history.browse(ReadBuilds())
+        return {
+            "builds": [build.outline() for build in builds],
+            "sandboxes": {
+                kind: await kinds.problem(kind, around) for kind in get_args(SandboxKind)
+            },
+            "templates": await template_problems(self._services),
+        }
+
+    async def ask(self, command: c.BuildCommand) -> Any:
+        self._services.chats.require_running()
+        build_id = command.build_id
+        while not (actor := self._actors.get(build_id)) or actor.mailbox.closed:
+            if actor:  # It holds the port and the sandbox until it has gone.
+                await actor.retired.wait()
+            self._wake(await self._services.history.ask(ReadBuild(build_id)))
+        return await actor.mailbox.ask(command, urgent=isinstance(command, c.StopBuild))
+
+    def _wake(self, build: Build) -> None:
+        if self._nursery.cancel_scope.cancel_called:
+            raise gone()
+        if build.build_id not in self._actors:
+            self._actors[build.build_id] = BuildActor(build, self._services)
+            self._nursery.start_soon(self._supervise, build.build_id)
+
+    async def _supervise(self, build_id: str) -> None:
+        await self._actors[build_id].run()
+        del self._actors[build_id]
+
+
+def _require(problem: Words | None) -> None:
+    if problem:
+        raise Refusal.repeating(
+            Failure("bad_request", problem.message, problem.template, problem.params)
+        )

@@ -1,0 +1,128 @@
+"""Build mode on the command line: `claudex login`, `claudex e2b`, and its part of the doctor."""
+
+import tempfile
+import time
+
+import click
+import trio
+
+from claudex.app import surroundings_of
+from claudex.builds import templates
+from claudex.cli.common import ENGINE, command, say
+from claudex.protocol.failures import Refusal
+from claudex.protocol.records import Provider
+from claudex.sandbox import engines, kinds
+from claudex.sandbox.e2b import service
+from claudex.sandbox.e2b.kind import E2B
+from claudex.sandbox.surroundings import Surroundings
+from claudex.settings import Settings
+
+
+@click.command(context_settings={"ignore_unknown_options": True})
+@click.argument("engine", type=ENGINE)
+@click.argument("options", nargs=-1, metavar="[ARGUMENTS]...", type=click.UNPROCESSED)
+@command
+async def login(settings: Settings, engine: Provider, options: tuple[str, ...]) -> int:
+    """Sign in to a subscription for sandboxed builds. Your usual sign-in is left alone.
+
+    ARGUMENTS go to the engine's own login, such as --device-auth.
+    """
+
+    surroundings = surroundings_of(settings, settings.data_dir / "node_modules")
+    program, cli = engines.program(engine, surroundings), surroundings.cli(engine)
+    kept = surroundings.login_folder(cli)
+    try:
+        for path in (settings.data_dir, surroundings.logins, kept):
+            await trio.Path(path).mkdir(0o700, parents=True, exist_ok=True)
+        # A fresh home, because builds can write to `kept` and this CLI is in no sandbox.
+        with tempfile.TemporaryDirectory(dir=surroundings.logins) as home:
+            done = await trio.run_process(
+                [program, *cli.identity.login.split()[1:], *options],
+                stdin=None,
+                env={**surroundings.environment, cli.home_variable: home},
+                cwd=home,
+                check=False,
+            )
+            files = await trio.Path(home).iterdir()
+            made = [file for file in files if file.name in cli.sign_in.login_files]
+            if done.returncode or not made:
+                return done.returncode
+            for file in made:
+                await file.replace(kept / file.name)
+    except OSError as error:
+        raise Refusal("conflict", "Signing in failed: {cause}.", cause=error) from error
+    say(f"Code in a build can read a subscription's login. To sign out, delete {kept}.")
+    return 0
+
+
+@click.group()
+def e2b() -> None:
+    """Prepare E2B for builds."""
+
+
+@e2b.command()
+@click.option("--cpus", type=click.IntRange(1), default=2, show_default=True, help="For a sandbox.")
+@click.option(
+    "--memory",
+    type=click.IntRange(512),
+    default=2048,
+    show_default=True,
+    metavar="MB",
+    help="For a sandbox.",
+)
+@command
+async def template(settings: Settings, cpus: int, memory: int) -> None:
+    """Build the image that sandboxes start from: Node, git, both CLIs and React's packages.
+
+    Run it once, and again after upgrading Claudex. Builds that exist keep their sandboxes.
+    """
+
+    def show(line: str) -> None:
+        minutes, seconds = divmod(int(time.monotonic() - began), 60)
+        say(f"{minutes:2}:{seconds:02}  {line.rstrip()}")
+
+    began, manifest = time.monotonic(), templates.files("react")["package.json"]
+    clis = settings.engines.clis(settings.programs)
+    await service.build_template(settings.e2b, manifest, clis, cpus, memory, show)
+    click.echo(f"The template {settings.e2b.template} is ready.")
+
+
+async def report(settings: Settings) -> None:
+
+    surroundings = surroundings_of(settings, settings.data_dir / "node_modules")
+    git = await kinds.problem("host", surroundings)
+    walls = await kinds.problem("bubblewrap", surroundings)
+    problems = {
+        "Sandbox": None if walls == git else walls,
+        "Git": git,
+        "Node": await kinds.node_problem(surroundings),
+    }
+    # No process is started in it, so the sandbox need not exist.
+    sandbox = kinds.sandbox_for("bubblewrap", settings.data_dir, surroundings)
+    for provider in surroundings.clis:
+        name = settings.engines[provider].name
+        try:
+            async with sandbox.engine(provider):
+                problems[name] = None
+        except Refusal as refusal:
+            problems[name] = refusal.failure
+    click.echo(f"\nBuilds: {'needs attention' if any(problems.values()) else 'ready'}")
+    for label, problem in problems.items():
+        click.echo(f"  {label:<10} {problem.message if problem else 'ready'}")
+    click.echo(f"  {'E2B':<10} {await _e2b_state(surroundings)}")
+
+
+async def _e2b_state(surroundings: Surroundings) -> str:
+    """It is a choice, so it never needs attention. E2B is asked only if there is a key."""
+
+    try:
+        await service.check_template(surroundings.e2b)
+    except Refusal as refusal:
+        return str(refusal) if surroundings.e2b.api_key else f"not set up. {refusal}"
+    sandbox, notes = E2B(surroundings.logins, surroundings), []
+    for provider in surroundings.clis:
+        try:
+            await sandbox.account(provider)
+        except Refusal as refusal:
+            notes.append(str(refusal))
+    return " ".join([f"ready, with the template {surroundings.e2b.template}.", *notes])

@@ -1,0 +1,29 @@
+"""Claude Code, over `claude -p` with stream-json in both directions."""
+
+from claudex.engines.claude import account, resume_check, session_reader
+from claudex.engines.claude.machine import ClaudeMachine
+from claudex.engines.description import Engine
+from claudex.protocol.machine import Abilities
+from claudex.protocol.records import Identity
+
+ENGINE = Engine(
+    Identity("claude", "Claude", login="claude auth login", package="@anthropic-ai/claude-code"),
+    position=10,
+    colours=("#ad4a1f", "#f0986c"),
+    machine=ClaudeMachine,
+    abilities=Abilities(fork=True, compact=True, pdf=True),
+    oldest_version="2.1.248",
+    upgrade="claude update",
+    home_variable=account.HOME_VARIABLE,
+    startup_files=("settings.json", account.LOGIN_FILE),
+    dropped_variables=("CLAUDECODE",),  # Set inside Claude Code, which then refuses to start.
+    project_config=(
+        ".mcp.json",
+        *(f".claude/{name}" for name in ("settings.json", "settings.local.json")),
+        *(f".claude/{name}" for name in ("agents", "commands", "hooks", "rules", "skills")),
+    ),
+    project_instructions=("CLAUDE.md",),
+    sign_in=account.SIGN_IN,
+    sessions=session_reader.FORMAT,
+    launch=resume_check.checked,
+)

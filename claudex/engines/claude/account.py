@@ -1,0 +1,128 @@
+"""Claude Code's account: from the environment, its settings.json, or `claudex login claude`."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+import msgspec
+
+from claudex.protocol.failures import Refusal
+from claudex.sandbox import accounts
+from claudex.sandbox.accounts import Account
+from claudex.sandbox.network.relay import Endpoint
+from claudex.sandbox.network.route import Route
+from claudex.sandbox.surroundings import Cli, SignIn, Surroundings
+
+HOME_VARIABLE = "CLAUDE_CONFIG_DIR"
+LOGIN_FILE = ".credentials.json"
+STATE_FILE = ".claude.json"
+
+_API = "https://api.anthropic.com"
+_LOGIN_HOSTS = (_API, "https://platform.claude.com", "https://console.anthropic.com")
+_KEY, _TOKEN, _OAUTH = "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"
+_STAND_IN = "added-by-the-relay"
+_CLOUDS = [f"CLAUDE_CODE_USE_{name}" for name in ("BEDROCK", "VERTEX", "FOUNDRY")]
+# What chooses the model and shapes its requests. A variable that is not named stays outside.
+_CARRIED = re.compile(
+    r"ANTHROPIC_(\w+_)?MODEL|ANTHROPIC_BETAS|API_TIMEOUT_MS|DISABLE_\w+|MAX_THINKING_TOKENS"
+    r"|CLAUDE_CODE_(DISABLE_\w+|EFFORT_LEVEL|MAX_\w+|SUBAGENT_MODEL)"
+)
+
+
+class _Settings(msgspec.Struct, rename="camel"):
+    env: dict[str, str | int | float | bool] = {}
+    model: str | None = None
+    api_key_helper: str | None = None
+
+
+class _State(msgspec.Struct, rename="camel"):
+    primary_api_key: str | None = None  # Left by signing in to a Console account.
+
+
+async def _account(surroundings: Surroundings, cli: Cli, relay: str) -> Account:
+    settings, variables = await _configured(surroundings)
+    if any(variables.get(name, "").lower() in ("1", "true") for name in _CLOUDS):
+        raise Refusal(
+            "auth",
+            "The sandbox cannot sign requests for Bedrock, Vertex or Foundry. "
+            "Use an API key, or build without the sandbox.",
+        )
+    inside = {"ANTHROPIC_MODEL": settings.model} if settings.model else {}
+    inside |= {name: text for name, text in variables.items() if _CARRIED.fullmatch(name)}
+    inside |= {
+        "ANTHROPIC_BASE_URL": f"{relay}/model",
+        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+    }
+    url, route = variables.get("ANTHROPIC_BASE_URL", _API), Route(variables)
+    headers = _custom_headers(variables)
+    if credential := await _credential(surroundings, cli, settings, variables):
+        name, signed = credential
+        headers = {"authorization": None, "x-api-key": None, **signed, **headers}
+        return Account({"model": Endpoint(url, route, headers)}, inside | {name: _STAND_IN})
+    login = surroundings.login_folder(cli) / LOGIN_FILE
+    if not await accounts.secrets_in(login):
+        raise accounts.signed_out(cli.identity)
+    return Account({"model": Endpoint(url, route, headers)}, inside, {}, login, _LOGIN_HOSTS)
+
+
+async def _secrets(surroundings: Surroundings, cli: Cli) -> set[str]:
+    _, variables = await _configured(surroundings)
+    found = accounts.secret_headers(_custom_headers(variables))
+    found |= {variables.get(name, "") for name in (_KEY, _TOKEN, _OAUTH)}
+    found |= await accounts.secrets_in(_folder(surroundings) / LOGIN_FILE)
+    return found | {await _stored_key(surroundings, cli) or ""}
+
+
+async def _configured(surroundings: Surroundings) -> tuple[_Settings, dict[str, str]]:
+    path = _folder(surroundings) / "settings.json"
+    settings = await accounts.read(path, msgspec.json.decode, _Settings)
+    merged = {**surroundings.environment, **settings.env}
+    return settings, {name: str(value) for name, value in merged.items() if value != ""}
+
+
+async def _credential(
+    surroundings: Surroundings, cli: Cli, settings: _Settings, variables: Mapping[str, str]
+) -> tuple[str, dict[str, str]] | None:
+    """In the CLI's own order: the variable that makes it act so, and the headers it would send."""
+    key = {"x-api-key": variables[_KEY]} if _KEY in variables else {}
+    if _TOKEN in variables:
+        return _TOKEN, key | {"authorization": f"Bearer {variables[_TOKEN]}"}
+    if key:
+        return _KEY, key
+    if settings.api_key_helper:
+        argv = ["/bin/sh", "-c", settings.api_key_helper]
+        printed = await accounts.helper_output(argv, variables, surroundings.home)
+        return _KEY, {"x-api-key": printed, "authorization": f"Bearer {printed}"}
+    if _OAUTH in variables:
+        return _OAUTH, {"authorization": f"Bearer {variables[_OAUTH]}"}
+    stored = await _stored_key(surroundings, cli)
+    return (_KEY, {"x-api-key": stored}) if stored else None
+
+
+async def _stored_key(surroundings: Surroundings, cli: Cli) -> str | None:
+    own = Path(surroundings.environment.get(HOME_VARIABLE) or surroundings.home)
+    for folder in (own, surroundings.login_folder(cli)):
+        state = await accounts.read(folder / STATE_FILE, msgspec.json.decode, _State)
+        if state.primary_api_key:
+            return state.primary_api_key
+    return None
+
+
+def _custom_headers(variables: Mapping[str, str]) -> dict[str, str | None]:
+    lines = (
+        line.partition(":") for line in variables.get("ANTHROPIC_CUSTOM_HEADERS", "").split("\n")
+    )
+    return {name.strip().lower(): value.strip() for name, colon, value in lines if colon}
+
+
+def _folder(surroundings: Surroundings) -> Path:
+    return Path(surroundings.environment.get(HOME_VARIABLE) or surroundings.home / ".claude")
+
+
+SIGN_IN = SignIn(
+    account=_account,
+    secrets=_secrets,
+    key_variables=(_KEY, _TOKEN, _OAUTH),
+    login_files=(LOGIN_FILE, STATE_FILE),
+    tested_version="2.1.358",
+)

@@ -1,0 +1,87 @@
+"""Claude Code's tool calls and their results, as actions."""
+
+import re
+from typing import Any
+
+from msgspec.structs import replace
+
+from claudex.engines.claude.frames import Block, User
+from claudex.protocol.parts import Action, ActionKind
+from claudex.protocol.text import signed
+
+# For each tool: its kind, and the input that names what it works on.
+_TOOLS: dict[str, tuple[ActionKind, str]] = {
+    "Bash": ("command", "command"),
+    "Read": ("read", "file_path"),
+    "Write": ("edit", "file_path"),
+    "Edit": ("edit", "file_path"),
+    "NotebookEdit": ("edit", "notebook_path"),
+    "Grep": ("search", "pattern"),
+    "Glob": ("search", "pattern"),
+    "WebSearch": ("search", "query"),
+    "WebFetch": ("read", "url"),
+    "Agent": ("agent", "description"),
+    "Task": ("agent", "description"),
+}
+# These show as a to-do list, a question or a plan, or do nothing that the user would call work.
+NOT_ACTIONS = frozenset(
+    ["AskUserQuestion", "ExitPlanMode", "StructuredOutput", "ToolSearch", "TodoWrite"]
+    + [f"Task{verb}" for verb in ("Create", "Update", "List", "Get")]
+)
+_EXIT_CODE = re.compile(r"Exit code (\d{1,3})\n?")
+
+
+def begun(call: Block, parent_id: str | None) -> Action:
+    return Action(call.id, *subject(call.name, call.input), parent_id=parent_id)
+
+
+def subject(name: str, arguments: dict[str, Any]) -> tuple[ActionKind, str]:
+    kind, field = _TOOLS.get(name, ("tool", ""))
+    return kind, str(arguments.get(field, name))
+
+
+def ended(action: Action, result: Block, frame: User) -> Action:
+    output = _text(result.content)
+    match frame.tool_use_result:
+        case {"isAsync": True}:  # A sub-agent, which a later notification ends.
+            return action
+        case {"backgroundTaskId": str()}:
+            return replace(action, status="background")
+    if not result.is_error:
+        code = 0 if action.kind == "command" else None
+        output = "" if action.kind in ("read", "edit") else output
+        return replace(
+            action, status="done", exit_code=code, output=output, diff=_diff(frame.tool_use_result)
+        )
+    for meta in frame.tool_result_meta or ():
+        if meta.get("call_ended") == "stopped_during_run":
+            return replace(action, status="unknown")
+        if meta.get("non_execution_kind"):
+            return replace(action, status="denied")
+    if action.kind == "command" and (match := _EXIT_CODE.match(output)):
+        return replace(
+            action, status="failed", exit_code=int(match[1]), output=output[match.end() :]
+        )
+    return replace(action, status="failed", output=output)
+
+
+def _text(content: Any) -> str:
+    if isinstance(content, list):
+        return "\n".join(str(part.get("text", "")) for part in content if isinstance(part, dict))
+    return content if isinstance(content, str) else ""
+
+
+def _diff(result: Any) -> str:
+    match result:
+        case {"type": "create", "content": str(content)}:
+            return signed("+", content)
+        case {"structuredPatch": list(hunks)}:
+            return "".join(map(_hunk, hunks))
+    return ""
+
+
+def _hunk(hunk: Any) -> str:
+    match hunk:
+        case {"oldStart": a, "oldLines": b, "newStart": c, "newLines": d, "lines": list(lines)}:
+            return f"@@ -{a},{b} +{c},{d} @@\n" + "".join(f"{line}\n" for line in lines)
+    return ""

@@ -1,0 +1,194 @@
+"""Reads one answer of Claude Code's, from the prompt to the `result` that ends it."""
+
+import json
+from typing import Any
+
+from msgspec.structs import replace
+
+from claudex.engines.claude import actions, approvals, limits, todos
+from claudex.engines.claude import frames as f
+from claudex.protocol import events as ev
+from claudex.protocol import machine as m
+from claudex.protocol.failures import failure
+from claudex.protocol.parts import Approval
+from claudex.protocol.reply import Reply
+from claudex.protocol.turns import Anchor, Usage
+
+
+class Answer:
+    def __init__(self, job: m.Job, reply: Reply) -> None:
+        self.lingering = False  # The prompt has had its result, but sub-agents keep the turn open.
+        self._agents: set[str] = set()
+        self._agents_stopped = False
+        self._job = job
+        self._reply = reply
+        self._message_id = ""
+        self._blocks_begun = 0
+        self._open: tuple[str, int] | None = None
+        self._last: f.Assistant | f.User | None = None
+        self._calls: dict[str, f.Block] = {}
+        self._todos = job.plan.anchor.todos if job.plan.anchor else ()
+        self._asked: dict[str, tuple[Approval, dict[str, Any]]] = {}
+        self._context_tokens: int | None = None
+        self._compacted: f.System | None = None
+        self._trouble = limits.Trouble()
+
+    def read(self, frame: f.Frame) -> m.Finished | None:
+        match frame:
+            case f.StreamEvent(parent_tool_use_id=None):
+                self._stream(frame)
+            case f.Assistant(is_api_error_message=True):
+                self._trouble.error = frame.error
+            case f.Assistant():
+                self._assistant(frame)
+            case f.User():
+                self._user(frame)
+            case f.System(subtype="api_retry", error_status=401):
+                # The CLI would go on trying a bad key for three minutes.
+                return m.Finished(
+                    "failed", failure(self._job.engine, "auth", "The service answered 401")
+                )
+            case f.System():
+                self._system(frame)
+            case f.RateLimit(info):
+                self._trouble.limit = info
+                if allowances := limits.allowances(info):
+                    self._reply.add(m.Allowances(allowances))
+            case f.ControlCancel(request_id) if request_id in self._asked:
+                self._reply.withdraw(self._asked.pop(request_id)[0])
+            case f.Result() if frame.origin is None or self.lingering:
+                return self._result(frame)
+        return None
+
+    def ask(self, request_id: str, name: str, arguments: dict[str, Any], call_id: str) -> None:
+        action = self._reply.actions.get(call_id)
+        approval = approvals.asked(name, arguments, action.parent_id if action else None)
+        self._asked[request_id] = (self._reply.ask(approval), arguments)
+
+    def decide(self, decided: Approval) -> list[m.Write]:
+        for request_id, (approval, arguments) in self._asked.items():
+            if approval.approval_id == decided.approval_id and self._job.workspace:
+                del self._asked[request_id]
+                answer = approvals.answer(decided, arguments, self._job.workspace)
+                return [f.respond(request_id, answer)]
+        return []
+
+    def stop(self) -> list[m.Write]:
+        self._reply.stopping, self._agents_stopped = True, bool(self._agents)
+        agents = (f.control("stop", "stop_task", task_id=agent) for agent in self._agents)
+        return [*agents, f.control("interrupt", "interrupt", cancel_queued=True)]
+
+    def stopped(self) -> m.Finished:
+        """After "Stop, do it this way" the engine must not forget the files that it read."""
+        keep = self._job.workspace and self._reply.got_somewhere
+        return m.Finished("interrupted", anchor=self._anchor() if keep else None)
+
+    def _stream(self, frame: f.StreamEvent) -> None:
+        event = frame.event
+        if event.delta:
+            key = (self._message_id, event.index)
+            if event.delta.text:
+                self._reply.stream(key, event.delta.text)
+            elif event.delta.thinking:
+                self._reply.stream(key, event.delta.thinking, reasoning=True)
+        elif event.content_block:
+            self._open = (self._message_id, event.index)
+            self._blocks_begun += 1
+        elif event.message:
+            self._message_id, self._blocks_begun = event.message.id, 0
+            self._reply.answered_by(event.message.model)
+        elif (abandoned := frame.abandoned_blocks) and not self._reply.stopping:
+            for index in range(max(abandoned.from_block_index, 0), self._blocks_begun):
+                self._reply.retract((abandoned.api_message_id, index))
+
+    def _assistant(self, frame: f.Assistant) -> None:
+        message, ours = frame.message, frame.parent_tool_use_id is None
+        if ours:
+            self._last = frame
+            self._reply.answered_by(message.model)
+            self._context_tokens = message.usage.sent if message.usage else None
+        for position, block in enumerate(message.blocks):
+            # A frame settles the open block. After a fallback to a whole answer there is none.
+            key = (frame.uuid, position)
+            if ours and self._open and self._open[0] == message.id:
+                key, self._open = self._open, None
+            if block.type == "tool_use" and block.name in actions.NOT_ACTIONS:
+                self._calls[block.id] = block
+            elif block.type == "tool_use":
+                self._reply.act(actions.begun(block, frame.parent_tool_use_id))
+            elif ours and not frame.aborted and block.type == "text":
+                self._reply.finish(key, block.text)
+            elif ours and block.type == "thinking":
+                self._reply.finish(key, block.thinking, reasoning=True)
+
+    def _user(self, frame: f.User) -> None:
+        if frame.parent_tool_use_id is None and (self._compacted or not frame.is_replay):
+            self._last = frame
+        for block in frame.message.blocks:
+            if action := self._reply.actions.get(block.tool_use_id):
+                self._reply.act(actions.ended(action, block, frame))
+            elif (call := self._calls.pop(block.tool_use_id, None)) and not block.is_error:
+                before, self._todos = (
+                    self._todos,
+                    todos.after(self._todos, call, frame.tool_use_result),
+                )
+                if self._todos != before:
+                    self._reply.add(ev.TodosUpdated(self._todos))
+
+    def _system(self, frame: f.System) -> None:
+        if frame.subtype == "api_retry":
+            self._trouble.retried_rate_limit |= frame.error == "rate_limit"
+            self._reply.retrying(frame.attempt, str(frame.error).replace("_", " "))
+        elif frame.subtype == "compact_boundary":
+            self._reply.compacted()
+            self._reply.add(m.AnchorStale())
+        elif frame.compact_result:
+            self._compacted = frame
+        elif frame.fallback_model:
+            self._reply.model_changed(frame.original_model, frame.fallback_model, frame.trigger)
+        elif frame.subtype == "background_tasks_changed":
+            self._agents = {task.task_id for task in frame.tasks if task.task_type != "local_bash"}
+        elif frame.subtype == "task_notification":
+            action = self._reply.actions.get(frame.tool_use_id or "")
+            if action and (action.kind == "agent" or action.status == "background"):
+                ended = {"completed": "done", "failed": "failed"}.get(frame.status or "", "unknown")
+                self._reply.act(replace(action, status=ended, output=frame.summary))
+
+    def _result(self, result: f.Result) -> m.Finished | None:
+        self._report_usage(result)
+        if self._job.schema and (result.structured_output or "structured_output" in result.subtype):
+            self._reply.finish("structured", json.dumps(result.structured_output))
+        elif result.is_error:
+            if self._reply.stopping:
+                return self.stopped()
+            return m.Finished("failed", self._trouble.failure(self._job.engine, result))
+        if self._job.task == "compact":  # A compaction that failed still counts as a success.
+            outcome = self._compacted
+            if not outcome or outcome.compact_result != "success":
+                detail = (outcome and outcome.compact_error) or result.result or ""
+                return m.Finished("failed", failure(self._job.engine, "other", detail))
+        # A sub-agent's report starts another answer, with a result of its own.
+        self.lingering = bool(self._agents or result.queued_turn_count)
+        if self._agents_stopped or (self.lingering and self._reply.stopping):
+            return self.stopped()
+        return None if self.lingering else m.Finished("completed", anchor=self._anchor())
+
+    def _anchor(self) -> Anchor | None:
+        if not (last := self._last):
+            return None
+        return Anchor(
+            self._job.provider, self._job.profile, last.session_id, last.uuid, todos=self._todos
+        )
+
+    def _report_usage(self, result: f.Result) -> None:
+        """By model, since the plain `usage` omits sub-agents and compaction."""
+        models = result.model_usage_since_last_result
+        for name, spent in models.items():
+            cached = spent.cache_read_input_tokens
+            sent = spent.input_tokens + spent.cache_creation_input_tokens + cached
+            main = len(models) == 1 or name.startswith(self._reply.model or "")
+            context = (self._context_tokens, spent.context_window) if main else ()
+            self._reply.spent(Usage(sent, cached, spent.output_tokens, spent.cost, *context))
+        if not models and (tokens := result.usage) and tokens.sent:  # From an older CLI.
+            cached = tokens.cache_read_input_tokens or 0
+            self._reply.spent(Usage(tokens.sent, cached, tokens.output_tokens or 0))

@@ -1,0 +1,97 @@
+"""One job in a Claude Code process that is ready.
+
+(AWAITING_RESULT -> AWAITING_ECHO)* -> ANSWERING
+"""
+
+import math
+import uuid
+from collections import deque
+from enum import Enum, auto
+
+from msgspec.structs import replace
+
+from claudex.engines.claude import frames as f
+from claudex.engines.claude.answer import Answer
+from claudex.protocol import events as ev
+from claudex.protocol import machine as m
+from claudex.protocol.context import Exchange, transcript
+from claudex.protocol.reply import Reply
+from claudex.protocol.turns import Anchor
+
+ECHO_SECONDS = 5
+
+
+class Stage(Enum):
+    STARTING = auto()
+    AWAITING_RESULT = auto()  # An injected prompt queues, so its reply must wait for this.
+    AWAITING_ECHO = auto()
+    LEAVING_NOTE = auto()  # Without a last user frame, the last injected reply is not saved.
+    ANSWERING = auto()
+
+
+PATIENCE = {Stage.AWAITING_ECHO: ECHO_SECONDS, Stage.ANSWERING: math.inf}
+
+
+class Turn:
+    def __init__(self, job: m.Job) -> None:
+        self.job = job
+        self.stage = Stage.STARTING
+        self.reply = Reply(job.turn_id)
+        self.answer = Answer(job, self.reply)
+        self._lacking = deque[Exchange]()
+        self._sent = 0
+        self._last_uuid = ""
+
+    def begin(self, told: int) -> m.Write | m.Finished:
+        """The session already holds the first `told` of the plan's exchanges."""
+        self._lacking += () if self.job.plan.transcript else self.job.plan.exchanges[told:]
+        return self._advance()
+
+    def _advance(self) -> m.Write | m.Finished:
+        """The next prompt that the session lacks or, when there is none, the job's own."""
+        if self._lacking:
+            self.stage = Stage.AWAITING_RESULT
+            return f.user(self._next_uuid(), self.job.content(self._lacking[0]), query=False)
+        job, plan = self.job, self.job.plan
+        if job.task == "prepare":
+            return m.Finished("completed")
+        self.reply.add(ev.HandoffDone(plan.report()))
+        if plan.transcript:
+            carried = [file for earlier in plan.exchanges for file in earlier.attachments]
+            prompt = transcript(plan.exchanges, job.prompt)
+            job = replace(
+                job, prompt=prompt, attachments=(*carried, *job.attachments), command=None
+            )
+            self.reply.notice(
+                "transcript",
+                "{name} did not accept earlier replies as real turns, "
+                "so it was given the conversation as one labelled transcript.",
+                name=job.engine.name,
+            )
+        self.stage = Stage.LEAVING_NOTE if job.task == "hand_back" else Stage.ANSWERING
+        content = job.content()
+        if job.command and "@" in job.prompt:
+            # The CLI would read any `@path` among a command's arguments, but not in a block before.
+            content = [*content[:-1], job.prompt[len(job.command) + 1 :], f"/{job.command}"]
+        query = self.stage is Stage.ANSWERING
+        return f.user(self._next_uuid(), content, query=query, expand=job.command is not None)
+
+    def read(self, frame: f.Frame) -> m.Write | m.Finished | None:
+        match self.stage, frame:
+            case Stage.ANSWERING, _:
+                return self.answer.read(frame)
+            case Stage.AWAITING_RESULT, f.Result(origin=None):
+                self.stage = Stage.AWAITING_ECHO
+                return f.assistant(self._next_uuid(), self._lacking.popleft().reply)
+            case Stage.AWAITING_ECHO, f.Assistant(uuid=self._last_uuid):
+                return self._advance()
+            case Stage.LEAVING_NOTE, f.Result(origin=None, session_id=session):
+                anchor = Anchor(self.job.provider, self.job.profile, session, self._last_uuid)
+                return m.Finished("completed", anchor=anchor)
+        return None
+
+    def _next_uuid(self) -> str:
+        """Unique within a session, as it must be: the CLI drops a frame that repeats one."""
+        self._sent += 1
+        self._last_uuid = str(uuid.uuid5(uuid.NAMESPACE_OID, f"{self.job.turn_id}/{self._sent}"))
+        return self._last_uuid

@@ -1,0 +1,27 @@
+"""Codex, over the JSON-RPC of `codex app-server`."""
+
+from claudex.engines.codex import account, session_reader
+from claudex.engines.codex.machine import CodexMachine
+from claudex.engines.description import Engine
+from claudex.protocol.machine import Abilities
+from claudex.protocol.records import Identity
+
+ENGINE = Engine(
+    Identity("codex", "Codex", login="codex login", package="@openai/codex"),
+    position=20,
+    colours=("#0b7168", "#5cc9bb"),
+    machine=CodexMachine,
+    abilities=Abilities(fork=True, compact=True, share_process=True),
+    oldest_version="0.169.0",
+    upgrade="npm install -g @openai/codex",
+    home_variable=account.HOME_VARIABLE,
+    startup_files=("config.toml", account.LOGIN_FILE, "AGENTS.md"),
+    project_config=(
+        ".agents/skills",
+        *(f".codex/{name}" for name in ("config.toml", "hooks.json")),
+        *(f".codex/{name}" for name in ("agents", "hooks", "rules", "skills")),
+    ),
+    project_instructions=("AGENTS.md",),
+    sign_in=account.SIGN_IN,
+    sessions=session_reader.FORMAT,
+)

@@ -1,0 +1,178 @@
+"""Codex's account: from its config.toml and stored key, or `claudex login codex`."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from urllib.parse import urlencode
+
+import msgspec
+import trio
+
+from claudex.protocol.failures import Refusal
+from claudex.sandbox import accounts
+from claudex.sandbox.accounts import Account
+from claudex.sandbox.network.relay import Endpoint
+from claudex.sandbox.network.route import Route
+from claudex.sandbox.surroundings import Cli, SignIn, Surroundings
+
+HOME_VARIABLE = "CODEX_HOME"
+LOGIN_FILE = "auth.json"
+
+_API = "https://api.openai.com/v1"
+_CHATGPT = "https://chatgpt.com/backend-api"
+_LOGIN_HOSTS = ("https://auth.openai.com",)
+_LOCAL = {"ollama": "http://localhost:11434/v1", "lmstudio": "http://localhost:1234/v1"}
+_CARRIED = (
+    *("model", "model_auto_compact_token_limit", "model_context_window"),
+    *("model_reasoning_effort", "model_reasoning_summary", "model_verbosity", "service_tier"),
+)
+_PATIENCE = ("request_max_retries", "stream_max_retries", "stream_idle_timeout_ms")
+
+
+class _Command(msgspec.Struct):
+    command: str
+    args: list[str] = []
+
+
+class _Provider(msgspec.Struct):
+    name: str = "OpenAI"
+    base_url: str | None = None
+    env_key: str | None = None
+    experimental_bearer_token: str | None = None
+    auth: _Command | None = None
+    requires_openai_auth: bool = False
+    http_headers: dict[str, str] = {}
+    env_http_headers: dict[str, str] = {}
+    query_params: dict[str, str] = {}
+    request_max_retries: int | None = None
+    stream_max_retries: int | None = None
+    stream_idle_timeout_ms: int | None = None
+
+    def headers(self, variables: Mapping[str, str]) -> dict[str, str | None]:
+        named = {name: variables.get(key) for name, key in self.env_http_headers.items()}
+        return {name.lower(): text for name, text in {**self.http_headers, **named}.items() if text}
+
+
+class _Config(msgspec.Struct):
+    model_provider: str = "openai"
+    model_providers: dict[str, _Provider] = {}
+    openai_base_url: str | None = None
+    chatgpt_base_url: str = _CHATGPT
+    model: str | None = None
+    model_auto_compact_token_limit: int | None = None
+    model_context_window: int | None = None
+    model_reasoning_effort: str | None = None
+    model_reasoning_summary: str | None = None
+    model_verbosity: str | None = None
+    service_tier: str | None = None
+
+    @property
+    def provider(self) -> _Provider:
+        name = self.model_provider
+        if name == "openai":
+            return _Provider(base_url=self.openai_base_url, requires_openai_auth=True)
+        if name in _LOCAL:
+            return _Provider(name, _LOCAL[name])
+        if name not in self.model_providers:
+            raise Refusal("auth", "The sandbox cannot use Codex's provider {name}.", name=name)
+        return self.model_providers[name]
+
+
+async def _account(surroundings: Surroundings, cli: Cli, relay: str) -> Account:
+    config = await _configured(surroundings)
+    provider, route = config.provider, Route(surroundings.environment)
+    headers = provider.headers(surroundings.environment)
+    query = f"?{urlencode(provider.query_params)}" if provider.query_params else ""
+    key = await _key(surroundings, cli, provider)
+    if key or not provider.requires_openai_auth:
+        headers = {"authorization": key and f"Bearer {key}", **headers}
+        model = Endpoint((provider.base_url or _API) + query, route, headers)
+        return Account({"model": model}, {}, _files(config, relay, subscribed=False))
+    login = surroundings.login_folder(cli) / LOGIN_FILE
+    if not await accounts.secrets_in(login):
+        raise accounts.signed_out(cli.identity)
+    endpoints = {
+        "model": Endpoint((provider.base_url or f"{_CHATGPT}/codex") + query, route, headers),
+        "backend-api": Endpoint(config.chatgpt_base_url, route),
+    }
+    return Account(endpoints, {}, _files(config, relay, subscribed=True), login, _LOGIN_HOSTS)
+
+
+async def _secrets(surroundings: Surroundings, cli: Cli) -> set[str]:
+    variables = surroundings.environment
+    found = await accounts.secrets_in(await _own_login(surroundings))
+    for provider in (await _configured(surroundings)).model_providers.values():
+        found |= accounts.secret_headers(provider.headers(variables))
+        found.add(variables.get(provider.env_key or "", ""))
+        found.add(provider.experimental_bearer_token or "")
+    return found
+
+
+async def _configured(surroundings: Surroundings) -> _Config:
+    return await accounts.read(_folder(surroundings) / "config.toml", msgspec.toml.decode, _Config)
+
+
+async def _key(surroundings: Surroundings, cli: Cli, provider: _Provider) -> str | None:
+    if provider.env_key:
+        if not (key := surroundings.environment.get(provider.env_key, "").strip()):
+            raise Refusal(
+                "auth", "Codex takes its key from {name}, which is not set.", name=provider.env_key
+            )
+        return key
+    if provider.auth:
+        argv = [provider.auth.command, *provider.auth.args]
+        return await accounts.helper_output(argv, surroundings.environment, _folder(surroundings))
+    if provider.experimental_bearer_token or not provider.requires_openai_auth:
+        return provider.experimental_bearer_token
+    for path in (await _own_login(surroundings), surroundings.login_folder(cli) / LOGIN_FILE):
+        match await accounts.login_in(path):
+            case {"OPENAI_API_KEY": str(key)} as login if key and not login.get("tokens"):
+                return key
+    return None
+
+
+def _files(config: _Config, relay: str, *, subscribed: bool) -> dict[str, bytes]:
+    """The machine-wide configuration, since the one in its home is Codex's to write."""
+    provider = {
+        "name": config.provider.name,
+        "base_url": f"{relay}/model",
+        "wire_api": "responses",
+        "requires_openai_auth": subscribed,
+        **{name: getattr(config.provider, name) for name in _PATIENCE},
+    }
+    values = {
+        **{name: getattr(config, name) for name in _CARRIED},
+        # A provider of our own, because the built-in one tries a WebSocket first.
+        "model_provider": "claudex",
+        **{f"model_providers.claudex.{name}": value for name, value in provider.items()},
+        "chatgpt_base_url": f"{relay}/backend-api",
+        "analytics.enabled": False,
+        "features.apps": False,
+        "features.plugins": False,
+        "features.unbounded_connection_retries": False,
+    }
+    lines = [
+        f"{name} = {json.dumps(value, ensure_ascii=False)}\n"
+        for name, value in values.items()
+        if value is not None
+    ]
+    return {"/etc/codex/config.toml": "".join(lines).encode()}
+
+
+async def _own_login(surroundings: Surroundings) -> Path:
+    return Path(await trio.Path(_folder(surroundings) / LOGIN_FILE).resolve())
+
+
+def _folder(surroundings: Surroundings) -> Path:
+    return Path(surroundings.environment.get(HOME_VARIABLE) or surroundings.home / ".codex")
+
+
+SIGN_IN = SignIn(
+    account=_account,
+    secrets=_secrets,
+    key_variables=("CODEX_API_KEY", "OPENAI_API_KEY"),
+    login_files=(LOGIN_FILE,),
+    tested_version="0.169.0",
+    replaces_login=True,
+    system_folders=("/etc/codex",),
+)

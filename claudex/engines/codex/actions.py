@@ -1,0 +1,56 @@
+"""Codex's items that stand for work, as actions."""
+
+import shlex
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from claudex.engines.codex.frames import Change, Item
+from claudex.protocol.parts import Action, ActionStatus
+from claudex.protocol.text import signed
+
+_STATUS: dict[str, ActionStatus] = {"completed": "done", "failed": "failed", "declined": "denied"}
+
+
+def of_item(item: Item, parent_id: str | None, *, completed: bool) -> Action | None:
+    status = _STATUS.get(item.status, "done") if completed else "running"
+    action = Action(item.id, "tool", "", status, parent_id=parent_id)
+    match item:
+        case Item("commandExecution", command_actions=[{"type": "read", "path": str(path)}]):
+            output = "" if status == "done" else item.aggregated_output or ""
+            return replace(action, kind="read", title=path, output=output)
+        case Item("commandExecution"):
+            title, output = command(item.command), item.aggregated_output or ""
+            return replace(
+                action, kind="command", title=title, exit_code=item.exit_code, output=output
+            )
+        case Item("fileChange"):
+            paths, diff = ", ".join(map(_paths, item.changes)), "".join(map(_diff, item.changes))
+            return replace(action, kind="edit", title=paths, diff=diff)
+        case Item("imageView"):
+            return replace(action, kind="read", title=item.path or "")
+        case Item("webSearch"):
+            return replace(action, kind="search", title=item.query)
+        case Item("mcpToolCall"):
+            return replace(action, title=f"{item.server}: {item.tool}")
+    return None
+
+
+def command(wrapped: str) -> str:
+    """The command as the model wrote it, without the shell that Codex wraps it in."""
+    with suppress(ValueError):
+        match shlex.split(wrapped):
+            case [shell, "-c" | "-lc", script] if shell.startswith(("/bin/", "/usr/bin/")):
+                return script
+    return wrapped
+
+
+def _paths(change: Change) -> str:
+    moved = change.kind.get("move_path")
+    return f"{change.path} → {moved}" if moved else change.path
+
+
+def _diff(change: Change) -> str:
+    """For a new or a deleted file Codex gives the bare content."""
+    sign = {"add": "+", "delete": "-"}.get(str(change.kind.get("type")))
+    return signed(sign, change.diff) if sign else change.diff

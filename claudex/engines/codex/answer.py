@@ -1,0 +1,125 @@
+"""Reads one answer of Codex's, and those of the sub-agents that it starts."""
+
+from typing import Literal
+
+from msgspec.structs import replace
+
+from claudex.engines.codex import actions
+from claudex.engines.codex import frames as f
+from claudex.protocol import events as ev
+from claudex.protocol.failures import Kind, failure, kind_of_status
+from claudex.protocol.machine import Finished
+from claudex.protocol.parts import Action, Todo
+from claudex.protocol.records import Identity
+from claudex.protocol.reply import Reply
+from claudex.protocol.text import headline
+from claudex.protocol.turns import Usage
+
+_KINDS: dict[str, Kind] = {
+    "contextWindowExceeded": "context_overflow",
+    "modelNotFound": "model_not_found",
+    "rateLimitExceeded": "rate_limited",
+    "serverOverloaded": "overloaded",
+    "unauthorized": "auth",
+    "usageLimitExceeded": "usage_limit",
+}
+_STEPS: dict[str, Literal["active", "done"]] = {"inProgress": "active", "completed": "done"}
+
+
+class Answer:
+    def __init__(self, engine: Identity, reply: Reply) -> None:
+        self.agents: set[str] = set()  # The threads of sub-agents that are still working.
+        self._engine = engine
+        self._reply = reply
+        self._retries = 0
+
+    def read(self, method: str, params: f.Params, limits: f.RateLimits) -> Finished | None:
+        match method:
+            case "item/agentMessage/delta" | "item/plan/delta":
+                self._reply.stream(params.item_id, params.delta)
+            case "item/reasoning/summaryTextDelta":
+                key = (params.item_id, params.summary_index)
+                self._reply.stream(key, params.delta, reasoning=True)
+            case "item/started" | "item/completed" if params.item:
+                self._item(params.item, completed=method == "item/completed")
+            case "turn/plan/updated":
+                steps = ((headline(s.step, 400), _STEPS.get(s.status)) for s in params.plan)
+                todos = tuple(Todo(text, status or "pending") for text, status in steps)
+                self._reply.add(ev.TodosUpdated(todos))
+            case "thread/tokenUsage/updated" if (
+                usage := params.token_usage
+            ) and usage.last.input_tokens:
+                context = (usage.last.input_tokens, usage.model_context_window)
+                self._reply.spent(Usage(*_counts(usage.last), None, *context))
+            case "model/rerouted":
+                self._reply.model_changed(params.from_model, params.to_model, params.reason or "")
+            case "error" if params.error and params.will_retry:
+                if params.error.status == 401:
+                    return _failed(self._engine, params.error, limits)
+                self._retries += 1
+                self._reply.retract_unfinished()
+                self._reply.retrying(self._retries, _detail(params.error))
+            case "turn/completed" if params.turn:
+                if params.turn.status == "completed":
+                    return Finished("completed")
+                if params.turn.status == "interrupted":
+                    return Finished("interrupted")
+                return _failed(self._engine, params.turn.error or f.TurnError(), limits)
+        return None
+
+    def read_agent(self, thread_id: str, method: str, params: f.Params) -> None:
+        """A sub-agent is an action whose id is its thread's, and its own actions go under that."""
+        agent, item = self._agent(thread_id), params.item
+        match method:
+            case "turn/started":
+                self.agents.add(thread_id)
+                self._reply.act(replace(agent, status="running"))
+            case "turn/completed" if params.turn and thread_id in self.agents:
+                self.agents.discard(thread_id)
+                ended = {"completed": "done", "failed": "failed"}.get(params.turn.status, "unknown")
+                self._reply.act(replace(agent, status=ended))
+            case "item/completed" if item and item.type == "agentMessage":
+                self._reply.act(replace(agent, output=item.text))
+            case "item/started" | "item/completed" if item:
+                self._work(item, thread_id, completed=method == "item/completed")
+            case "thread/tokenUsage/updated" if params.token_usage:
+                self._reply.spent(Usage(*_counts(params.token_usage.last)))
+
+    def _item(self, item: f.Item, *, completed: bool) -> None:
+        self._work(item, None, completed=completed)
+        if completed and item.type in ("agentMessage", "plan"):
+            self._reply.finish(item.id, item.text)
+        elif completed and item.type == "reasoning":
+            for index, part in enumerate(item.summary):
+                self._reply.finish((item.id, index), part, reasoning=True)
+        elif completed and item.type == "contextCompaction":
+            self._reply.compacted()
+
+    def _work(self, item: f.Item, parent_id: str | None, *, completed: bool) -> None:
+        if action := actions.of_item(item, parent_id, completed=completed):
+            self._reply.act(action)
+        elif item.kind == "started" or item.tool == "spawnAgent":
+            for thread_id in filter(None, [item.agent_thread_id, *item.receiver_thread_ids]):
+                agent = self._agent(thread_id)
+                if agent.status == "running":
+                    self.agents.add(thread_id)
+                title = item.prompt or item.agent_path
+                self._reply.act(replace(agent, title=title, parent_id=parent_id))
+
+    def _agent(self, thread_id: str) -> Action:
+        return self._reply.actions.get(thread_id) or Action(thread_id, "agent", "")
+
+
+def _counts(tokens: f.Tokens) -> tuple[int, int, int]:
+    return tokens.input_tokens, tokens.cached_input_tokens, tokens.output_tokens
+
+
+def _failed(engine: Identity, error: f.TurnError, limits: f.RateLimits) -> Finished:
+    kind = _KINDS.get(str(error.codex_error_info)) or kind_of_status(error.status)
+    spent = [w for w in (limits.primary, limits.secondary) if w and w.used_percent >= 100]
+    resets = [w.resets_at for w in spent if w.resets_at and kind == "usage_limit"]
+    return Finished("failed", failure(engine, kind, _detail(error), max(resets, default=None)))
+
+
+def _detail(error: f.TurnError) -> str:
+    return error.additional_details or error.message

@@ -1,0 +1,56 @@
+"""Codex's requests as approvals, and the user's decisions as its answers."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from claudex.engines.codex import actions
+from claudex.engines.codex.frames import Frame
+from claudex.protocol.parts import Action, Approval, Question
+
+_COMMAND = "item/commandExecution/requestApproval"
+_EDIT = "item/fileChange/requestApproval"
+_PERMISSIONS = "item/permissions/requestApproval"
+_QUESTIONS = "item/tool/requestUserInput"
+_MCP = "mcpServer/elicitation/request"
+
+
+def asked(request: Frame, known: Mapping[str, Action], parent_id: str | None) -> Approval | None:
+    """None for a request that no user can answer."""
+    params, action = request.params, known.get(request.params.item_id)
+    approval = None
+    if request.method == _COMMAND:
+        line = actions.command(params.command or params.reason or "")
+        approval = Approval("", "command", line, line, rule=f"command:{line}", parent_id=parent_id)
+    elif request.method == _EDIT and action:  # The request has no diff; the item before it had.
+        paths, rule = action.title, f"edit:{action.title}"
+        approval = Approval("", "edit", paths, paths, action.diff, rule=rule, parent_id=parent_id)
+    elif request.method == _PERMISSIONS:
+        detail = json.dumps(params.permissions, indent=2, ensure_ascii=False)
+        approval = Approval("", "tool", params.reason or detail, detail, parent_id=parent_id)
+    elif request.method == _MCP and params.requested_schema is not None:
+        if not params.requested_schema.get("properties"):  # A form to fill in is declined.
+            title = f"{params.server_name}: {params.message}"
+            approval = Approval("", "tool", title, title, rule=f"tool:{title}", parent_id=parent_id)
+    elif request.method == _QUESTIONS:
+        questions = tuple(
+            Question(q.id, q.question, tuple(option.label for option in q.options or ()))
+            for q in params.questions
+        )
+        title = " ".join(question.text for question in questions)
+        approval = Approval("", "question", title, questions=questions, parent_id=parent_id)
+    return approval
+
+
+def answer(request: Frame, approval: Approval | None) -> dict[str, Any] | None:
+    """Without an approval, the answer that grants nothing. None for a request new to us."""
+    allowed = approval is not None and approval.status == "allowed"
+    answers = approval.answers if approval and allowed else {}
+    results: dict[str | None, dict[str, Any]] = {
+        _COMMAND: {"decision": "accept" if allowed else "decline"},
+        _EDIT: {"decision": "accept" if allowed else "decline"},
+        _PERMISSIONS: {"permissions": request.params.permissions if allowed else {}},
+        _MCP: {"action": "accept", "content": {}} if allowed else {"action": "decline"},
+        _QUESTIONS: {"answers": {key: {"answers": given} for key, given in answers.items()}},
+    }
+    return results.get(request.method)

@@ -1,0 +1,210 @@
+"""Codex's state machine: one app-server, with a thread for each chat that it serves."""
+
+import math
+
+from msgspec.structs import replace
+
+from claudex.engines.codex import approvals, greeting, launch
+from claudex.engines.codex import frames as f
+from claudex.engines.codex.server import Server
+from claudex.engines.codex.thread_setup import Loaded
+from claudex.engines.codex.turn import Turn
+from claudex.protocol import machine as m
+from claudex.protocol.failures import Kind, failure
+from claudex.protocol.framing import TOO_LONG, Oversized
+from claudex.protocol.turns import Allowance
+
+_MAX_LOADED = 32
+
+
+class CodexMachine:
+    def __init__(self, setup: m.Setup) -> None:
+        self._setup = setup
+        self._effects: list[m.Effect] = []
+        self._server: Server | None = None
+        self._catalog: launch.Catalog | None = None
+        self._turns: dict[str, Turn] = {}
+        self._loaded: dict[str, Loaded] = {}  # By chat, least recently used first.
+        self._describing: m.Describe | None = None
+        self._suspect = False  # Replace the process as soon as no chat would suffer for it.
+
+    @property
+    def deadline(self) -> float:
+        stops = [turn.stop_deadline for turn in self._turns.values()]
+        return min([self._server.deadline, *stops]) if self._server else math.inf
+
+    def handle(self, message: m.Input, now: float) -> list[m.Effect]:
+        if self._server:
+            self._server.now = now
+        match message:
+            case m.Job():
+                server = self._start(now, message.unattended)
+                turn = Turn(message, self._setup, server, self._thread_for(server, message))
+                self._turns[message.turn_id] = turn
+                if server.ready:
+                    turn.opening.begin()
+                elif message.task == "prepare":  # So that one with no login is not kept.
+                    self._describing = self._describing or m.Describe()
+            case m.Stop(turn_id) if turn_id in self._turns:
+                self._turns[turn_id].stop()
+            case m.Decision(turn_id, approval) if turn_id in self._turns:
+                self._turns[turn_id].decide(approval)
+            case m.StopCommand(command_id) if self._server:
+                self._server.terminate(command_id)
+            case m.Describe():
+                self._describing = message
+                if (server := self._start(now)).ready:
+                    self._describe(server, message.workspace)
+            case m.Output(lines) if self._server:
+                for line in lines:
+                    self._line(self._server, line)
+            case m.Exited(missing=False) if self._server and self._server.printed is not None:
+                self._server.serve()
+            case m.Exited(detail, missing):
+                self._broken("engine_missing" if missing else "engine_crashed", detail)
+            case m.Tick() if self._server:
+                unanswered = self._server.expire()
+                self._suspect |= unanswered
+                for turn in self._turns.values():
+                    if turn.stop_deadline <= now:
+                        self._suspect = True
+                        turn.end(m.Finished("interrupted"))
+        self._sweep()
+        effects = self._effects.copy()
+        self._effects.clear()
+        return effects
+
+    def _start(self, now: float, unattended: m.Unattended | None = None) -> Server:
+        if not self._server:
+            # A build starts a server for every run, and wants only the families from the catalog.
+            given = launch.server_flags(unattended), self._catalog if unattended else None
+            self._server = Server(
+                self._setup, self._effects, now, self._ready, self._refused, *given
+            )
+        return self._server
+
+    def _thread_for(self, server: Server, job: m.Job) -> Loaded | None:
+        own = self._loaded.pop(job.chat_id, None)
+        if own and job.chat_id == m.SPARE and not job.takes_spare:
+            server.unload(own.thread_id)
+            return None
+        return own or (self._loaded.pop(m.SPARE, None) if job.takes_spare else None)
+
+    def _ready(self, server: Server) -> None:
+        self._catalog = server.catalog
+        for turn in self._turns.values():
+            turn.opening.begin()
+        if self._describing:
+            self._describe(server, self._describing.workspace)
+
+    def _line(self, server: Server, line: bytes | Oversized) -> None:
+        if isinstance(line, Oversized):
+            for turn in self._turns.values():
+                if (thread := turn.opening.thread_id) and thread.encode(
+                    errors="replace"
+                ) in line.ends:
+                    turn.fail("other", TOO_LONG)
+        elif server.printed is not None:
+            server.printed.append(line)
+        elif frame := f.read(line):
+            self._frame(server, frame)
+
+    def _frame(self, server: Server, frame: f.Frame) -> None:
+        params = frame.params
+        if frame.method is None:
+            return server.settle(frame)
+        if frame.method == "item/completed" and params.item:
+            server.forget(params.item.id)
+        if params.rate_limits and frame.id is None:
+            return self._limits(server, params.rate_limits)
+        for turn in self._turns.values():
+            # A project has the server to itself, so a thread that we never started is its agent's.
+            if params.thread_id and (
+                turn.job.workspace or turn.opening.thread_id == params.thread_id
+            ):
+                return turn.hear(frame)
+        if frame.id is not None:
+            server.respond(frame.id, approvals.answer(frame, None))
+        return None
+
+    def _limits(self, server: Server, limits: f.RateLimits) -> None:
+        windows = [window for window in (limits.primary, limits.secondary) if window]
+        if windows and (turn := next(filter(_is_heard, self._turns.values()), None)):
+            used = (Allowance(w.window_duration_mins, w.used_percent, w.resets_at) for w in windows)
+            turn.reply.add(m.Allowances(tuple(used)))
+        server.limits = limits
+
+    def _describe(self, server: Server, workspace: m.Workspace | None) -> None:
+        def configured(read: greeting.ConfigRead) -> None:
+            def signed_in(login: greeting.AccountRead) -> None:
+                info = greeting.info(self._setup, server.version, server.models, read.config, login)
+
+                def listed(skills: greeting.SkillList) -> None:
+                    self._described(replace(info, commands=skills.offered(workspace)))
+
+                if workspace:
+                    where = {"cwds": [workspace.path]}
+                    server.call("skills/list", where, greeting.SkillList, listed, refused)
+                else:
+                    self._described(info)
+
+            server.call("account/read", {}, greeting.AccountRead, signed_in, refused)
+
+        def refused(error: f.RpcError) -> None:
+            self._undescribed("other", error.message)
+
+        server.call("config/read", {}, greeting.ConfigRead, configured, refused)
+
+    def _described(self, info: m.EngineInfo) -> None:
+        self._effects.append(m.Described(info))
+        self._describing = None
+        self._suspect |= info.problem is not None  # Only a new process sees a new login.
+
+    def _undescribed(self, kind: Kind, detail: str) -> None:
+        problem = failure(self._setup.engine, kind, detail)
+        info = m.EngineInfo(self._setup.engine.provider, self._setup.program, problem=problem)
+        if server := self._server:
+            models = tuple(listed.model for listed in server.models.data)
+            info = replace(info, version=server.version or None, models=models)
+        self._described(info)
+
+    def _refused(self, error: f.RpcError) -> None:
+        self._broken("engine_crashed", error.message)
+
+    def _broken(self, kind: Kind, detail: str) -> None:
+        for turn in self._turns.values():
+            turn.fail(kind, detail)
+        if self._describing:
+            self._undescribed(kind, detail)
+        self._suspect = True
+
+    def _sweep(self) -> None:
+        """Pass on each turn's news, and let go of those that have ended."""
+        for turn in list(self._turns.values()):
+            self._effects += turn.reply.take()
+            if turn.outcome and self._server:
+                del self._turns[turn.job.turn_id]
+                self._release(self._server, turn)
+        if self._suspect and not self._describing and not any(map(_is_heard, self._turns.values())):
+            for guess in self._turns.values():  # Nobody waits for a `prepare`.
+                guess.end(m.Finished("interrupted"))
+                self._effects += guess.reply.take()
+            self._effects.append(m.Close())
+            self._server, self._turns, self._loaded, self._suspect = None, {}, {}, False
+
+    def _release(self, server: Server, turn: Turn) -> None:
+        outcome = turn.outcome if isinstance(turn.outcome, m.Finished) else None
+        if loaded := outcome and turn.opening.left_by(outcome):
+            if displaced := self._loaded.pop(turn.job.chat_id, None):  # Two spares overlapped.
+                server.unload(displaced.thread_id)
+            self._loaded[turn.job.chat_id] = loaded
+            if len(self._loaded) > _MAX_LOADED:
+                server.unload(self._loaded.pop(next(iter(self._loaded))).thread_id)
+        elif turn.opening.thread_id:
+            server.unload(turn.opening.thread_id)
+        signed_out = outcome and outcome.error and outcome.error.kind == "auth"
+        self._suspect |= bool(turn.may_be_running or signed_out or turn.job.unattended)
+
+
+def _is_heard(turn: Turn) -> bool:
+    return not turn.outcome and turn.job.task != "prepare"

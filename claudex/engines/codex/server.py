@@ -1,0 +1,193 @@
+"""One Codex app-server: starting it, its requests and responses, and what it keeps running."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import msgspec
+
+from claudex import __version__
+from claudex.engines.codex import greeting, launch
+from claudex.engines.codex.frames import Frame, RateLimits, RpcError, Wire
+from claudex.protocol import machine as m
+from claudex.protocol.framing import encode_line
+from claudex.protocol.text import headline
+from claudex.protocol.turns import BackgroundCommand
+
+T = TypeVar("T")
+Failed = Callable[[RpcError], None]
+
+CLIENT = "claudex"  # Codex keeps it as the originator of each thread that we start.
+
+_CATALOG_SECONDS = 10
+
+
+class Terminal(Wire):
+    item_id: str
+    process_id: str
+    command: str
+
+
+class Terminals(Wire):
+    data: list[Terminal]
+
+
+@dataclass(slots=True)
+class _Call:
+    result_type: Any
+    done: Callable[[Any], None]
+    failed: Failed
+    deadline: float
+
+
+class Server:
+    """First `codex debug models` runs, for the catalog; then the app-server takes its place."""
+
+    def __init__(
+        self,
+        setup: m.Setup,
+        effects: list[m.Effect],
+        now: float,
+        on_ready: Callable[["Server"], None],
+        on_failed: Failed,
+        flags: tuple[str, ...] = (),
+        catalog: launch.Catalog | None = None,
+    ) -> None:
+        self.now = now
+        self.ready = False
+        self.version = ""
+        self.limits = RateLimits()
+        self.models = greeting.ModelList()
+        self.catalog = catalog
+        self.catalog_path: str | None = None
+        self.printed: list[bytes] | None = []  # Not None while the catalog is being printed.
+        self._setup = setup
+        self._flags = flags
+        self._effects = effects
+        self._on_ready = on_ready
+        self._on_failed = on_failed
+        self._catalog_deadline = now + _CATALOG_SECONDS
+        self._calls: dict[int | str | None, _Call] = {}
+        self._last_id = 0
+        self._terminals: dict[str, tuple[str, Terminal]] = {}  # With their threads, by item.
+        if catalog:
+            self._launch()
+        else:
+            effects.append(m.Spawn((setup.program, "debug", "models"), setup.cwd))
+
+    @property
+    def deadline(self) -> float:
+        if self.printed is not None:
+            return self._catalog_deadline
+        return next((call.deadline for call in self._calls.values()), math.inf)
+
+    def serve(self) -> None:
+        """Start the app-server, with the catalog if one was printed."""
+        try:
+            self.catalog, toolless = launch.read_catalog(b"\n".join(self.printed or ()))
+        except ValueError:
+            pass  # The few tools that remain are refused by the read-only sandbox.
+        else:
+            self.catalog_path = f"{self._setup.scratch}/codex-models.json"
+            self._effects.append(m.Save(self.catalog_path, toolless))
+        self._launch()
+
+    def _launch(self) -> None:
+        self.printed = None
+        argv = (self._setup.program, "app-server", *self._flags)
+        self._effects.append(m.Spawn(argv, self._setup.cwd))
+        params: dict[str, object] = {
+            "clientInfo": {"name": CLIENT, "version": __version__},
+            "capabilities": {"experimentalApi": True},  # For plan mode and background commands.
+        }
+        self.call("initialize", params, greeting.Initialized, self._greeted, self._on_failed)
+
+    def call(
+        self,
+        method: str,
+        params: Mapping[str, object],
+        result_type: type[T],
+        done: Callable[[T], None],
+        failed: Failed,
+    ) -> None:
+        """Exactly one of `done` and `failed` follows, unless the process ends first."""
+        self.tell(method, params)
+        self._calls[self._last_id] = _Call(result_type, done, failed, self.now + m.START_SECONDS)
+
+    def tell(self, method: str, params: Mapping[str, object]) -> None:
+        """Send a request whose answer does not matter."""
+        self._last_id += 1
+        self._write({"id": self._last_id, "method": method, "params": params})
+
+    def settle(self, response: Frame) -> None:
+        if call := self._calls.pop(response.id, None):
+            if response.error:
+                return call.failed(response.error)
+            try:
+                result = msgspec.convert(response.result, call.result_type)
+            except msgspec.ValidationError as error:
+                return call.failed(RpcError(message=f"Its answer could not be read: {error}"))
+            call.done(result)
+        return None
+
+    def respond(self, request_id: int | str | None, result: dict[str, Any] | None) -> None:
+        """Answer one of the server's requests; with None, refuse it."""
+        if result is None:
+            error = {"code": -32601, "message": "Claudex does not support this."}
+            self._write({"id": request_id, "error": error})
+        else:
+            self._write({"id": request_id, "result": result})
+
+    def unload(self, thread_id: str) -> None:
+        """Let go of a thread, and of its commands, whose end we would no longer hear."""
+        for item_id in [key for key, (owner, _) in self._terminals.items() if owner == thread_id]:
+            self.terminate(item_id)
+        self.tell("thread/unsubscribe", {"threadId": thread_id})
+
+    def is_new(self, terminal: Terminal) -> bool:
+        return terminal.item_id not in self._terminals
+
+    def keep(self, thread_id: str, terminal: Terminal) -> None:
+        self._terminals[terminal.item_id] = (thread_id, terminal)
+        self._report_terminals()
+
+    def terminate(self, item_id: str) -> None:
+        if item_id in self._terminals:
+            thread_id, terminal = self._terminals[item_id]
+            params = {"threadId": thread_id, "processId": terminal.process_id}
+            self.tell("thread/backgroundTerminals/terminate", params)
+            self.forget(item_id)
+
+    def forget(self, item_id: str) -> None:
+        if self._terminals.pop(item_id, None):
+            self._report_terminals()
+
+    def _report_terminals(self) -> None:
+        provider = self._setup.engine.provider
+        commands = tuple(
+            BackgroundCommand(item_id, provider, headline(terminal.command, 400))
+            for item_id, (_, terminal) in self._terminals.items()
+        )
+        self._effects.append(m.Background(provider, commands))
+
+    def expire(self) -> bool:
+        """Fail the calls that are overdue, and say whether there were any."""
+        if self.deadline <= self.now and self.printed is not None:
+            self.serve()
+        overdue = [key for key, call in self._calls.items() if call.deadline <= self.now]
+        for key in overdue:
+            self._calls.pop(key).failed(RpcError(message=m.NO_RESPONSE))
+        return bool(overdue)
+
+    def _greeted(self, answer: greeting.Initialized) -> None:
+        self.version = answer.version
+        self._write({"method": "initialized"})
+        self.call("model/list", {}, greeting.ModelList, self._listed, self._on_failed)
+
+    def _listed(self, models: greeting.ModelList) -> None:
+        self.models, self.ready = models, True
+        self._on_ready(self)
+
+    def _write(self, frame: dict[str, object]) -> None:
+        self._effects.append(m.Write(encode_line(frame)))

@@ -1,0 +1,1 @@
+"""The demo, which stands in for every engine when no real CLI is used."""

@@ -1,0 +1,71 @@
+"""What an engine's package says about itself. Nothing else in Claudex knows an engine by name."""
+
+from collections.abc import Callable, Mapping
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+
+from claudex.engines.imported_turn import Prompt, Reader
+from claudex.engines.session_file import RowFile
+from claudex.protocol.machine import Abilities, Machine, Setup, Spawn
+from claudex.protocol.records import Identity
+from claudex.sandbox import Launcher, Process
+from claudex.sandbox.surroundings import SignIn
+
+
+class SessionHead(NamedTuple):
+    """What the start of a session's file says, still unchecked."""
+
+    session_id: object
+    folder: object
+    prompt: Prompt | None
+    hidden: bool  # Claudex or a sub-agent started it.
+    inherits: bool = False  # Its first turns are in another file.
+
+
+@dataclass(frozen=True, slots=True)
+class SessionFormat:
+    pattern: str  # Of its files, below the engine's home.
+    resume: str  # The command that takes a session's id.
+    head: Callable[[RowFile], SessionHead | None]  # None if the file is another engine's.
+    has_header: bool  # If not, any file could be its own, so it is asked last.
+    is_speech: Callable[[dict[str, Any]], bool]  # Whether a row is a prompt or a reply.
+    reader: Callable[[Identity, RowFile, Path], Reader]  # The path is the engine's home.
+
+
+@dataclass(frozen=True, slots=True)
+class Engine:
+    identity: Identity
+    position: int  # In every list of engines. The first is the default.
+    colours: tuple[str, str]  # On a light page and on a dark one.
+    machine: Callable[[Setup], Machine]
+    abilities: Abilities
+    oldest_version: str
+    upgrade: str  # The command that installs a newer one.
+    home_variable: str
+    startup_files: tuple[str, ...] = ()  # In its home. A running process has already read them.
+    dropped_variables: tuple[str, ...] = ()  # No engine inherits these.
+    project_config: tuple[str, ...] = ()  # What in a project it would run or obey, so needs trust.
+    project_instructions: tuple[str, ...] = ()
+    sign_in: SignIn | None = None  # Without it, it cannot run in a sandbox.
+    sessions: SessionFormat | None = None  # Without it, nothing is imported or handed back.
+    # Stands around each start on this machine. The path is the engine's home.
+    launch: Callable[[Path, Launcher, Spawn], AbstractAsyncContextManager[Process]] | None = None
+
+    @property
+    def name(self) -> str:
+        return self.identity.name
+
+    def shown(self) -> dict[str, object]:
+        """As the API lists it."""
+        named = {"provider": self.identity.provider, "name": self.name}
+        colours = dict(zip(("light", "dark"), self.colours, strict=True))
+        has = {"sandbox": bool(self.sign_in), "sessions": bool(self.sessions)}
+        return {**named, "colours": colours, "abilities": msgspec.to_builtins(self.abilities) | has}
+
+    def home(self, environment: Mapping[str, str]) -> Path:
+        usual = Path(environment.get("HOME") or Path.home(), f".{self.identity.provider}")
+        return Path(environment.get(self.home_variable) or usual)

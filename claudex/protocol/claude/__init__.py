@@ -1,1 +1,0 @@
-"""Claude Code, over `claude -p` with stream-json in both directions."""

@@ -1,1 +1,0 @@
-"""Codex, over the JSON-RPC of `codex app-server`."""

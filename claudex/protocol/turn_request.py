@@ -1,0 +1,98 @@
+"""The one record from which every turn starts, and the turns that it becomes."""
+
+import uuid
+from typing import TypeVar
+
+from msgspec import UNSET, UnsetType
+from msgspec.structs import replace
+
+from claudex.protocol import context
+from claudex.protocol.failures import Refusal
+from claudex.protocol.machine import Place
+from claudex.protocol.parts import Notice, Text
+from claudex.protocol.records import EngineOrder, Message, Provider, Record, Words
+from claudex.protocol.turns import Attachment, Chat, Origin, Turn
+
+W = TypeVar("W", bound=Words)
+
+
+class Choice(Record, frozen=True):
+    provider: Provider
+    model: str | None = None
+    effort: str | None = None
+
+
+class TurnRequest(Message, frozen=True):
+    """A prompt, a failover, a compare, a compaction or a build's run."""
+
+    message: str
+    engines: tuple[Choice, ...]  # One, or the two of a compare.
+    place: Place | None = None
+    origin: Origin = "user"
+    chat: Chat | None = None  # The chat as it is to be stored, if this request changes it.
+    parent_id: str | UnsetType | None = UNSET  # Unset for the chat's head.
+    request_id: str | None = None
+    command: str | None = None
+    attachments: tuple[Attachment, ...] = ()
+    failover: bool = False
+    queue_id: str | None = None  # The entry that leaves the queue as this starts.
+    notice: Notice | None = None  # Shown at the top of the reply.
+
+    def turns(self, chat: Chat, now: float, *, simulated: bool) -> list[Turn]:
+        ids = [uuid.uuid4().hex for _ in self.engines]
+        place = self.place if chat.project else None
+        return [
+            Turn(
+                ids[index],
+                chat.head if self.parent_id is UNSET else self.parent_id,
+                self.message,
+                choice.provider,
+                choice.model,
+                choice.effort,
+                follower_of(self.request_id) if index else self.request_id,
+                simulated,
+                now,
+                self.origin,
+                chat.project,
+                place.access if place else None,
+                bool(place and place.plan),
+                self.command,
+                self.attachments,
+                rival_id=ids[1 - index] if len(ids) > 1 else None,
+            )
+            for index, choice in enumerate(self.engines)
+        ]
+
+
+def follower_of(request_id: str | None) -> str | None:
+    """The request id of a turn that the same request caused. A client's own has no space."""
+    return request_id and f"{request_id} +"
+
+
+def require_decided(chat: Chat) -> Chat:
+    if chat.undecided:
+        raise Refusal("conflict", "Choose one of the two compared replies first.")
+    return chat
+
+
+def failover(chat: Chat, spent: Turn, engines: EngineOrder) -> TurnRequest:
+    """Move a turn whose engine ran out of its allowance to another engine."""
+    if not spent.error or spent.error.kind != "usage_limit" or spent.origin == "compact":
+        raise Refusal("conflict", "Only a turn that ran out of its allowance can be moved.")
+    request = TurnRequest(
+        context.CARRY_ON,
+        (Choice(engines.after(spent.provider)),),
+        Place.of(require_decided(chat), plan=spent.planning),
+        "failover",
+        parent_id=spent.turn_id,
+        notice=took_over(Notice, engines, spent.provider),
+    )
+    if spent.worked or any(isinstance(part, Text) and part.done for part in spent.parts):
+        return request
+    same = {"message": spent.message, "attachments": spent.attachments}
+    return replace(request, parent_id=spent.parent_id, **same)
+
+
+def took_over(kind: type[W], engines: EngineOrder, spent: Provider) -> W:
+    names = {"spent": engines.name_of(spent), "name": engines.name_of(engines.after(spent))}
+    return kind.of("failover", "{spent} ran out of its allowance, so {name} took over.", **names)

@@ -1,0 +1,58 @@
+"""Each engine's account, and every secret that has been seen on the way to one."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
+
+import trio
+
+from claudex.protocol.failures import Refusal
+from claudex.protocol.records import Provider
+from claudex.sandbox import accounts
+from claudex.sandbox.accounts import Account
+from claudex.sandbox.network.relay import Endpoint
+from claudex.sandbox.surroundings import Surroundings
+
+_FRESH_SECONDS = 300  # As long as a CLI itself keeps what its key command printed.
+_SHORTEST = 8  # A local server's key such as "none" would be found in any page.
+
+
+class Keyring:
+    def __init__(self, surroundings: Surroundings) -> None:
+        self._surroundings = surroundings
+        self._seen: set[str] = set()
+
+    async def account(self, provider: Provider, relay: str) -> Account:
+        """`relay` is the relay's URL inside. Raises a Refusal of the kind `auth`."""
+        cli = self._surroundings.cli(provider)
+        account = await cli.sign_in.account(self._surroundings, cli, relay)
+        for endpoint in account.endpoints.values():
+            self._seen |= accounts.secret_headers(endpoint.headers)
+        if account.login:  # Now, because code inside can overwrite it.
+            self._seen |= await accounts.secrets_in(account.login)
+        return account
+
+    def renewing(
+        self, provider: Provider, relay: str, account: Account
+    ) -> Callable[[], Awaitable[Mapping[str, Endpoint]]]:
+        """The account's endpoints, read again now and then: a run can outlast a helper's key."""
+        turn, read_at = trio.Lock(), trio.current_time()
+
+        async def endpoints() -> Mapping[str, Endpoint]:
+            nonlocal account, read_at
+            async with turn:
+                if trio.current_time() - read_at > _FRESH_SECONDS:
+                    account, read_at = await self.account(provider, relay), trio.current_time()
+                return account.endpoints
+
+        return endpoints
+
+    async def secrets(self) -> frozenset[bytes]:
+        around = self._surroundings
+        for cli in around.clis.values():
+            self._seen |= {around.environment.get(name, "") for name in cli.sign_in.key_variables}
+            for name in cli.sign_in.login_files:
+                self._seen |= await accounts.secrets_in(around.login_folder(cli) / name)
+            with suppress(Refusal):  # Another engine's broken settings must not stop a build.
+                self._seen |= await cli.sign_in.secrets(around, cli)
+        found = (secret.encode(errors="replace") for secret in self._seen)
+        return frozenset(secret for secret in found if len(secret) >= _SHORTEST)

@@ -1,0 +1,134 @@
+"""The configuration: flags, then the environment, then one `.env` file."""
+
+import logging
+import shutil
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import platformdirs
+from dotenv import dotenv_values
+
+from claudex.builds.pictures import settings as images
+from claudex.builds.pictures.settings import ImageSettings
+from claudex.builds.prompts import settings as prompts
+from claudex.builds.prompts.settings import PromptSettings
+from claudex.engines.catalog import Engines, installed
+from claudex.protocol.failures import Refusal
+from claudex.protocol.records import Identity, Provider
+from claudex.protocol.setting_values import seconds, word
+from claudex.sandbox.e2b import settings as e2b
+from claudex.sandbox.e2b.settings import E2BSettings
+from claudex.speech import settings as speech
+from claudex.speech.settings import SpeechSettings
+
+log = logging.getLogger(__name__)
+
+DEFAULT_PORT = 4317
+NAMES_OF_SETTINGS = (
+    "GATEWAY_MODE",
+    *(e.identity.setting(suffix) for suffix in ("PATH", "MODEL") for e in installed().values()),
+    "CLAUDEX_TOKEN",
+    "CLAUDEX_DATA_DIR",
+    "CLAUDEX_IDLE_SECONDS",
+    "CLAUDEX_SILENCE_SECONDS",
+    "CLAUDEX_SPARE",
+    *e2b.NAMES,
+    *prompts.NAMES,
+    *images.NAMES,
+    *speech.NAMES,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    data_dir: Path
+    mode: str | None = None  # None if nobody chose, which is demo for a new server.
+    port: int = DEFAULT_PORT
+    token: str | None = None
+    programs: Mapping[Provider, str] = field(default_factory=dict)
+    models: Mapping[Provider, str | None] = field(default_factory=dict)
+    engine_environment: Mapping[str, str] = field(default_factory=dict)
+    idle_seconds: float = 600
+    silence_seconds: float = 30
+    e2b: E2BSettings = field(default_factory=E2BSettings)
+    prompts: PromptSettings = field(default_factory=PromptSettings)
+    images: ImageSettings = field(default_factory=ImageSettings)
+    speech: SpeechSettings = field(default_factory=SpeechSettings)
+    spare: bool = False
+    engines: Engines = field(default_factory=installed)
+
+    @property
+    def live(self) -> bool:
+        return self.mode == "live"
+
+
+def load(
+    environment: Mapping[str, str],
+    *,
+    mode: str | None = None,
+    port: int = DEFAULT_PORT,
+    data_dir: Path | None = None,
+    env_file: Path | None = None,
+) -> Settings:
+    """Raises a Refusal that names the setting at fault."""
+    values = _read(env_file) | {name: text for name, text in environment.items() if text}
+    mode = mode or values.get("GATEWAY_MODE", "").strip().lower() or None
+    if mode not in (None, "demo", "live"):
+        raise Refusal("bad_request", "GATEWAY_MODE must be demo or live, not '{mode}'.", mode=mode)
+    data_dir = data_dir or Path(
+        values.get("CLAUDEX_DATA_DIR", platformdirs.user_data_dir("claudex"))
+    )
+    engines = installed()
+    dropped = {"E2B_API_KEY"}.union(*(engine.dropped_variables for engine in engines.values()))
+    return Settings(
+        data_dir.expanduser().absolute(),
+        mode,
+        port,
+        word(values, "CLAUDEX_TOKEN"),
+        {key: _program(values, engine.identity) for key, engine in engines.items()},
+        {key: word(values, engine.identity.setting("MODEL")) for key, engine in engines.items()},
+        {k: v for k, v in environment.items() if not k.startswith("CLAUDEX_") and k not in dropped},
+        seconds(values, "CLAUDEX_IDLE_SECONDS", 600),
+        seconds(values, "CLAUDEX_SILENCE_SECONDS", 30),
+        e2b.read(values),
+        prompts.read(values),
+        images.read(values),
+        speech.read(values),
+        _spare(values),
+    )
+
+
+def _spare(values: Mapping[str, str]) -> bool:
+    if (text := values.get("CLAUDEX_SPARE", "on").strip().lower()) not in ("on", "off"):
+        raise Refusal("bad_request", "CLAUDEX_SPARE must be on or off, not '{text}'.", text=text)
+    return text == "on"
+
+
+def _read(named: Path | None) -> dict[str, str]:
+    # Never the current folder's file: that may be a stranger's repository.
+    path = named or platformdirs.user_config_path("claudex") / ".env"
+    if not named and not path.exists():
+        return {}
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            values = dotenv_values(stream=file, interpolate=False)
+    except UnicodeDecodeError as error:
+        raise Refusal("bad_request", "{path} is not UTF-8. Save it as UTF-8.", path=path) from error
+    except OSError as error:
+        raise Refusal(
+            "bad_request", "Cannot read {path}: {cause}.", path=path, cause=error.strerror
+        ) from error
+    for name in values.keys() - NAMES_OF_SETTINGS:
+        log.warning("%s: %r is not a Claudex setting, and engines do not get it.", path, name)
+    return {name: text for name, text in values.items() if text and name in NAMES_OF_SETTINGS}
+
+
+def _program(values: Mapping[str, str], engine: Identity) -> str:
+    """Absolute where it can be, because engines start in another folder."""
+    named = values.get(engine.setting("PATH"), engine.provider)
+    program = str(Path(named).expanduser())
+    if "/" in named:
+        return str(Path(program).absolute())
+    found = shutil.which(program, path=values.get("PATH", ""))
+    return str(Path(found).absolute()) if found else program

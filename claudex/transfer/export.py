@@ -1,0 +1,59 @@
+"""Writing a chat out, a batch at a time. The chat may go on meanwhile."""
+
+from collections.abc import Awaitable, Callable, Iterator
+
+import msgspec
+import trio
+
+from claudex.actors.services import Services
+from claudex.store.attachments import ReadUpload
+from claudex.transfer.formats import archive, markdown
+from claudex.transfer.store import Entry, Outline, ReadEntries
+
+Write = Callable[[bytes], Awaitable[None]]
+
+_MOST_TURNS = 100
+
+
+async def as_markdown(services: Services, outline: Outline, write: Write) -> None:
+    def section(entry: Entry) -> bytes:
+        return markdown.section(entry.turn, services.engines.name_of(entry.turn.provider)).encode()
+
+    await write(markdown.opening(outline.chat).encode())
+    await _turns(services, outline, list(_ancestry(outline))[::-1], section, b"", write)
+
+
+async def as_json(services: Services, outline: Outline, write: Write) -> None:
+    def item(entry: Entry) -> bytes:
+        return archive.turn_item(entry.turn, entry.told)
+
+    await write(archive.opening(outline.chat, outline.summaries, outline.queue))
+    await _turns(services, outline, list(outline.parents), item, archive.BETWEEN_ITEMS, write)
+    await write(archive.BEFORE_ATTACHMENTS)
+    for number, attachment_id in enumerate(outline.attachment_ids):
+        upload = await services.history.browse(ReadUpload(attachment_id))
+        await write(archive.BETWEEN_ITEMS * bool(number) + msgspec.json.encode(upload))
+    await write(archive.CLOSING)
+
+
+async def _turns(
+    services: Services,
+    outline: Outline,
+    turn_ids: list[str],
+    spell: Callable[[Entry], bytes],
+    between: bytes,
+    write: Write,
+) -> None:
+    done = 0
+    while wanted := turn_ids[done : done + _MOST_TURNS]:
+        entries = await services.history.browse(ReadEntries(outline.chat.chat_id, wanted))
+        text = await trio.to_thread.run_sync(between.join, map(spell, entries))
+        await write(between * bool(done) + text)
+        done += len(entries)
+
+
+def _ancestry(outline: Outline) -> Iterator[str]:
+    turn_id = outline.chat.head
+    while turn_id:
+        yield turn_id
+        turn_id = outline.parents[turn_id]

@@ -1,0 +1,189 @@
+"""Copying a terminal session into a chat.
+
+A turn's id is made from the session's own name for its prompt, so importing again finds what is
+already there. Each batch leaves a sound chat, and an import that was stopped can be taken up.
+"""
+
+import base64
+import binascii
+import hashlib
+import mimetypes
+import os
+from pathlib import Path
+
+import msgspec
+import trio
+from msgspec.structs import replace
+
+from claudex.actors.gateway import Gateway
+from claudex.actors.services import Services
+from claudex.attachments import examine
+from claudex.engines.catalog import Engines
+from claudex.engines.imported_turn import Copied, Reader
+from claudex.protocol.failures import Refusal
+from claudex.protocol.records import Provider, Words
+from claudex.protocol.turns import Chat, Upload
+from claudex.store.attachments import PutUpload
+from claudex.store.chats import FindChat
+from claudex.transfer import store as stored
+from claudex.transfer.progress import Ended, Progress, Tell, project_here
+from claudex.transfer.sessions import Session, explained
+from claudex.transfer.terminals import NOTE, sessions_of
+
+_STEP_BYTES = 2_000_000  # Of the file, between two chances to report progress and to be stopped.
+_MAX_WARNINGS = 20
+
+
+async def by_id(services: Services, provider: Provider, session_id: str) -> Session:
+    known = await _known(services, provider, session_id)
+    find = sessions_of(services).find
+    return await trio.to_thread.run_sync(find, provider, session_id, known.path if known else None)
+
+
+async def by_path(services: Services, path: str) -> Session:
+    # Unlike pathlib, os.path does not raise for a name that is too long.
+    if not Path(path).is_absolute() or not await trio.to_thread.run_sync(os.path.isfile, path):
+        raise Refusal("not_found", "There is no file {path}. Give its whole path.", path=path)
+    return await trio.to_thread.run_sync(sessions_of(services).describe, Path(path))
+
+
+async def bring_in(gateway: Gateway, session: Session, tell: Tell) -> Ended:
+    services, provider, session_id = gateway.services, session.provider, session.session_id
+    await services.history.ask(stored.RequireForeign(session_id))
+    known = await _known(services, provider, session_id)
+    chat_id = known.chat_id if known else _digest(provider, session_id)[:12]
+    async with gateway.chats.exclusive(chat_id):
+        # Asked again, in case the chat was deleted before we had it.
+        known = await _known(services, provider, session_id)
+        fresh = stored.Terminal(provider, session_id, chat_id, session.project, session.path)
+        return await _copy(services, session, known or fresh, tell)
+
+
+async def _copy(services: Services, session: Session, known: stored.Terminal, tell: Tell) -> Ended:
+    history, warnings = services.history, list[Words]()
+    before = await history.ask(FindChat(known.chat_id))
+    chat = before or await _new_chat(known, session, warnings)
+    reader = await trio.to_thread.run_sync(sessions_of(services).reader, session)
+    batches, added = _Batches(reader, known, chat, warnings, services.engines), 0
+    while batch := await trio.to_thread.run_sync(batches.take):
+        entries, uploads = batch
+        for upload in uploads:
+            await history.ask(PutUpload(upload))
+        if entries:
+            dated = replace(chat, created_at=batches.began, updated_at=session.updated_at)
+            added += await history.ask(stored.Merge(dated, entries, known))
+        await tell(batches.progress)
+    if not (after := await history.ask(FindChat(chat.chat_id))):
+        raise Refusal("bad_request", "{path} holds no prompt to import.", path=session.path)
+    read = replace(known, path=session.path, reached=reader.files[-1].reached)
+    await history.ask(stored.PutTerminal(read))
+    if before and before.head not in (after.head, *batches.branch):
+        warnings.append(
+            Words.of(
+                "branch",
+                "This chat had turns that the terminal lacks. They are kept, on another branch.",
+            )
+        )
+    damage = [warning for file in reader.files for warning in file.warnings()]
+    return Ended(chat.chat_id, added, [*reader.missing, *damage, *warnings])
+
+
+async def _known(services: Services, provider: Provider, session_id: str) -> stored.Terminal | None:
+    terminals = await services.history.ask(stored.ReadTerminals())
+    found = (t for t in terminals if (t.provider, t.session_id) == (provider, session_id))
+    return next(found, None)
+
+
+async def _new_chat(known: stored.Terminal, session: Session, warnings: list[Words]) -> Chat:
+    folder = await project_here(session.project, warnings)
+    return Chat(known.chat_id, session.title, None, 0, 0, folder, "ask" if folder else None)
+
+
+class _Batches:
+    """Turns what a reader copies into turns of one chat. `take` blocks."""
+
+    def __init__(
+        self,
+        reader: Reader,
+        known: stored.Terminal,
+        chat: Chat,
+        warnings: list[Words],
+        engines: Engines,
+    ) -> None:
+        self._without_pdf = engines.without_pdf()
+        self.began = 0.0
+        self.branch: set[str] = set()
+        self._reader = reader
+        self._copies = reader.turns()
+        self._known = known
+        self._chat = chat
+        self._warnings = warnings
+        self._parent_id: str | None = None
+        self._ended = False
+
+    @property
+    def progress(self) -> Progress:
+        total = sum(file.size for file in self._reader.files)
+        return Progress(total if self._ended else self._read // self._reader.passes, total)
+
+    @property
+    def _read(self) -> int:
+        return sum(file.bytes_read for file in self._reader.files)
+
+    def take(self) -> tuple[list[stored.Entry], list[Upload]] | None:
+        if self._ended:
+            return None
+        entries: list[stored.Entry] = []
+        uploads: list[Upload] = []
+        size, until = 0, self._read + _STEP_BYTES
+        with explained(self._known.path):
+            for copied in self._copies:
+                if copied and (entry := self._placed(copied, uploads)):
+                    entries.append(entry)
+                    size += len(msgspec.json.encode(entry))
+                if size > stored.BATCH_BYTES or self._read > until:
+                    return entries, uploads
+        self._ended = True
+        return entries, uploads
+
+    def _placed(self, copied: Copied, uploads: list[Upload]) -> stored.Entry | None:
+        turn, parent_id = copied.turn, self._parent_id
+        carried = self._known.carried.get(turn.turn_id)
+        if turn.message == NOTE and turn.blank and not carried:
+            return None
+        self._parent_id = turn_id = carried or _digest(self._chat.chat_id, turn.turn_id)
+        self.branch.add(turn_id)
+        if carried:
+            return None
+        self.began = self.began or turn.created_at
+        files = list(self._examined(turn_id, copied))
+        uploads += files
+        attachments = tuple(upload.attachment for upload in files)
+        place = {"turn_id": turn_id, "parent_id": parent_id, "project": self._chat.project}
+        return stored.Entry(replace(turn, attachments=attachments, **place))
+
+    def _examined(self, turn_id: str, copied: Copied) -> list[Upload]:
+        uploads = []
+        for number, (media_type, data) in enumerate(copied.files, 1):
+            name = f"pasted-{number}{mimetypes.guess_extension(media_type) or ''}"
+            try:
+                content = base64.b64decode(data.encode("ascii", "ignore"))
+                upload = examine(name, content, self._without_pdf)
+            except (Refusal, binascii.Error) as error:
+                if len(self._warnings) < _MAX_WARNINGS:
+                    self._warnings.append(
+                        Words.of(
+                            "attachment",
+                            "A file was left out of the prompt '{prompt}': {cause}",
+                            prompt=copied.turn.message[:60],
+                            cause=error,
+                        )
+                    )
+            else:
+                record = replace(upload.attachment, attachment_id=_digest(turn_id, name))
+                uploads.append(replace(upload, attachment=record))
+        return uploads
+
+
+def _digest(*names: str) -> str:
+    return hashlib.sha256(ascii(names).encode()).hexdigest()[:32]

@@ -1,0 +1,107 @@
+"""A chat and the CLIs' own sessions: which there are, which have grown, and handing one back."""
+
+import uuid
+
+import msgspec
+import trio
+from msgspec.structs import replace
+
+from claudex.actors import handoff_packer, projects
+from claudex.actors.gateway import Gateway
+from claudex.actors.services import Services
+from claudex.protocol import handoff
+from claudex.protocol.failures import Refusal, failure
+from claudex.protocol.machine import Job, Place
+from claudex.protocol.records import Provider
+from claudex.protocol.turn_request import require_decided
+from claudex.store.chats import ReadChat
+from claudex.store.handoffs import ReadBranch
+from claudex.transfer.sessions import Sessions, explained
+from claudex.transfer.store import PutTerminal, ReadTerminals, Terminal
+
+NOTE = (
+    "[From Claudex] The conversation above was carried over to this terminal. Some of its replies "
+    "may have come from another model. This note needs no answer."
+)
+
+
+def sessions_of(services: Services) -> Sessions:
+    return Sessions(services.engines, services.environment)
+
+
+async def listed(services: Services) -> list[dict[str, object]]:
+    found = await trio.to_thread.run_sync(sessions_of(services).all)
+    terminals = await services.history.ask(ReadTerminals())
+    chats = {(known.provider, known.session_id): known.chat_id for known in terminals}
+    shown = []
+    for session in found:
+        chat_id = chats.get((session.provider, session.session_id))
+        if chat_id or not session.hidden:
+            fields = msgspec.to_builtins(session)
+            del fields["path"], fields["hidden"]
+            shown.append(fields | {"chatId": chat_id})
+    return shown
+
+
+async def of_chat(services: Services, chat_id: str) -> list[dict[str, object]]:
+    sessions = sessions_of(services)
+
+    def shown(known: Terminal) -> dict[str, object]:
+        grown = sessions.has_grown(known.provider, known.session_id, known.path, known.reached)
+        return _shown(sessions, known) | {"grown": grown}
+
+    await services.history.ask(ReadChat(chat_id))
+    terminals = await services.history.ask(ReadTerminals(chat_id))
+    return [await trio.to_thread.run_sync(shown, known) for known in terminals]
+
+
+async def hand_back(gateway: Gateway, chat_id: str, provider: Provider) -> dict[str, object]:
+    """The new session is recorded as a terminal's and never as an anchor, so we never resume it."""
+    services, sessions = gateway.services, sessions_of(gateway.services)
+    if services.simulated:
+        raise Refusal(
+            "conflict", "The demo has no real CLI to hand back to. Start Claudex with --live."
+        )
+    sessions.require(provider)
+    async with gateway.chats.exclusive(chat_id):
+        job = await _job(services, chat_id, provider)
+        made = await services.pool.run_alone(await handoff_packer.with_blobs(services, job))
+        if not made.anchor:
+            raise Refusal.repeating(
+                made.error or failure(job.engine, "other", "It made no session")
+            )
+        terminal = await trio.to_thread.run_sync(_written, sessions, job, made.anchor.session)
+        await services.history.ask(PutTerminal(terminal))
+    return _shown(sessions, terminal)
+
+
+async def _job(services: Services, chat_id: str, provider: Provider) -> Job:
+    chat = require_decided(await services.history.ask(ReadChat(chat_id)))
+    plan = handoff.rebuild(await services.history.browse(ReadBranch(chat_id, chat.head)))
+    if not plan.exchanges:
+        raise Refusal("conflict", "This chat has nothing to hand back yet.")
+    workspace = None
+    if chat.project:  # The terminal loads the folder's configuration and instructions by itself.
+        found = await projects.workspace(services, Place(chat.project, "ask"))
+        workspace = replace(found, trusted=False, instructions="")
+    turn_id, engine = uuid.uuid4().hex, services.engines[provider].identity
+    return Job(chat_id, turn_id, engine, NOTE, plan, task="hand_back", workspace=workspace)
+
+
+def _written(sessions: Sessions, job: Job, session_id: str) -> Terminal:
+    """Read the session back, to see that it is on disk and to know its prompts from new ones."""
+    session = sessions.find(job.provider, session_id)
+    reader = sessions.reader(session)
+    with explained(session.path):
+        keys = [copied.turn.turn_id for copied in reader.turns() if copied]
+    turn_ids = [exchange.turn_id for exchange in job.plan.exchanges]
+    carried = dict.fromkeys(keys, turn_ids[-1])
+    if len(keys) == len(turn_ids) + 1:  # Then a rewind in the terminal can be followed too.
+        carried |= zip(keys, turn_ids, strict=False)
+    place = (session.project, session.path, reader.files[-1].reached)
+    return Terminal(job.provider, session_id, job.chat_id, *place, carried)
+
+
+def _shown(sessions: Sessions, known: Terminal) -> dict[str, object]:
+    command = sessions.command(known.provider, known.session_id, known.folder)
+    return {"provider": known.provider, "sessionId": known.session_id, "command": command}
