@@ -36,7 +36,7 @@ from claudex.engines.description import Engine
 from claudex.projects.snapshots import Snapshots
 from claudex.protocol.machine import Machine, Setup
 from claudex.sandbox import Launcher, host
-from claudex.sandbox.surroundings import Surroundings
+from claudex.sandbox.host_info import HostInfo
 from claudex.settings import Settings
 from claudex.speech import routes as speech_routes
 from claudex.speech.actor import SpeechActor
@@ -65,9 +65,9 @@ def all_routes(builds: Builds, speech: SpeechActor) -> list[Route]:
     ]
 
 
-def surroundings_of(settings: Settings, packages: Path) -> Surroundings:
+def host_info_of(settings: Settings, packages: Path) -> HostInfo:
     clis, logins = settings.engines.clis(settings.programs), settings.data_dir / "logins"
-    return Surroundings(settings.engine_environment, clis, logins, packages, settings.e2b)
+    return HostInfo(settings.engine_environment, clis, logins, packages, settings.e2b)
 
 
 @asynccontextmanager
@@ -157,13 +157,13 @@ async def _start_features(nursery: trio.Nursery, settings: Settings, chats: Chat
     home, start = chats.services.home, partial(host.start, settings.engine_environment)
     speech = SpeechActor(settings.speech.model, start, home, settings.idle_seconds)
     nursery.start_soon(speech.run)
-    around = surroundings_of(settings, packages.folder(home / "packages"))
+    host_info = host_info_of(settings, packages.folder(home / "packages"))
     builds = Builds(
         nursery,
         BuildServices(
             **vars(chats.services),
             chats=chats,
-            surroundings=around,
+            host_info=host_info,
             images=settings.images,
             prompts=settings.prompts,
         ),

@@ -53,9 +53,9 @@ class Workshop:
         nursery: trio.Nursery,
         tell: Callable[[Message], Awaitable[None]],
     ) -> None:
-        home, surroundings = services.home, services.surroundings
+        home, host_info = services.home, services.host_info
         self.folder = home / "builds" / build.build_id
-        self.sandbox = sandbox_for(build.sandbox, self.folder, surroundings)
+        self.sandbox = sandbox_for(build.sandbox, self.folder, host_info)
         self.repository = Repository(self.folder / "checkpoints.git")
         known = (point.commit for point in build.checkpoints)
         self.checkpoints = Checkpoints(
@@ -65,7 +65,7 @@ class Workshop:
         self.tell = tell
         self.machines: dict[Provider, Machine] = {}
         self._packages = home / "packages"
-        self._sandbox_in = lambda folder: sandbox_for(build.sandbox, folder, surroundings)
+        self._sandbox_in = lambda folder: sandbox_for(build.sandbox, folder, host_info)
         self._nursery = nursery
         self._template: Template | None = None
         self._furnished = False
@@ -206,7 +206,7 @@ async def template_problems(
     if services.simulated:
         return {"react": Words.of("demo", "The demo builds only static pages."), "static": None}
     remote = str(kind) == "e2b"  # It has a Node of its own.
-    return {"react": None if remote else await node_problem(services.surroundings), "static": None}
+    return {"react": None if remote else await node_problem(services.host_info), "static": None}
 
 
 async def usable_templates(

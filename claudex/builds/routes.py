@@ -3,7 +3,7 @@
 from functools import partial
 
 from claudex.builds import commands as c
-from claudex.builds.pictures import shelf
+from claudex.builds.pictures import storage
 from claudex.builds.supervisor import Builds
 from claudex.protocol.commands import parse
 from claudex.web.handlers import Call, Handler, Route
@@ -23,7 +23,7 @@ async def _export(builds: Builds, call: Call) -> Response:
 
 
 async def _upload(builds: Builds, call: Call) -> Response:
-    data = await call.connection.read_body(shelf.MAX_BYTES, shelf.too_large())
+    data = await call.connection.read_body(storage.MAX_BYTES, storage.too_large())
     command = parse(call.request.query | call.params | {"data": data}, c.UploadPicture)
     return json_response(await builds.ask(command))
 

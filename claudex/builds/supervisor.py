@@ -36,7 +36,7 @@ class Builds:
         services, now = self._services, time.time()
         # Without a choice it is bubblewrap or nothing. Only the demo's own script may do without.
         kind = command.sandbox or ("host" if services.simulated else "bubblewrap")
-        _require(await kinds.problem(kind, services.surroundings))
+        _require(await kinds.problem(kind, services.host_info))
         if command.template:
             _require((await template_problems(services, kind))[command.template])
         generation.require(services.images, command.picture_source)
@@ -59,12 +59,12 @@ class Builds:
         return {"buildId": build.build_id}
 
     async def listing(self) -> dict[str, object]:
-        around = self._services.surroundings
+        host_info = self._services.host_info
         builds = await self._services.history.browse(ReadBuilds())
         return {
             "builds": [build.outline() for build in builds],
             "sandboxes": {
-                kind: await kinds.problem(kind, around) for kind in get_args(SandboxKind)
+                kind: await kinds.problem(kind, host_info) for kind in get_args(SandboxKind)
             },
             "templates": await template_problems(self._services),
         }

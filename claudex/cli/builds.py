@@ -6,7 +6,7 @@ import time
 import click
 import trio
 
-from claudex.app import surroundings_of
+from claudex.app import host_info_of
 from claudex.builds import templates
 from claudex.cli.common import ENGINE, command, say
 from claudex.protocol.failures import Refusal
@@ -14,7 +14,7 @@ from claudex.protocol.records import Provider
 from claudex.sandbox import engines, kinds
 from claudex.sandbox.e2b import service
 from claudex.sandbox.e2b.kind import E2B
-from claudex.sandbox.surroundings import Surroundings
+from claudex.sandbox.host_info import HostInfo
 from claudex.settings import Settings
 
 
@@ -28,18 +28,18 @@ async def login(settings: Settings, engine: Provider, options: tuple[str, ...]) 
     ARGUMENTS go to the engine's own login, such as --device-auth.
     """
 
-    surroundings = surroundings_of(settings, settings.data_dir / "node_modules")
-    program, cli = engines.program(engine, surroundings), surroundings.cli(engine)
-    kept = surroundings.login_folder(cli)
+    host_info = host_info_of(settings, settings.data_dir / "node_modules")
+    program, cli = engines.program(engine, host_info), host_info.cli(engine)
+    kept = host_info.login_folder(cli)
     try:
-        for path in (settings.data_dir, surroundings.logins, kept):
+        for path in (settings.data_dir, host_info.logins, kept):
             await trio.Path(path).mkdir(0o700, parents=True, exist_ok=True)
         # A fresh home, because builds can write to `kept` and this CLI is in no sandbox.
-        with tempfile.TemporaryDirectory(dir=surroundings.logins) as home:
+        with tempfile.TemporaryDirectory(dir=host_info.logins) as home:
             done = await trio.run_process(
                 [program, *cli.identity.login.split()[1:], *options],
                 stdin=None,
-                env={**surroundings.environment, cli.home_variable: home},
+                env={**host_info.environment, cli.home_variable: home},
                 cwd=home,
                 check=False,
             )
@@ -89,17 +89,17 @@ async def template(settings: Settings, cpus: int, memory: int) -> None:
 
 async def report(settings: Settings) -> None:
 
-    surroundings = surroundings_of(settings, settings.data_dir / "node_modules")
-    git = await kinds.problem("host", surroundings)
-    walls = await kinds.problem("bubblewrap", surroundings)
+    host_info = host_info_of(settings, settings.data_dir / "node_modules")
+    git = await kinds.problem("host", host_info)
+    walls = await kinds.problem("bubblewrap", host_info)
     problems = {
         "Sandbox": None if walls == git else walls,
         "Git": git,
-        "Node": await kinds.node_problem(surroundings),
+        "Node": await kinds.node_problem(host_info),
     }
     # No process is started in it, so the sandbox need not exist.
-    sandbox = kinds.sandbox_for("bubblewrap", settings.data_dir, surroundings)
-    for provider in surroundings.clis:
+    sandbox = kinds.sandbox_for("bubblewrap", settings.data_dir, host_info)
+    for provider in host_info.clis:
         name = settings.engines[provider].name
         try:
             async with sandbox.engine(provider):
@@ -109,20 +109,20 @@ async def report(settings: Settings) -> None:
     click.echo(f"\nBuilds: {'needs attention' if any(problems.values()) else 'ready'}")
     for label, problem in problems.items():
         click.echo(f"  {label:<10} {problem.message if problem else 'ready'}")
-    click.echo(f"  {'E2B':<10} {await _e2b_state(surroundings)}")
+    click.echo(f"  {'E2B':<10} {await _e2b_state(host_info)}")
 
 
-async def _e2b_state(surroundings: Surroundings) -> str:
+async def _e2b_state(host_info: HostInfo) -> str:
     """It is a choice, so it never needs attention. E2B is asked only if there is a key."""
 
     try:
-        await service.check_template(surroundings.e2b)
+        await service.check_template(host_info.e2b)
     except Refusal as refusal:
-        return str(refusal) if surroundings.e2b.api_key else f"not set up. {refusal}"
-    sandbox, notes = E2B(surroundings.logins, surroundings), []
-    for provider in surroundings.clis:
+        return str(refusal) if host_info.e2b.api_key else f"not set up. {refusal}"
+    sandbox, notes = E2B(host_info.logins, host_info), []
+    for provider in host_info.clis:
         try:
             await sandbox.account(provider)
         except Refusal as refusal:
             notes.append(str(refusal))
-    return " ".join([f"ready, with the template {surroundings.e2b.template}.", *notes])
+    return " ".join([f"ready, with the template {host_info.e2b.template}.", *notes])

@@ -12,7 +12,7 @@ from claudex import engines
 from claudex.engines.description import Engine
 from claudex.protocol.failures import Refusal
 from claudex.protocol.records import Provider
-from claudex.sandbox.surroundings import Cli
+from claudex.sandbox.host_info import Cli
 
 
 class Engines(dict[Provider, Engine]):

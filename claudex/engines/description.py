@@ -13,7 +13,7 @@ from claudex.engines.session_file import RowFile
 from claudex.protocol.machine import Abilities, Machine, Setup, Spawn
 from claudex.protocol.records import Identity
 from claudex.sandbox import Launcher, Process
-from claudex.sandbox.surroundings import SignIn
+from claudex.sandbox.host_info import SignIn
 
 
 class SessionHead(NamedTuple):

@@ -33,7 +33,7 @@ class Served:
 
 
 @dataclass(frozen=True, slots=True)
-class EngineSite:
+class SandboxedCli:
     """How to start one CLI in a sandbox, with the model and credential of the user's own."""
 
     program: str
@@ -71,7 +71,7 @@ class Sandbox(Protocol):
     def serve(self, spawn: Spawn) -> AbstractAsyncContextManager[Served]:
         """Start a server that listens on 127.0.0.1, at the port in its variable PORT."""
 
-    def engine(self, provider: Provider) -> AbstractAsyncContextManager[EngineSite]:
+    def engine(self, provider: Provider) -> AbstractAsyncContextManager[SandboxedCli]:
         """Raises a Refusal of the kind `engine_missing` or `auth` that says what to do."""
 
     async def provide(self, name: str, content: bytes) -> str:

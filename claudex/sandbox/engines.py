@@ -9,14 +9,14 @@ from claudex.protocol.failures import Refusal, failure
 from claudex.protocol.machine import Spawn
 from claudex.protocol.records import Provider
 from claudex.sandbox import Launcher, Process
-from claudex.sandbox.surroundings import Surroundings
+from claudex.sandbox.host_info import HostInfo
 
 _PARTING_SECONDS = 3
 
 
-def program(provider: Provider, surroundings: Surroundings) -> str:
-    cli = surroundings.cli(provider)
-    if not (found := surroundings.which(cli.program)):
+def program(provider: Provider, host_info: HostInfo) -> str:
+    cli = host_info.cli(provider)
+    if not (found := host_info.which(cli.program)):
         raise Refusal.repeating(failure(cli.identity, "engine_missing"))
     return found
 

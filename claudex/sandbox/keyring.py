@@ -9,22 +9,22 @@ from claudex.protocol.failures import Refusal
 from claudex.protocol.records import Provider
 from claudex.sandbox import accounts
 from claudex.sandbox.accounts import Account
+from claudex.sandbox.host_info import HostInfo
 from claudex.sandbox.network.relay import Endpoint
-from claudex.sandbox.surroundings import Surroundings
 
 _FRESH_SECONDS = 300  # As long as a CLI itself keeps what its key command printed.
 _SHORTEST = 8  # A local server's key such as "none" would be found in any page.
 
 
 class Keyring:
-    def __init__(self, surroundings: Surroundings) -> None:
-        self._surroundings = surroundings
+    def __init__(self, host_info: HostInfo) -> None:
+        self._host_info = host_info
         self._seen: set[str] = set()
 
     async def account(self, provider: Provider, relay: str) -> Account:
         """`relay` is the relay's URL inside. Raises a Refusal of the kind `auth`."""
-        cli = self._surroundings.cli(provider)
-        account = await cli.sign_in.account(self._surroundings, cli, relay)
+        cli = self._host_info.cli(provider)
+        account = await cli.sign_in.account(self._host_info, cli, relay)
         for endpoint in account.endpoints.values():
             self._seen |= accounts.secret_headers(endpoint.headers)
         if account.login:  # Now, because code inside can overwrite it.
@@ -47,12 +47,14 @@ class Keyring:
         return endpoints
 
     async def secrets(self) -> frozenset[bytes]:
-        around = self._surroundings
-        for cli in around.clis.values():
-            self._seen |= {around.environment.get(name, "") for name in cli.sign_in.key_variables}
+        host_info = self._host_info
+        for cli in host_info.clis.values():
+            self._seen |= {
+                host_info.environment.get(name, "") for name in cli.sign_in.key_variables
+            }
             for name in cli.sign_in.login_files:
-                self._seen |= await accounts.secrets_in(around.login_folder(cli) / name)
+                self._seen |= await accounts.secrets_in(host_info.login_folder(cli) / name)
             with suppress(Refusal):  # Another engine's broken settings must not stop a build.
-                self._seen |= await cli.sign_in.secrets(around, cli)
+                self._seen |= await cli.sign_in.secrets(host_info, cli)
         found = (secret.encode(errors="replace") for secret in self._seen)
         return frozenset(secret for secret in found if len(secret) >= _SHORTEST)

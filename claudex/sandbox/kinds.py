@@ -10,33 +10,33 @@ from claudex.sandbox import Sandbox, commands, node
 from claudex.sandbox.bubblewrap.kind import Bubblewrap
 from claudex.sandbox.e2b import service
 from claudex.sandbox.e2b.kind import E2B
-from claudex.sandbox.surroundings import Surroundings
+from claudex.sandbox.host_info import HostInfo
 from claudex.sandbox.unconfined import Unconfined
 
-__all__ = ["KINDS", "Surroundings", "node_problem", "problem", "sandbox_for"]
+__all__ = ["KINDS", "HostInfo", "node_problem", "problem", "sandbox_for"]
 
-KINDS: dict[str, Callable[[Path, Surroundings], Sandbox]] = {
+KINDS: dict[str, Callable[[Path, HostInfo], Sandbox]] = {
     "bubblewrap": Bubblewrap,
     "e2b": E2B,
     "host": Unconfined,
 }
 
 
-def sandbox_for(kind: str, folder: Path, surroundings: Surroundings) -> Sandbox:
+def sandbox_for(kind: str, folder: Path, host_info: HostInfo) -> Sandbox:
     """`folder` is the build's own, on this machine. Nothing is touched before `resume`."""
     if kind not in KINDS:
         raise Refusal("bad_request", "There is no sandbox called {name}.", name=kind)
-    return KINDS[kind](folder, surroundings)
+    return KINDS[kind](folder, host_info)
 
 
-async def problem(kind: str, surroundings: Surroundings) -> Words | None:
+async def problem(kind: str, host_info: HostInfo) -> Words | None:
     """What is missing for this kind, and how to get it. A local one is found out by trying it."""
     try:
         if kind == "e2b":  # Trying it would cost money. Its checkpoints need git here.
-            service.require(surroundings.e2b)
+            service.require(host_info.e2b)
             kind = "host"
         with using(tempfile.gettempdir()), tempfile.TemporaryDirectory(prefix="claudex-") as folder:
-            sandbox = sandbox_for(kind, Path(folder), surroundings)
+            sandbox = sandbox_for(kind, Path(folder), host_info)
             await sandbox.resume()
             git = await commands.run(sandbox, ["/bin/sh", "-c", "git --version"])
     except Refusal as refusal:
@@ -50,9 +50,9 @@ async def problem(kind: str, surroundings: Surroundings) -> Words | None:
     return None
 
 
-async def node_problem(surroundings: Surroundings) -> Words | None:
+async def node_problem(host_info: HostInfo) -> Words | None:
     """Why Vite could not run here, and what to do about it."""
-    if not (found := await node.find(surroundings)):
+    if not (found := await node.find(host_info)):
         return Words.of(
             "unavailable", "React builds need Node with npm. Install it from https://nodejs.org."
         )

@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 import trio
 
-from claudex.sandbox.surroundings import Surroundings
+from claudex.sandbox.host_info import HostInfo
 
 # On PATH there may be only a version manager's shim, which cannot work without the user's home.
 _DESCRIBE = "JSON.stringify([process.execPath, process.version])"
@@ -56,12 +56,12 @@ class Node:
         return (20, 19) <= self.version < (21,) or self.version >= (22, 12)
 
 
-async def find(surroundings: Surroundings) -> Node | None:
+async def find(host_info: HostInfo) -> Node | None:
     """None unless both are there and work. Asking takes 0.3 s, so an answer is kept."""
-    node, npm = surroundings.which("node"), surroundings.which("npm")
+    node, npm = host_info.which("node"), host_info.which("npm")
     if not (node and npm):
         return None
-    environment = frozenset(surroundings.environment.items())
+    environment = frozenset(host_info.environment.items())
     try:
         installed = (await trio.Path(node).stat()).st_ctime_ns
         return await trio.to_thread.run_sync(_ask, node, npm, environment, installed)

@@ -85,7 +85,7 @@ async def _import_export(call: Call) -> Response:
     try:
         with tempfile.TemporaryFile() as file:
             spool = trio.wrap_file(file)
-            await call.connection.pour_body(spool.write, MAX_EXPORT, too_large)
+            await call.connection.stream_body(spool.write, MAX_EXPORT, too_large)
             await spool.flush()
             data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if file.tell() else b""
     except OSError as error:

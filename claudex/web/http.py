@@ -93,10 +93,10 @@ class Connection:
         async def keep(data: bytes) -> None:
             body.extend(data)
 
-        await self.pour_body(keep, limit, too_large)
+        await self.stream_body(keep, limit, too_large)
         return bytes(body)
 
-    async def pour_body(
+    async def stream_body(
         self, into: Callable[[bytes], Awaitable[object]], limit: int, too_large: Refusal
     ) -> None:
         assert self._request

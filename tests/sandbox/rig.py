@@ -38,16 +38,16 @@ class Rig:
             self.double.close()
 
     @property
-    def surroundings(self):
+    def host_info(self):
         env = self.world.env
-        return kinds.Surroundings(
+        return kinds.HostInfo(
             env, ENGINES.clis(self.programs), self.logins, self.packages, settings.read(env)
         )
 
     async def sandbox(self, kind, name="one"):
         if kind == "e2b":
             self.double.install(self.programs)
-        sandbox = kinds.sandbox_for(kind, self.world.data / "builds" / name, self.surroundings)
+        sandbox = kinds.sandbox_for(kind, self.world.data / "builds" / name, self.host_info)
         await sandbox.resume()
         return sandbox
 

@@ -55,7 +55,7 @@ def python(sandbox, source):
 
 
 async def test_nothing_is_missing_for_it_here(rig, kind):
-    assert await kinds.problem(kind, rig.surroundings) is None
+    assert await kinds.problem(kind, rig.host_info) is None
 
 
 async def test_a_command_has_three_pipes_a_status_and_its_variables(sandbox):

@@ -17,8 +17,8 @@ from claudex.protocol.machine import Spawn
 from claudex.sandbox import kinds
 
 async def main(kind, text, root=Path.cwd()):
-    surroundings = kinds.Surroundings(os.environ, {}, root / "logins", root / "packages")
-    sandbox = kinds.sandbox_for(kind, root / "build", surroundings)
+    host_info = kinds.HostInfo(os.environ, {}, root / "logins", root / "packages")
+    sandbox = kinds.sandbox_for(kind, root / "build", host_info)
     await sandbox.resume()
     async with sandbox.serve(Spawn(("sh", "-c", text), sandbox.workspace)) as served:
         print(await served.process.stdout.receive_some(), flush=True)

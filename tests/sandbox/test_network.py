@@ -111,7 +111,7 @@ async def test_npm_installs_from_the_users_registry(rig, world, authority, proxy
 
 async def test_a_registry_with_a_password_is_explained_and_kept_out(rig, world):
     put(world.home / ".npmrc", "registry=https://me:npm-secret@registry.test/")
-    assert "holds a password" in (await kinds.node_problem(rig.surroundings)).message
+    assert "holds a password" in (await kinds.node_problem(rig.host_info)).message
     assert "npm-secret" not in await sh(await rig.sandbox("bubblewrap"), "env")
 
 

@@ -8,7 +8,7 @@ import platformdirs
 import trio
 
 from claudex.builds import packages
-from claudex.sandbox.kinds import Surroundings, sandbox_for
+from claudex.sandbox.kinds import HostInfo, sandbox_for
 
 
 def npm_environment() -> dict[str, str]:
@@ -19,8 +19,8 @@ def npm_environment() -> dict[str, str]:
 
 def sandbox_in(folder: Path, kind: str, home: Path):
     """A sandbox with no engine, whose shared packages are those under `home`."""
-    surroundings = Surroundings(npm_environment(), {}, folder / "logins", packages.folder(home))
-    return sandbox_for(kind, folder, surroundings)
+    host_info = HostInfo(npm_environment(), {}, folder / "logins", packages.folder(home))
+    return sandbox_for(kind, folder, host_info)
 
 
 @cache

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from claudex.builds import commands as c
 from claudex.builds.decisions import album, reconciler
 from claudex.builds.decisions.album import Fetched
-from claudex.builds.pictures import generation, openverse, shelf, site
+from claudex.builds.pictures import generation, openverse, site, storage
 from claudex.builds.pictures.records import Album, Slot, Source
 from claudex.builds.pictures.settings import ImageSettings
 from claudex.builds.pictures.site import Site
@@ -61,13 +61,13 @@ class Filler:
         self._settings = settings
         self._route = route
         self._nursery = nursery
-        self._shelf = shelf.Shelf(workshop.folder / "pictures")
+        self._storage = storage.PictureStorage(workshop.folder / "pictures")
         self._site: Site | None = None
         self._surveyed: str | None = None
         self._surveying = self._saving = False
         self._fetching = 0
         self._considered: tuple[Album, Site | None] | None = None
-        self._shown = site.served(Album(), self._shelf)
+        self._shown = site.served(Album(), self._storage)
         self._saved: tuple[str, Mapping[str, object]] | None = None
 
     @property
@@ -82,7 +82,7 @@ class Filler:
         if self._considered != (self._album, self._site):
             await self._fill()
             self._considered = self._album, self._site
-            if (files := site.served(self._album, self._shelf)) != self._shown:
+            if (files := site.served(self._album, self._storage)) != self._shown:
                 self._shown = files
                 self._workshop.preview.show_pictures(files)
         if self._unsaved():
@@ -124,7 +124,7 @@ class Filler:
                 self.try_again()
             case c.RemovePicture(picture_id=picture_id):
                 await self._commit(album.removed(self._album, picture_id))
-                await self._shelf.remove(picture_id)
+                await self._storage.remove(picture_id)
             case c.AddPicture(picture=picture, slot_id=slot_id):
                 await self._commit(album.uploaded(self._album, picture, slot_id))
 
@@ -135,12 +135,12 @@ class Filler:
 
     async def shelve(self, upload: c.UploadPicture) -> c.AddPicture:
         album.require_room(self._album, upload.slot_id)
-        picture = await self._shelf.put(upload.data, "uploads", upload.name)
+        picture = await self._storage.put(upload.data, "uploads", upload.name)
         return c.AddPicture(upload.build_id, picture, upload.slot_id)
 
     async def read(self, picture_id: str) -> bytes:
         picture = album.picture_of(self._album, picture_id)
-        return await shelf.read(self._shelf.path(picture.picture_id))
+        return await storage.read(self._storage.path(picture.picture_id))
 
     async def restore(self, template: Template, checkpoint: Checkpoint) -> None:
         """The album follows before the filler's next turn, or that would undo the restore."""
@@ -190,7 +190,7 @@ class Filler:
         if self.busy or not self._site or self._saved == (self._site.commit, self._shown):
             return False
         self._saved = self._site.commit, self._shown
-        return bool(self._site.changes(self._album, self._shelf))
+        return bool(self._site.changes(self._album, self._storage))
 
     def _start(self, task: Callable[[], Awaitable[Message]]) -> None:
         async def report() -> None:
@@ -207,11 +207,11 @@ class Filler:
     async def _fetch(self, source: Source, slot: Slot) -> Fetched:
         try:
             if source == "generated":
-                picture = await generation.fetch(self._settings, self._route, slot, self._shelf)
+                picture = await generation.fetch(self._settings, self._route, slot, self._storage)
             else:
                 known = {each.name for each in self._album.pictures if each.source == source}
                 picture = await openverse.fetch(
-                    self._settings, self._route, slot, self._shelf, known
+                    self._settings, self._route, slot, self._storage, known
                 )
         except Refusal as refusal:
             return Fetched(slot.slot_id, source, problem=refusal.failure)
@@ -233,15 +233,15 @@ class Filler:
         parent, held = checkpoints.head, self._album
         if files := await self._missing(parent, template, held):
             await checkpoints.add(files, _SUBJECT)
-        self._saved = checkpoints.head, site.served(held, self._shelf)
+        self._saved = checkpoints.head, site.served(held, self._storage)
         return Saved(parent, checkpoints.head)
 
     async def _missing(
         self, commit: str, template: Template, held: Album
     ) -> dict[str, bytes | None]:
         found = await site.read(self._workshop.repository, commit, template)
-        changes = found.changes(album.surveyed(held, found.slots), self._shelf)
+        changes = found.changes(album.surveyed(held, found.slots), self._storage)
         return {
-            path: await shelf.read(file) if isinstance(file, Path) else file
+            path: await storage.read(file) if isinstance(file, Path) else file
             for path, file in changes.items()
         }

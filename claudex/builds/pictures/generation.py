@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from claudex.builds.pictures.records import Picture, Shape, Slot, Source
 from claudex.builds.pictures.settings import ImageSettings
-from claudex.builds.pictures.shelf import MAX_BYTES, Shelf
+from claudex.builds.pictures.storage import MAX_BYTES, PictureStorage
 from claudex.builds.service_client import Service
 from claudex.protocol.failures import Refusal
 from claudex.sandbox.network.route import Route
@@ -33,7 +33,9 @@ def require(settings: ImageSettings, source: Source | None) -> None:
         )
 
 
-async def fetch(settings: ImageSettings, route: Route, slot: Slot, shelf: Shelf) -> Picture:
+async def fetch(
+    settings: ImageSettings, route: Route, slot: Slot, storage: PictureStorage
+) -> Picture:
     assert settings.url
     authorization = f"Bearer {settings.key}" if settings.key else ""
     host = settings.url.split("/")[2].rpartition("@")[2]
@@ -50,7 +52,7 @@ async def fetch(settings: ImageSettings, route: Route, slot: Slot, shelf: Shelf)
         data = await _content(service, image)
     except Refusal as refusal:  # It has been made, and counts, whatever went wrong since.
         raise Refusal.repeating(replace(refusal.failure, kind="garbled")) from refusal
-    return await shelf.put(data, "generated", slot.description)
+    return await storage.put(data, "generated", slot.description)
 
 
 async def _content(service: Service, image: _Image) -> bytes:

@@ -9,7 +9,7 @@ import msgspec
 from claudex.builds.decisions import matching
 from claudex.builds.pictures.records import Credit, Picture, Slot
 from claudex.builds.pictures.settings import ImageSettings
-from claudex.builds.pictures.shelf import MAX_BYTES, Shelf
+from claudex.builds.pictures.storage import MAX_BYTES, PictureStorage
 from claudex.builds.service_client import Service
 from claudex.protocol.failures import Refusal
 from claudex.protocol.text import headline
@@ -44,7 +44,11 @@ class _Page(msgspec.Struct):
 
 
 async def fetch(
-    settings: ImageSettings, route: Route, slot: Slot, shelf: Shelf, known: Collection[str]
+    settings: ImageSettings,
+    route: Route,
+    slot: Slot,
+    storage: PictureStorage,
+    known: Collection[str],
 ) -> Picture:
     """`known` are the ids of the pictures that the build has had already."""
     service = Service("Openverse", settings.openverse_url or _PUBLIC, route)
@@ -57,7 +61,7 @@ async def fetch(
             )
             if answer.status != 200:
                 raise service.refusal(answer)
-            return await shelf.put(answer.body, "openverse", result.id, _credit(result))
+            return await storage.put(answer.body, "openverse", result.id, _credit(result))
         except Refusal as error:  # Its index outlives many of the files.
             refusal = error
             if error.kind in ("rate_limited", "storage"):

@@ -15,7 +15,7 @@ import trio
 from claudex.builds.checkpoints.repository import Repository
 from claudex.builds.pictures import slots
 from claudex.builds.pictures.records import Album, Credit, Slot
-from claudex.builds.pictures.shelf import Shelf
+from claudex.builds.pictures.storage import PictureStorage
 from claudex.protocol.records import Record
 
 MAX_SLOTS = 100
@@ -57,11 +57,11 @@ class Site(Record, frozen=True):
                 entries.append(msgspec.json.decode(line, type=_Entry))
         return {entry.description: entry.file.removesuffix(".webp") for entry in entries}
 
-    def changes(self, album: Album, shelf: Shelf) -> dict[str, bytes | Path | None]:
+    def changes(self, album: Album, storage: PictureStorage) -> dict[str, bytes | Path | None]:
         """What makes this commit show the album's pictures. None removes a file."""
         if not (album.placed or self.shown):
             return {}
-        wanted = {self.public + path: file for path, file in served(album, shelf).items()}
+        wanted = {self.public + path: file for path, file in served(album, storage).items()}
         changes: dict[str, bytes | Path | None] = dict.fromkeys(self.ours - wanted.keys())
         for path, file in wanted.items():
             if path not in self.ours or (isinstance(file, bytes) and file != self.script):
@@ -79,12 +79,12 @@ def empty(template: str) -> dict[str, bytes]:
     return {_PUBLIC[template] + _SCRIPT: _CODE}
 
 
-def served(album: Album, shelf: Shelf) -> dict[str, bytes | Path]:
+def served(album: Album, storage: PictureStorage) -> dict[str, bytes | Path]:
     """The script and the pictures, by their addresses on the site."""
     files: dict[str, bytes | Path] = {}
     lines = []
     for slot, picture in sorted(album.placed, key=lambda pair: pair[0].description):
-        path = shelf.path(picture.picture_id)
+        path = storage.path(picture.picture_id)
         files[f"pictures/{path.name}"] = path
         entry = _Entry(slot.description, path.name, picture.credit)
         # In ASCII, since a browser reads a script in the encoding of its page, whatever that is.

@@ -9,9 +9,9 @@ import msgspec
 from claudex.protocol.failures import Refusal
 from claudex.sandbox import accounts
 from claudex.sandbox.accounts import Account
+from claudex.sandbox.host_info import Cli, HostInfo, SignIn
 from claudex.sandbox.network.relay import Endpoint
 from claudex.sandbox.network.route import Route
-from claudex.sandbox.surroundings import Cli, SignIn, Surroundings
 
 HOME_VARIABLE = "CLAUDE_CONFIG_DIR"
 LOGIN_FILE = ".credentials.json"
@@ -39,8 +39,8 @@ class _State(msgspec.Struct, rename="camel"):
     primary_api_key: str | None = None  # Left by signing in to a Console account.
 
 
-async def _account(surroundings: Surroundings, cli: Cli, relay: str) -> Account:
-    settings, variables = await _configured(surroundings)
+async def _account(host_info: HostInfo, cli: Cli, relay: str) -> Account:
+    settings, variables = await _configured(host_info)
     if any(variables.get(name, "").lower() in ("1", "true") for name in _CLOUDS):
         raise Refusal(
             "auth",
@@ -55,33 +55,33 @@ async def _account(surroundings: Surroundings, cli: Cli, relay: str) -> Account:
     }
     url, route = variables.get("ANTHROPIC_BASE_URL", _API), Route(variables)
     headers = _custom_headers(variables)
-    if credential := await _credential(surroundings, cli, settings, variables):
+    if credential := await _credential(host_info, cli, settings, variables):
         name, signed = credential
         headers = {"authorization": None, "x-api-key": None, **signed, **headers}
         return Account({"model": Endpoint(url, route, headers)}, inside | {name: _STAND_IN})
-    login = surroundings.login_folder(cli) / LOGIN_FILE
+    login = host_info.login_folder(cli) / LOGIN_FILE
     if not await accounts.secrets_in(login):
         raise accounts.signed_out(cli.identity)
     return Account({"model": Endpoint(url, route, headers)}, inside, {}, login, _LOGIN_HOSTS)
 
 
-async def _secrets(surroundings: Surroundings, cli: Cli) -> set[str]:
-    _, variables = await _configured(surroundings)
+async def _secrets(host_info: HostInfo, cli: Cli) -> set[str]:
+    _, variables = await _configured(host_info)
     found = accounts.secret_headers(_custom_headers(variables))
     found |= {variables.get(name, "") for name in (_KEY, _TOKEN, _OAUTH)}
-    found |= await accounts.secrets_in(_folder(surroundings) / LOGIN_FILE)
-    return found | {await _stored_key(surroundings, cli) or ""}
+    found |= await accounts.secrets_in(_folder(host_info) / LOGIN_FILE)
+    return found | {await _stored_key(host_info, cli) or ""}
 
 
-async def _configured(surroundings: Surroundings) -> tuple[_Settings, dict[str, str]]:
-    path = _folder(surroundings) / "settings.json"
+async def _configured(host_info: HostInfo) -> tuple[_Settings, dict[str, str]]:
+    path = _folder(host_info) / "settings.json"
     settings = await accounts.read(path, msgspec.json.decode, _Settings)
-    merged = {**surroundings.environment, **settings.env}
+    merged = {**host_info.environment, **settings.env}
     return settings, {name: str(value) for name, value in merged.items() if value != ""}
 
 
 async def _credential(
-    surroundings: Surroundings, cli: Cli, settings: _Settings, variables: Mapping[str, str]
+    host_info: HostInfo, cli: Cli, settings: _Settings, variables: Mapping[str, str]
 ) -> tuple[str, dict[str, str]] | None:
     """In the CLI's own order: the variable that makes it act so, and the headers it would send."""
     key = {"x-api-key": variables[_KEY]} if _KEY in variables else {}
@@ -91,17 +91,17 @@ async def _credential(
         return _KEY, key
     if settings.api_key_helper:
         argv = ["/bin/sh", "-c", settings.api_key_helper]
-        printed = await accounts.helper_output(argv, variables, surroundings.home)
+        printed = await accounts.helper_output(argv, variables, host_info.home)
         return _KEY, {"x-api-key": printed, "authorization": f"Bearer {printed}"}
     if _OAUTH in variables:
         return _OAUTH, {"authorization": f"Bearer {variables[_OAUTH]}"}
-    stored = await _stored_key(surroundings, cli)
+    stored = await _stored_key(host_info, cli)
     return (_KEY, {"x-api-key": stored}) if stored else None
 
 
-async def _stored_key(surroundings: Surroundings, cli: Cli) -> str | None:
-    own = Path(surroundings.environment.get(HOME_VARIABLE) or surroundings.home)
-    for folder in (own, surroundings.login_folder(cli)):
+async def _stored_key(host_info: HostInfo, cli: Cli) -> str | None:
+    own = Path(host_info.environment.get(HOME_VARIABLE) or host_info.home)
+    for folder in (own, host_info.login_folder(cli)):
         state = await accounts.read(folder / STATE_FILE, msgspec.json.decode, _State)
         if state.primary_api_key:
             return state.primary_api_key
@@ -115,8 +115,8 @@ def _custom_headers(variables: Mapping[str, str]) -> dict[str, str | None]:
     return {name.strip().lower(): value.strip() for name, colon, value in lines if colon}
 
 
-def _folder(surroundings: Surroundings) -> Path:
-    return Path(surroundings.environment.get(HOME_VARIABLE) or surroundings.home / ".claude")
+def _folder(host_info: HostInfo) -> Path:
+    return Path(host_info.environment.get(HOME_VARIABLE) or host_info.home / ".claude")
 
 
 SIGN_IN = SignIn(

@@ -11,9 +11,9 @@ import trio
 from claudex.protocol.failures import Refusal
 from claudex.sandbox import accounts
 from claudex.sandbox.accounts import Account
+from claudex.sandbox.host_info import Cli, HostInfo, SignIn
 from claudex.sandbox.network.relay import Endpoint
 from claudex.sandbox.network.route import Route
-from claudex.sandbox.surroundings import Cli, SignIn, Surroundings
 
 HOME_VARIABLE = "CODEX_HOME"
 LOGIN_FILE = "auth.json"
@@ -78,17 +78,17 @@ class _Config(msgspec.Struct):
         return self.model_providers[name]
 
 
-async def _account(surroundings: Surroundings, cli: Cli, relay: str) -> Account:
-    config = await _configured(surroundings)
-    provider, route = config.provider, Route(surroundings.environment)
-    headers = provider.headers(surroundings.environment)
+async def _account(host_info: HostInfo, cli: Cli, relay: str) -> Account:
+    config = await _configured(host_info)
+    provider, route = config.provider, Route(host_info.environment)
+    headers = provider.headers(host_info.environment)
     query = f"?{urlencode(provider.query_params)}" if provider.query_params else ""
-    key = await _key(surroundings, cli, provider)
+    key = await _key(host_info, cli, provider)
     if key or not provider.requires_openai_auth:
         headers = {"authorization": key and f"Bearer {key}", **headers}
         model = Endpoint((provider.base_url or _API) + query, route, headers)
         return Account({"model": model}, {}, _files(config, relay, subscribed=False))
-    login = surroundings.login_folder(cli) / LOGIN_FILE
+    login = host_info.login_folder(cli) / LOGIN_FILE
     if not await accounts.secrets_in(login):
         raise accounts.signed_out(cli.identity)
     endpoints = {
@@ -98,33 +98,33 @@ async def _account(surroundings: Surroundings, cli: Cli, relay: str) -> Account:
     return Account(endpoints, {}, _files(config, relay, subscribed=True), login, _LOGIN_HOSTS)
 
 
-async def _secrets(surroundings: Surroundings, cli: Cli) -> set[str]:
-    variables = surroundings.environment
-    found = await accounts.secrets_in(await _own_login(surroundings))
-    for provider in (await _configured(surroundings)).model_providers.values():
+async def _secrets(host_info: HostInfo, cli: Cli) -> set[str]:
+    variables = host_info.environment
+    found = await accounts.secrets_in(await _own_login(host_info))
+    for provider in (await _configured(host_info)).model_providers.values():
         found |= accounts.secret_headers(provider.headers(variables))
         found.add(variables.get(provider.env_key or "", ""))
         found.add(provider.experimental_bearer_token or "")
     return found
 
 
-async def _configured(surroundings: Surroundings) -> _Config:
-    return await accounts.read(_folder(surroundings) / "config.toml", msgspec.toml.decode, _Config)
+async def _configured(host_info: HostInfo) -> _Config:
+    return await accounts.read(_folder(host_info) / "config.toml", msgspec.toml.decode, _Config)
 
 
-async def _key(surroundings: Surroundings, cli: Cli, provider: _Provider) -> str | None:
+async def _key(host_info: HostInfo, cli: Cli, provider: _Provider) -> str | None:
     if provider.env_key:
-        if not (key := surroundings.environment.get(provider.env_key, "").strip()):
+        if not (key := host_info.environment.get(provider.env_key, "").strip()):
             raise Refusal(
                 "auth", "Codex takes its key from {name}, which is not set.", name=provider.env_key
             )
         return key
     if provider.auth:
         argv = [provider.auth.command, *provider.auth.args]
-        return await accounts.helper_output(argv, surroundings.environment, _folder(surroundings))
+        return await accounts.helper_output(argv, host_info.environment, _folder(host_info))
     if provider.experimental_bearer_token or not provider.requires_openai_auth:
         return provider.experimental_bearer_token
-    for path in (await _own_login(surroundings), surroundings.login_folder(cli) / LOGIN_FILE):
+    for path in (await _own_login(host_info), host_info.login_folder(cli) / LOGIN_FILE):
         match await accounts.login_in(path):
             case {"OPENAI_API_KEY": str(key)} as login if key and not login.get("tokens"):
                 return key
@@ -159,12 +159,12 @@ def _files(config: _Config, relay: str, *, subscribed: bool) -> dict[str, bytes]
     return {"/etc/codex/config.toml": "".join(lines).encode()}
 
 
-async def _own_login(surroundings: Surroundings) -> Path:
-    return Path(await trio.Path(_folder(surroundings) / LOGIN_FILE).resolve())
+async def _own_login(host_info: HostInfo) -> Path:
+    return Path(await trio.Path(_folder(host_info) / LOGIN_FILE).resolve())
 
 
-def _folder(surroundings: Surroundings) -> Path:
-    return Path(surroundings.environment.get(HOME_VARIABLE) or surroundings.home / ".codex")
+def _folder(host_info: HostInfo) -> Path:
+    return Path(host_info.environment.get(HOME_VARIABLE) or host_info.home / ".codex")
 
 
 SIGN_IN = SignIn(

@@ -17,15 +17,15 @@ from msgspec.structs import replace
 from claudex.protocol.failures import Refusal
 from claudex.protocol.machine import Spawn
 from claudex.protocol.records import Provider
-from claudex.sandbox import EngineSite, Process, Served, engines, node
+from claudex.sandbox import Process, SandboxedCli, Served, engines, node
 from claudex.sandbox.bubblewrap import installed, process
 from claudex.sandbox.bubblewrap.process import DOOR, USER, Service
 from claudex.sandbox.bubblewrap.view import View
 from claudex.sandbox.files import Files
+from claudex.sandbox.host_info import HostInfo, SignIn
 from claudex.sandbox.keyring import Keyring
 from claudex.sandbox.network import egress, relay
 from claudex.sandbox.network.route import CA_VARIABLES, Route
-from claudex.sandbox.surroundings import SignIn, Surroundings
 
 _HOME = "/sandbox"
 _ENGINE_HOME = "/engine"
@@ -67,9 +67,9 @@ class Bubblewrap:
     home = _HOME
     python = str(installed.PYTHON)
 
-    def __init__(self, folder: Path, surroundings: Surroundings) -> None:
-        self._files, self._surroundings = Files(folder), surroundings
-        self._keyring = Keyring(surroundings)
+    def __init__(self, folder: Path, host_info: HostInfo) -> None:
+        self._files, self._host_info = Files(folder), host_info
+        self._keyring = Keyring(host_info)
 
     def start(self, spawn: Spawn) -> AbstractAsyncContextManager[Process]:
         return self._start(spawn)
@@ -84,9 +84,9 @@ class Bubblewrap:
                 yield Served(started, partial(_connect, inlet, trio.Lock()))
 
     @asynccontextmanager
-    async def engine(self, provider: Provider) -> AsyncIterator[EngineSite]:
-        program = Path(await trio.Path(engines.program(provider, self._surroundings)).resolve())
-        cli = self._surroundings.cli(provider)
+    async def engine(self, provider: Provider) -> AsyncIterator[SandboxedCli]:
+        program = Path(await trio.Path(engines.program(provider, self._host_info)).resolve())
+        cli = self._host_info.cli(provider)
         account = await self._keyring.account(provider, _RELAY)
         endpoints = self._keyring.renewing(provider, _RELAY, account)
 
@@ -104,7 +104,7 @@ class Bubblewrap:
             async with self._start(spawn, grant) as started:
                 yield started
 
-        yield EngineSite(str(program), partial(engines.patiently, launch))
+        yield SandboxedCli(str(program), partial(engines.patiently, launch))
 
     async def provide(self, name: str, content: bytes) -> str:
         await self._files.provide(name, content)
@@ -117,7 +117,7 @@ class Bubblewrap:
         """Nothing is held between processes."""
 
     async def resume(self) -> None:
-        if not self._surroundings.which("bwrap"):
+        if not self._host_info.which("bwrap"):
             raise Refusal(
                 "unavailable",
                 "The sandbox needs Linux and bubblewrap. Install your system's package, "
@@ -143,7 +143,7 @@ class Bubblewrap:
     async def _start(
         self, spawn: Spawn, grant: _Grant | None = None, inlet: socket.socket | None = None
     ) -> AsyncIterator[Process]:
-        if not (bwrap := self._surroundings.which("bwrap")):
+        if not (bwrap := self._host_info.which("bwrap")):
             raise FileNotFoundError(errno.ENOENT, "It is not installed", "bwrap")
         grant = grant or await self._grant()
         # A registry on the user's loopback is beyond the proxy, like any other.
@@ -157,27 +157,27 @@ class Bubblewrap:
 
     async def _grant(self) -> _Grant:
         """What every process gets."""
-        around, files = self._surroundings, self._files
+        host_info, files = self._host_info, self._files
         view = View(
-            hidden=(around.home, around.logins.parent),
-            installed=installed.python(around.home),
-            readable={_PROVIDED: files.provided, "/node_modules": around.packages},
+            hidden=(host_info.home, host_info.logins.parent),
+            installed=installed.python(host_info.home),
+            readable={_PROVIDED: files.provided, "/node_modules": host_info.packages},
             writable={self.workspace: files.workspace, _HOME: files.home},
             links={f"{_BIN}/python3": installed.PYTHON},
             written=dict(_ETC),
         )
         grant = _Grant(view, dict(_VARIABLES), {}, {})
-        authorities = {name: around.environment.get(name) for name in CA_VARIABLES}
-        if found := await node.find(around):
+        authorities = {name: host_info.environment.get(name) for name in CA_VARIABLES}
+        if found := await node.find(host_info):
             view.installed += [found.program, *installed.package(found.npm)]
-            view.installed += installed.shared_libraries(found.program, around.home)
+            view.installed += installed.shared_libraries(found.program, host_info.home)
             view.links |= {
                 f"{_BIN}/node": found.program,
                 f"{_BIN}/npm": found.npm,
                 f"{_BIN}/npx": found.npm.with_name(found.npm.name.replace("npm", "npx")),
             }
             grant.variables |= found.config.variables()
-            route = Route({**around.environment, **found.config.proxy_variables()})
+            route = Route({**host_info.environment, **found.config.proxy_variables()})
             grant.admitted |= {found.config.registry: route} if found.config.registry else {}
             authorities["npm_config_cafile"] = found.config.cafile
         for name, path in authorities.items():

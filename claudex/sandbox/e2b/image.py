@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from claudex.protocol.records import Provider
-from claudex.sandbox.surroundings import Cli
+from claudex.sandbox.host_info import Cli
 
 if TYPE_CHECKING:
     from e2b.template.main import TemplateBuilder

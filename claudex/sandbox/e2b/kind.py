@@ -14,17 +14,17 @@ from msgspec.structs import replace
 from claudex.protocol.failures import Refusal
 from claudex.protocol.machine import Spawn
 from claudex.protocol.records import Provider
-from claudex.sandbox import EngineSite, Process, Served, accounts, commands, engines, node
+from claudex.sandbox import Process, SandboxedCli, Served, accounts, commands, engines, node
 from claudex.sandbox.accounts import Account
 from claudex.sandbox.e2b import image
 from claudex.sandbox.e2b.link import Link, paused, silent
 from claudex.sandbox.e2b.remote import Remote
 from claudex.sandbox.e2b.wire import DOOR, PROXY_PORT, RELAY_PORT
+from claudex.sandbox.host_info import HostInfo
 from claudex.sandbox.keyring import Keyring
 from claudex.sandbox.meter import Meter, Reading
 from claudex.sandbox.network import egress, relay
 from claudex.sandbox.network.route import CA_VARIABLES, Route
-from claudex.sandbox.surroundings import Surroundings
 
 _RELAY = f"http://{DOOR}:{RELAY_PORT}"
 _PUBLIC_REGISTRY = "https://registry.npmjs.org/"
@@ -49,11 +49,11 @@ class E2B:
     home = image.HOME
     python = "python3"
 
-    def __init__(self, folder: Path, surroundings: Surroundings) -> None:
+    def __init__(self, folder: Path, host_info: HostInfo) -> None:
         self.meter = Meter(Reading("paused"))
-        self._surroundings = surroundings
-        self._keyring = Keyring(surroundings)
-        self._remote = Remote(folder, surroundings.e2b)
+        self._host_info = host_info
+        self._keyring = Keyring(host_info)
+        self._remote = Remote(folder, host_info.e2b)
         self._link: Link | None = None
         self._proxy = ExitStack()
         self._variables = dict(_VARIABLES)
@@ -80,8 +80,8 @@ class E2B:
                 serving = False
 
     @asynccontextmanager
-    async def engine(self, provider: Provider) -> AsyncIterator[EngineSite]:
-        cli = self._surroundings.cli(provider)
+    async def engine(self, provider: Provider) -> AsyncIterator[SandboxedCli]:
+        cli = self._host_info.cli(provider)
         account, program = await self.account(provider), f"{image.PROGRAMS}/{provider}"
         if (await commands.run(self, ["test", "-x", program])).status:
             raise Refusal(
@@ -108,11 +108,11 @@ class E2B:
                 if not started:
                     raise OSError(errno.ENOTCONN, str(refusal), "E2B") from refusal
 
-        yield EngineSite(program, launch)
+        yield SandboxedCli(program, launch)
 
     async def account(self, provider: Provider) -> Account:
         """Never a subscription's: a refresh in a copy of its login would sign the user out."""
-        cli = self._surroundings.cli(provider)
+        cli = self._host_info.cli(provider)
         try:
             account = await self._keyring.account(provider, _RELAY)
             if not account.login:
@@ -156,7 +156,7 @@ class E2B:
             if not self._link or self._link.board.problem:
                 self._link = Link(self._remote, self.meter)
             link = self._link
-        found = await node.find(self._surroundings)  # While E2B is at work.
+        found = await node.find(self._host_info)  # While E2B is at work.
         await link.ready()
         await self._admit(link, found.config if found else node.NpmConfig(_PUBLIC_REGISTRY))
 
@@ -188,7 +188,7 @@ class E2B:
 
     async def _admit(self, link: Link, config: node.NpmConfig) -> None:
         """Open the way to the user's registry, with its CA and proxy."""
-        environment = self._surroundings.environment
+        environment = self._host_info.environment
         route = Route({**environment, **config.proxy_variables()})
         admitted = {config.registry: route} if config.registry else {}
         self._proxy.close()

@@ -19,7 +19,7 @@ from claudex.protocol.records import Provider
 from claudex.protocol.text import headline
 from claudex.sandbox.e2b import image
 from claudex.sandbox.e2b.settings import E2BSettings
-from claudex.sandbox.surroundings import Cli
+from claudex.sandbox.host_info import Cli
 
 if TYPE_CHECKING:
     from e2b import ApiParams

@@ -8,7 +8,7 @@ import trio
 
 from claudex.builds import packages, templates
 from claudex.protocol.failures import Refusal
-from claudex.sandbox.kinds import Surroundings, sandbox_for
+from claudex.sandbox.kinds import HostInfo, sandbox_for
 
 FETCHES = """
 mkdir -p node_modules/react
@@ -35,9 +35,9 @@ class Npm:
 
     async def ensure(self):
         path = {"PATH": f"{self._root}:{os.defpath}"}
-        surroundings = Surroundings(path, {}, self._root / "logins", self.folder)
+        host_info = HostInfo(path, {}, self._root / "logins", self.folder)
         await packages.ensure(
-            self.home, lambda folder: sandbox_for("host", folder, surroundings), self.counts.append
+            self.home, lambda folder: sandbox_for("host", folder, host_info), self.counts.append
         )
 
 

@@ -8,7 +8,7 @@ import trio
 from PIL import Image
 
 from claudex.builds import templates
-from claudex.builds.pictures import generation, openverse, shelf, slots
+from claudex.builds.pictures import generation, openverse, slots, storage
 from claudex.builds.pictures import settings as image_settings
 from claudex.builds.pictures.records import Slot
 from claudex.protocol.failures import Refusal
@@ -67,11 +67,11 @@ def test_a_templates_own_slot_is_left_blank(template):
     ]
 
 
-class TestShelf:
+class TestStorage:
     @pytest.fixture
     def put(self, tmp_path):
         def put(data):
-            kept = trio.run((place := shelf.Shelf(tmp_path)).put, data, "uploads", "x")
+            kept = trio.run((place := storage.PictureStorage(tmp_path)).put, data, "uploads", "x")
             image = Image.open(io.BytesIO(place.path(kept.picture_id).read_bytes()))
             assert (image.format, image.size) == ("WEBP", (kept.width, kept.height))
             return image
@@ -114,7 +114,7 @@ class TestOpenverse:
 
     @pytest.fixture
     def fetch(self, service, tmp_path):
-        settings, place = image_settings.read(service.settings), shelf.Shelf(tmp_path)
+        settings, place = image_settings.read(service.settings), storage.PictureStorage(tmp_path)
         return lambda slot=BREAD, known=(): trio.run(
             openverse.fetch, settings, Route({}), slot, place, known
         )
@@ -157,7 +157,7 @@ class TestOpenverse:
         with Double() as other:
             for kind, answer in {
                 "elsewhere": (302, b"", ("location", other.url)),
-                "too_large": (200, bytes(shelf.MAX_BYTES + 1)),
+                "too_large": (200, bytes(storage.MAX_BYTES + 1)),
             }.items():
                 service.instead = lambda asked, answer=answer: "thumb" in asked.path and answer
                 assert refusal(fetch).kind == kind
@@ -183,7 +183,9 @@ class TestGeneration:
     def fetch(self, service, tmp_path):
         def fetch(slot=BREAD, **values):
             settings = image_settings.read(service.settings | values)
-            return trio.run(generation.fetch, settings, Route({}), slot, shelf.Shelf(tmp_path))
+            return trio.run(
+                generation.fetch, settings, Route({}), slot, storage.PictureStorage(tmp_path)
+            )
 
         return fetch
 

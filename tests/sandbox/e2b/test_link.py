@@ -29,7 +29,7 @@ async def until(check):
 async def test_a_process_outlives_the_sdks_default_deadline(rig, double):
     double.haste = 600
     sandbox = await rig.sandbox("e2b")
-    plain = Sandbox.connect(double.only.id, **service.options(rig.surroundings.e2b))
+    plain = Sandbox.connect(double.only.id, **service.options(rig.host_info.e2b))
     async with sandbox.start(script(sandbox, "cat")) as process:
         with pytest.raises(CommandExitException, match="code -1"):
             await trio.to_thread.run_sync(plain.commands.run, "sleep 50")

@@ -16,8 +16,8 @@ from claudex.sandbox.e2b.settings import E2BSettings
 class SignIn:
     """How one engine finds its credential, so that a sandbox can be signed in on its behalf."""
 
-    account: Callable[["Surroundings", "Cli", str], Awaitable[Account]]  # Takes the relay's URL.
-    secrets: Callable[["Surroundings", "Cli"], Awaitable[set[str]]]
+    account: Callable[["HostInfo", "Cli", str], Awaitable[Account]]  # Takes the relay's URL.
+    secrets: Callable[["HostInfo", "Cli"], Awaitable[set[str]]]
     key_variables: tuple[str, ...]
     login_files: tuple[str, ...]  # In its home.
     tested_version: str  # The one that a remote sandbox's image installs.
@@ -36,7 +36,7 @@ class Cli:
 
 
 @dataclass(frozen=True, slots=True)
-class Surroundings:
+class HostInfo:
     environment: Mapping[str, str]  # The user's, credentials included.
     clis: Mapping[Provider, Cli]
     logins: Path  # Where `claudex login` keeps credentials.

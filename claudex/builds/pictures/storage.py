@@ -24,7 +24,7 @@ def too_large() -> Refusal:
     return Refusal("too_large", "A picture holds at most 25 MB and 50 megapixels.")
 
 
-class Shelf:
+class PictureStorage:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
