@@ -1,4 +1,4 @@
-"""Imports run one way, and the protocol does no I/O."""
+"""Imports run one way, and decisions do no I/O."""
 
 import ast
 import importlib.util
@@ -6,33 +6,53 @@ from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parents[2]
+from tests.repository.source import faults, sources
+
+FEATURES = {"builds", "speech", "transfer"}
 # A part may import itself and what is on a lower line.
 LAYERS = [
     {"__main__"},
     {"cli"},
     {"app"},
+    {"settings"},
+    FEATURES,
     {"web"},
     {"actors"},
-    {"builder", "speech", "transfer"},
-    {"store", "sandbox", "workspace"},
-    {"folder", "settings"},
+    {"attachments", "projects", "store"},
+    {"engines"},
+    {"sandbox"},
+    {"folder", "net"},
     {"protocol"},
     {"__init__", "__version__"},
 ]
+# Of an engine's package, only these may touch the disk or the network.
+ENGINE_IO = {"__init__", "account", "resume_check", "session_actions", "session_reader"}
 DEPTH = {part: depth for depth, layer in enumerate(LAYERS) for part in layer}
 PURE = {
-    *("base64", "bisect", "collections", "contextlib", "dataclasses", "datetime", "difflib"),
+    *(
+        "base64",
+        "bisect",
+        "codecs",
+        "collections",
+        "contextlib",
+        "dataclasses",
+        "datetime",
+        "difflib",
+    ),
     *("enum", "fnmatch", "functools", "hashlib", "itertools", "json", "math", "msgspec"),
     *("operator", "posixpath", "re", "shlex", "string", "textwrap", "typing", "unicodedata"),
     *("uuid", "__future__"),
 }
 
 
-def sources(folder):
-    paths = sorted((ROOT / folder).rglob("*.py"))
-    assert paths
-    return {path.relative_to(ROOT): path.read_text() for path in paths}
+EVERY_FILE = sources()
+DECISIONS = sources(
+    "protocol/*.py",
+    "builds/commands.py",
+    "builds/**/records.py",
+    "builds/decisions/*.py",
+    "transfer/formats/*.py",
+) | {path: text for path, text in sources("engines/*/*.py").items() if path.stem not in ENGINE_IO}
 
 
 def imports(path, source):
@@ -68,22 +88,41 @@ def impure(path, source):
     )
 
 
-def faults(check, folder):
-    return {
-        str(path): found for path, text in sources(folder).items() if (found := check(path, text))
-    }
+def leans_on_io(path, source):
+    """The modules of ours that it imports, and that are not decisions themselves."""
+    found = set()
+    for name in imports(path, source):
+        files = (Path(*name[:end]).with_suffix(".py") for end in range(len(name), 1, -1))
+        if module := next((file for file in files if file in EVERY_FILE), None):
+            found |= {module.stem} if module not in DECISIONS else set()
+        elif name[0] == "claudex" and name[1] != "__version__":
+            found.add(name[1])
+    return found
 
 
 def test_every_part_has_its_layer():
-    assert {part_of(path) for path in sources("claudex")} <= DEPTH.keys()
+    assert {part_of(path) for path in EVERY_FILE} <= DEPTH.keys()
 
 
 def test_imports_run_one_way():
-    assert faults(wrong_way, "claudex") == {}
+    assert faults(wrong_way, EVERY_FILE) == {}
 
 
-def test_the_protocol_has_no_trio_and_no_io():
-    assert faults(impure, "claudex/protocol") == {}
+def test_decisions_have_no_trio_and_no_io():
+    assert faults(impure, DECISIONS) == {}
+    assert faults(leans_on_io, DECISIONS) == {}
+
+
+def test_only_the_wiring_imports_build_mode():
+    """So removing it is removing its folders, and its lines in these."""
+
+    def of_builds(path, source):
+        return part_of(path) != "builds" and ["claudex", "builds"] in [
+            name[:2] for name in imports(path, source)
+        ]
+
+    wiring = {"claudex/app.py", "claudex/settings.py", "claudex/cli/builds.py"}
+    assert faults(of_builds, EVERY_FILE).keys() == wiring
 
 
 @pytest.mark.parametrize(
@@ -92,6 +131,8 @@ def test_the_protocol_has_no_trio_and_no_io():
         (wrong_way, "from claudex.actors.chat import ChatActor", "actors"),
         (wrong_way, "from claudex import app", "app"),
         (wrong_way, "def late():\n    from ..store import rows", "store"),
+        (leans_on_io, "from claudex.store import rows", "rows"),
+        (leans_on_io, "from claudex.attachments import examine", "attachments"),
         (impure, "import trio", "trio"),
         (impure, "from pathlib import Path", "pathlib"),
         (impure, "open('file')", "open"),
