@@ -41,7 +41,7 @@ async def undo(services: Services, chat_id: str, turn_id: str) -> None:
     note = Turn(
         uuid.uuid4().hex,
         None,
-        context.undone(turn),
+        context.undo_note(turn),
         turn.provider,
         simulated=turn.simulated,
         created_at=time.time(),

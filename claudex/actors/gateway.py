@@ -47,7 +47,7 @@ class Gateway:
             case c.Search(query):
                 return {"hits": await history.browse(FindWords(query))}
             case c.ListEngines():
-                return {"engines": [engine.shown() for engine in services.engines.values()]}
+                return {"engines": [engine.public() for engine in services.engines.values()]}
             case c.GetEngine(provider, path):
                 workspace = await projects.workspace(services, Place(path, "ask")) if path else None
                 return await services.pool.describe(provider, workspace)

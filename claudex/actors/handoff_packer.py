@@ -146,12 +146,14 @@ async def _summarise(services: Services, job: Job, fitted: Fit, limit: int) -> S
     """By the engine that will read it, since the other may be spent, in a session thrown away."""
     exchanges, usage = job.plan.exchanges[: fitted.cut], Usage()
     text = fitted.summary.text if fitted.summary else None
-    for portion in budget.portions(exchanges[fitted.covered :], limit):
+    for portion in budget.chunks(exchanges[fitted.covered :], limit):
         prompt = budget.summary_prompt(text, portion)
         aside = Job(job.chat_id, uuid.uuid4().hex, job.engine, prompt, Plan("fresh"), job.model)
         answer = await services.pool.run_alone(replace(aside, task="aside"))
         if answer.error or answer.blank:
-            raise Refusal.repeating(answer.error or failure(job.engine, "other", "It said nothing"))
+            raise Refusal.from_failure(
+                answer.error or failure(job.engine, "other", "It said nothing")
+            )
         text, usage = answer.text, usage.then(answer.usage or Usage())
     first, last = exchanges[0].turn_id, exchanges[-1].turn_id
     summary = Summary(uuid.uuid4().hex, first, last, text or "", fitted.cut, job.provider, usage)

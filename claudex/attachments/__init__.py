@@ -17,7 +17,7 @@ from msgspec.structs import replace
 from claudex.protocol.budget import estimate
 from claudex.protocol.failures import Refusal
 from claudex.protocol.records import Provider
-from claudex.protocol.text import headline, mend
+from claudex.protocol.text import headline, well_formed
 from claudex.protocol.turns import Attachment, Upload
 
 MAX_BYTES = 25_000_000
@@ -100,7 +100,7 @@ def _pdf(blank: Attachment, data: bytes, without_pdf: Iterable[Provider]) -> Upl
         reader = PdfReader(io.BytesIO(data))
         pages = 0 if reader.is_encrypted else len(reader.pages)
         readable = reader.pages if 0 < pages <= _MAX_PAGES else []
-        text = mend("\n\n".join(page.extract_text() for page in readable).strip())
+        text = well_formed("\n\n".join(page.extract_text() for page in readable).strip())
     except Exception as error:
         raise _damaged(blank, error) from error
     if not readable:

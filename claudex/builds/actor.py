@@ -195,7 +195,9 @@ class BuildActor:
         if isinstance(done.command, c.Restore) and not done.problem:
             await state.note(reconciler.restored(state.build, done.command.commit))
         if reply:
-            self._settle(reply, Refusal.repeating(done.problem) if done.problem else state.shown())
+            self._settle(
+                reply, Refusal.from_failure(done.problem) if done.problem else state.shown()
+            )
         elif done.problem and not self._work:
             await state.note(reconciler.paused(state.build, done.problem))
 

@@ -22,7 +22,7 @@ from claudex.builds.services import BuildServices
 from claudex.protocol import commands as c
 from claudex.protocol import events as ev
 from claudex.protocol.draft import Draft
-from claudex.protocol.failures import Refusal, using
+from claudex.protocol.failures import Refusal, storage_errors
 from claudex.protocol.machine import STOP_SECONDS, Machine, Setup, Spawn
 from claudex.protocol.records import Message, Words
 from claudex.protocol.turn_request import Choice, TurnRequest
@@ -74,7 +74,7 @@ class Work:
     async def run(self) -> None:
         with self.scope:
             try:
-                with using(self._workshop.folder):
+                with storage_errors(self._workshop.folder):
                     async with self._workshop.checkpoints.turn:
                         await self._steps()
             except* Refusal as refusals:

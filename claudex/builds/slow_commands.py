@@ -12,7 +12,7 @@ from claudex.builds.pictures.filler import Filler
 from claudex.builds.records import Template
 from claudex.builds.resources import Workshop
 from claudex.builds.state import BuildState
-from claudex.protocol.failures import Refusal, using
+from claudex.protocol.failures import Refusal, storage_errors
 from claudex.protocol.records import Failure, Message
 
 Slow = c.ViewCheckpoint | c.ExportBuild | c.Restore | c.UploadPicture | c.GetPicture
@@ -77,7 +77,7 @@ class Chores:
         async def chore() -> None:
             problem = None
             try:
-                with using(self._workshop.folder):
+                with storage_errors(self._workshop.folder):
                     if (answer := await work()) and reply:
                         reply.give(answer)
             except* Refusal as refusals:

@@ -92,6 +92,6 @@ class Builds:
 
 def _require(problem: Words | None) -> None:
     if problem:
-        raise Refusal.repeating(
+        raise Refusal.from_failure(
             Failure("bad_request", problem.message, problem.template, problem.params)
         )

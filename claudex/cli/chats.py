@@ -7,7 +7,7 @@ import click
 from claudex.cli.client import connect
 from claudex.cli.common import command, say
 from claudex.cli.listing import moment, table
-from claudex.protocol.text import mend
+from claudex.protocol.text import well_formed
 from claudex.settings import Settings
 
 
@@ -20,7 +20,7 @@ async def chats(settings: Settings, words: tuple[str, ...], archived: bool, limi
     """List chats, newest first, each with its id. With WORDS, search all of them."""
     async with connect(settings) as client:
         if words:
-            query = urlencode({"q": mend(" ".join(words))})
+            query = urlencode({"q": well_formed(" ".join(words))})
             hits = (await client.call("GET", f"/api/search?{query}"))["hits"][:limit]
             rows = [
                 (h["chatId"], ": ".join(filter(None, (h["title"], h["snippet"])))) for h in hits

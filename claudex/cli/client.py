@@ -55,7 +55,7 @@ class Client:
         async with self._http.stream(method, path, content=content) as response:
             if response.is_error:
                 body = msgspec.json.decode(await response.aread(), type=dict[str, Failure])
-                raise Refusal.repeating(body["error"])
+                raise Refusal.from_failure(body["error"])
             yield response
 
 

@@ -16,7 +16,7 @@ from claudex.cli.listing import metered, moment, table
 from claudex.cli.printer import inert
 from claudex.protocol.failures import Refusal
 from claudex.protocol.records import Provider
-from claudex.protocol.text import count, mend
+from claudex.protocol.text import count, well_formed
 from claudex.settings import Settings
 from claudex.transfer.sessions import explained
 
@@ -82,7 +82,7 @@ async def handback(settings: Settings, chat: str, engine: Provider) -> None:
 
 
 def _route(chat: str) -> str:
-    return f"/api/chats/{quote(mend(chat), safe='').replace('.', '%2E')}"
+    return f"/api/chats/{quote(well_formed(chat), safe='').replace('.', '%2E')}"
 
 
 async def _sessions(client: Client) -> list[dict[str, Any]]:
@@ -110,7 +110,7 @@ def _file(source: str) -> tuple[str, object] | None:
     """The route and the body that import a file, if `source` is meant for one."""
     path = Path(source)
     if path.suffix.lower() == ".jsonl":
-        return "/api/imports", {"path": mend(str(path.absolute()))}
+        return "/api/imports", {"path": well_formed(str(path.absolute()))}
     if not (path.suffix or "/" in source or os.path.lexists(source)):
         return None
     with explained(path):

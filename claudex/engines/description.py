@@ -59,7 +59,7 @@ class Engine:
     def name(self) -> str:
         return self.identity.name
 
-    def shown(self) -> dict[str, object]:
+    def public(self) -> dict[str, object]:
         """As the API lists it."""
         named = {"provider": self.identity.provider, "name": self.name}
         colours = dict(zip(("light", "dark"), self.colours, strict=True))

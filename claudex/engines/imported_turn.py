@@ -15,7 +15,7 @@ from claudex.protocol.failures import Kind, failure
 from claudex.protocol.parts import Action
 from claudex.protocol.records import Failure, Identity, Words
 from claudex.protocol.reply import Reply
-from claudex.protocol.text import mend
+from claudex.protocol.text import well_formed
 from claudex.protocol.turns import Status, Turn
 
 # Characters of output and diff in one turn. A turn is held and stored whole, and one prompt can
@@ -80,7 +80,7 @@ class Copy:
         blank = Turn(
             key,
             None,
-            mend(text),
+            well_formed(text),
             self._engine.provider,
             created_at=self._created_at,
             origin="import",

@@ -16,7 +16,7 @@ from subprocess import CompletedProcess
 import trio
 
 from claudex.projects.ignores import inherited
-from claudex.protocol.failures import Refusal, using
+from claudex.protocol.failures import Refusal, storage_errors
 
 # A snapshot holds each file's bytes as they are, whatever .gitattributes says.
 _ATTRIBUTES = "* -text -eol -filter -ident -working-tree-encoding"
@@ -68,7 +68,7 @@ async def open_git(home: Path, project: str, root: str) -> AsyncIterator[Git]:
 async def create(directory: Path, attributes: str) -> None:
     """Make a bare repository unless it is there. Its `attributes` outrank any file's."""
     file = trio.Path(directory, "info/attributes")
-    with using(directory):
+    with storage_errors(directory):
         if await file.exists() and await file.read_text():  # A full disk leaves it empty.
             return
         await file.parent.mkdir(parents=True, exist_ok=True)

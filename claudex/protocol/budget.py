@@ -108,7 +108,7 @@ def condensed(plan: Plan, fitted: Fit, engines: EngineOrder) -> Plan:
     )
 
 
-def portions(exchanges: Sequence[Exchange], budget: int) -> Iterator[str]:
+def chunks(exchanges: Sequence[Exchange], budget: int) -> Iterator[str]:
     """The exchanges as text, in pieces that each fit. A long message continues in the next."""
     size, text = budget * 2 // 3, "\n".join(rows(exchanges))
     if text.isascii():
@@ -119,6 +119,6 @@ def portions(exchanges: Sequence[Exchange], budget: int) -> Iterator[str]:
         text = text[end:]
 
 
-def summary_prompt(so_far: str | None, portion: str) -> str:
+def summary_prompt(so_far: str | None, chunk: str) -> str:
     earlier = f"Fold in this summary of what came before it:\n{so_far}\n\n" if so_far else ""
-    return f"{_INSTRUCTION}\n\n{earlier}The messages:\n{portion}"
+    return f"{_INSTRUCTION}\n\n{earlier}The messages:\n{chunk}"

@@ -59,7 +59,7 @@ def exchange(turn: Turn) -> Exchange:
     return Exchange(turn.message, reply, turn.turn_id, turn.attachments)
 
 
-def undone(turn: Turn) -> str:
+def undo_note(turn: Turn) -> str:
     """The prompt that tells engines of an Undo, or they would believe their edits still stand."""
     return (
         f"[From Claudex] The user undid the file changes of the reply to "

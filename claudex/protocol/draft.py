@@ -88,7 +88,7 @@ def ended(turn: Turn) -> ev.TurnEnded:
     return ev.TurnEnded(turn.status, turn.error or msgspec.UNSET, turn.empty, turn.left_out)
 
 
-def retell(turn: Turn) -> Iterator[ev.Event]:
+def as_events(turn: Turn) -> Iterator[ev.Event]:
     """The shortest run of events that folds into `turn`."""
     yield started(turn)
     if turn.handoff:

@@ -89,7 +89,7 @@ class Refusal(Exception):
         return first if isinstance(first, Refusal) else Refusal.first_of(first)
 
     @classmethod
-    def repeating(cls, failure: Failure) -> "Refusal":
+    def from_failure(cls, failure: Failure) -> "Refusal":
         """A refusal in words that were made elsewhere."""
         refusal = cls(failure.kind, "")
         refusal.failure, refusal.args = failure, (failure.message,)
@@ -97,7 +97,7 @@ class Refusal(Exception):
 
 
 @contextmanager
-def using(path: object) -> Iterator[None]:
+def storage_errors(path: object) -> Iterator[None]:
     """Make the system's complaint about files at `path`, such as a full disk, a Refusal."""
     try:
         yield

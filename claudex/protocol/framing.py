@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from claudex.protocol.records import Message
-from claudex.protocol.text import mend
+from claudex.protocol.text import well_formed
 
 MAX_LINE = 64 * 1024 * 1024
 TOO_LONG = "It wrote a line of more than 64 MB, which is the limit"
@@ -81,22 +81,25 @@ def decode(
     except (msgspec.DecodeError, UnicodeError):
         text = data if isinstance(data, str) else data.decode(errors="replace")
     try:
-        value: T = msgspec.convert(_mended(json.loads(text), (), deltas), decoder.type)
+        value: T = msgspec.convert(_all_well_formed(json.loads(text), (), deltas), decoder.type)
     except (msgspec.ValidationError, RecursionError) as error:
         raise ValueError(str(error)) from error
     return value
 
 
-def _mended(value: Any, place: Place, deltas: Collection[Place]) -> Any:
+def _all_well_formed(value: Any, place: Place, deltas: Collection[Place]) -> Any:
     match value:
         case str() if place not in deltas:
-            return mend(value)
+            return well_formed(value)
         case float() if not math.isfinite(value):
             raise ValueError(f"{value} is not a number in JSON")
         case list():
-            return [_mended(item, (*place, ""), deltas) for item in value]
+            return [_all_well_formed(item, (*place, ""), deltas) for item in value]
         case dict():
-            return {mend(key): _mended(item, (*place, key), deltas) for key, item in value.items()}
+            return {
+                well_formed(key): _all_well_formed(item, (*place, key), deltas)
+                for key, item in value.items()
+            }
     return value
 
 

@@ -264,14 +264,14 @@ class Allowances(Message, frozen=True):
     allowances: tuple[Allowance, ...]
 
 
-News = Event | Finished | SessionLost | AnchorStale | Allowances
+ReportItem = Event | Finished | SessionLost | AnchorStale | Allowances
 
 
 class Report(Message, frozen=True):
     """News of one turn. A job's last item is exactly one `Finished` or `SessionLost`."""
 
     turn_id: str
-    items: list[News]
+    items: list[ReportItem]
 
 
 class Background(Message, frozen=True):

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from claudex.protocol import events as ev
-from claudex.protocol.machine import News, Report
+from claudex.protocol.machine import Report, ReportItem
 from claudex.protocol.parts import Action, Approval, Notice
-from claudex.protocol.text import head, headline, mend, tail
+from claudex.protocol.text import head, headline, tail, well_formed
 from claudex.protocol.turns import Retry, Usage
 
 _MAX_OUTPUT = 8_000
@@ -34,14 +34,14 @@ class Reply:
         self.stopping = False
         self.was_compacted = False
         self.actions: dict[str, Action] = {}
-        self._items: list[News] = []
+        self._items: list[ReportItem] = []
         self._blocks: dict[Hashable, _Block] = {}
         self._last_id = 0
         self.model: str | None = None
         self._usage = Usage()
         self._asked = 0
 
-    def add(self, item: News) -> None:
+    def add(self, item: ReportItem) -> None:
         self._items.append(item)
 
     def take(self) -> list[Report]:
@@ -55,14 +55,14 @@ class Reply:
             text, block.half = block.half + text, ""
             if "\ud800" <= text[-1:] <= "\udbff":
                 text, block.half = text[:-1], text[-1]
-            text = mend(text)
+            text = well_formed(text)
         if text:
             self._items.append(block.delta(block.id, text if block.pieces else block.lead + text))
             block.pieces.append(text)
 
     def finish(self, key: Hashable, text: str, *, reasoning: bool = False) -> None:
         """Settle a block on the engine's final `text`, whatever was or was not streamed."""
-        text = mend(text)
+        text = well_formed(text)
         streamed = "".join(self._blocks[key].pieces) if key in self._blocks else ""
         if not text.startswith(streamed):
             self.retract(key)
@@ -109,9 +109,10 @@ class Reply:
             approval,
             approval_id=f"{self.turn_id[:12]}-{self._asked}",
             title=headline(approval.title, 400),
-            detail=mend(approval.detail),
-            diff=mend(approval.diff),
-            rule=approval.rule and hashlib.sha256(mend(approval.rule).encode()).hexdigest()[:32],
+            detail=well_formed(approval.detail),
+            diff=well_formed(approval.diff),
+            rule=approval.rule
+            and hashlib.sha256(well_formed(approval.rule).encode()).hexdigest()[:32],
         )
         self.add(ev.ApprovalRequested(approval.approval_id, approval))
         return approval
@@ -126,7 +127,7 @@ class Reply:
     def answered_by(self, model: str) -> None:
         if model != self.model:
             self.model = model
-            self.add(ev.ModelReported(mend(model)))
+            self.add(ev.ModelReported(well_formed(model)))
 
     def model_changed(self, old: str, new: str, reason: str) -> None:
         self.notice(

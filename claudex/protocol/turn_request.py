@@ -49,7 +49,7 @@ class TurnRequest(Message, frozen=True):
                 choice.provider,
                 choice.model,
                 choice.effort,
-                follower_of(self.request_id) if index else self.request_id,
+                derived_request_id(self.request_id) if index else self.request_id,
                 simulated,
                 now,
                 self.origin,
@@ -64,7 +64,7 @@ class TurnRequest(Message, frozen=True):
         ]
 
 
-def follower_of(request_id: str | None) -> str | None:
+def derived_request_id(request_id: str | None) -> str | None:
     """The request id of a turn that the same request caused. A client's own has no space."""
     return request_id and f"{request_id} +"
 
@@ -85,7 +85,7 @@ def failover(chat: Chat, spent: Turn, engines: EngineOrder) -> TurnRequest:
         Place.of(require_decided(chat), plan=spent.planning),
         "failover",
         parent_id=spent.turn_id,
-        notice=took_over(Notice, engines, spent.provider),
+        notice=failover_words(Notice, engines, spent.provider),
     )
     if spent.worked or any(isinstance(part, Text) and part.done for part in spent.parts):
         return request
@@ -93,6 +93,6 @@ def failover(chat: Chat, spent: Turn, engines: EngineOrder) -> TurnRequest:
     return replace(request, parent_id=spent.parent_id, **same)
 
 
-def took_over(kind: type[W], engines: EngineOrder, spent: Provider) -> W:
+def failover_words(kind: type[W], engines: EngineOrder, spent: Provider) -> W:
     names = {"spent": engines.name_of(spent), "name": engines.name_of(engines.after(spent))}
     return kind.of("failover", "{spent} ran out of its allowance, so {name} took over.", **names)

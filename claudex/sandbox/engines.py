@@ -17,7 +17,7 @@ _PARTING_SECONDS = 3
 def program(provider: Provider, host_info: HostInfo) -> str:
     cli = host_info.cli(provider)
     if not (found := host_info.which(cli.program)):
-        raise Refusal.repeating(failure(cli.identity, "engine_missing"))
+        raise Refusal.from_failure(failure(cli.identity, "engine_missing"))
     return found
 
 

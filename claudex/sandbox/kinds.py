@@ -4,7 +4,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from claudex.protocol.failures import Refusal, using
+from claudex.protocol.failures import Refusal, storage_errors
 from claudex.protocol.records import Words
 from claudex.sandbox import Sandbox, commands, node
 from claudex.sandbox.bubblewrap.kind import Bubblewrap
@@ -35,7 +35,10 @@ async def problem(kind: str, host_info: HostInfo) -> Words | None:
         if kind == "e2b":  # Trying it would cost money. Its checkpoints need git here.
             service.require(host_info.e2b)
             kind = "host"
-        with using(tempfile.gettempdir()), tempfile.TemporaryDirectory(prefix="claudex-") as folder:
+        with (
+            storage_errors(tempfile.gettempdir()),
+            tempfile.TemporaryDirectory(prefix="claudex-") as folder,
+        ):
             sandbox = sandbox_for(kind, Path(folder), host_info)
             await sandbox.resume()
             git = await commands.run(sandbox, ["/bin/sh", "-c", "git --version"])

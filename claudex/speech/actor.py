@@ -144,11 +144,11 @@ class SpeechActor:
             case m.Ready():
                 self._status = Status(self._model, "ready")
             case m.Broken(error):
-                self._fail(Refusal.repeating(error))
+                self._fail(Refusal.from_failure(error))
             case m.Transcript(text, seconds):
                 self._owed.popleft().give({"text": text, "seconds": seconds})
             case m.Refused(error):
-                self._owed.popleft().give(Refusal.repeating(error))
+                self._owed.popleft().give(Refusal.from_failure(error))
 
     def _keep_time(self) -> None:
         """A download takes as long as it takes: the hub's client has its own timeouts."""
@@ -176,4 +176,4 @@ class SpeechActor:
         self._worker, self._status = None, Status(self._model)
         self._mailbox.set_alarm(math.inf)
         while self._owed:
-            self._owed.popleft().give(Refusal.repeating(why.failure))
+            self._owed.popleft().give(Refusal.from_failure(why.failure))

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from claudex.protocol.draft import Draft
 from claudex.protocol.events import Event, TurnEnded
-from claudex.protocol.turn_request import follower_of
+from claudex.protocol.turn_request import derived_request_id
 from claudex.protocol.turns import Chat, Turn
 from claudex.store import attachments, facts, rows
 from claudex.store.database import Request
@@ -20,7 +20,9 @@ class FindRequest(Request[list[Turn]], frozen=True):
 
     def run(self, db: Connection) -> list[Turn]:
         query = "SELECT body FROM turns WHERE chat_id = ? AND request_id IN (?, ?) ORDER BY rowid"
-        found = db.execute(query, (self.chat_id, self.request_id, follower_of(self.request_id)))
+        found = db.execute(
+            query, (self.chat_id, self.request_id, derived_request_id(self.request_id))
+        )
         return [rows.TURN.decode(body) for (body,) in found]
 
 

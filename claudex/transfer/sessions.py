@@ -14,7 +14,7 @@ from claudex.engines.imported_turn import Reader
 from claudex.engines.session_file import UUID, RowFile
 from claudex.protocol.failures import Refusal
 from claudex.protocol.records import Provider, Record
-from claudex.protocol.text import headline, mend
+from claudex.protocol.text import headline, well_formed
 
 HEAD_BYTES = 500_000  # A CLI writes some 60 kB of its own before the first prompt.
 
@@ -86,7 +86,9 @@ class Sessions:
             head.session_id,
             str(path),
             headline(prompt.text, 60) if prompt else "",
-            mend(folder) if isinstance(folder, str) and re.fullmatch(r"/[^\0]*", folder) else None,
+            well_formed(folder)
+            if isinstance(folder, str) and re.fullmatch(r"/[^\0]*", folder)
+            else None,
             updated_at,
             file.size,
             head.hidden or silent,

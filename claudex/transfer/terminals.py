@@ -67,7 +67,7 @@ async def hand_back(gateway: Gateway, chat_id: str, provider: Provider) -> dict[
         job = await _job(services, chat_id, provider)
         made = await services.pool.run_alone(await handoff_packer.with_blobs(services, job))
         if not made.anchor:
-            raise Refusal.repeating(
+            raise Refusal.from_failure(
                 made.error or failure(job.engine, "other", "It made no session")
             )
         terminal = await trio.to_thread.run_sync(_written, sessions, job, made.anchor.session)

@@ -129,6 +129,6 @@ def test_what_stays_whole_fits_and_nothing_is_lost_on_the_way_to_a_summary(excha
     cut = budget.fit(exchanges, limit, []).cut
     assert (cut == 0) == (sum(map(budget.tokens, exchanges)) <= limit)
     assert sum(map(budget.tokens, exchanges[cut:])) <= limit
-    portions = list(budget.portions(exchanges[:cut], limit))
+    portions = list(budget.chunks(exchanges[:cut], limit))
     assert "".join(portions) == "\n".join(rows(exchanges[:cut]))
     assert all(budget.estimate(portion) <= limit for portion in portions)

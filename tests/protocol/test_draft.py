@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from claudex.protocol import events as ev
-from claudex.protocol.draft import Draft, retell
+from claudex.protocol.draft import Draft, as_events
 from claudex.protocol.failures import failure
 from claudex.protocol.parts import Action
 from claudex.protocol.reply import Reply
@@ -60,7 +60,7 @@ def fold(events, turn=PROMPT):
 @given(MOVES, ENDS)
 def test_a_retold_turn_folds_into_itself(moves, end):
     turn = fold([*events_of(moves), *end])
-    started, *rest = retell(turn)
+    started, *rest = as_events(turn)
     assert fold(rest, started.turn) == turn
 
 

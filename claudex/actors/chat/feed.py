@@ -10,7 +10,7 @@ from claudex.actors.edge import Attach, Publish
 from claudex.actors.mailbox import Listener
 from claudex.actors.services import Services
 from claudex.protocol.commands import Cursor
-from claudex.protocol.draft import retell
+from claudex.protocol.draft import as_events
 from claudex.protocol.events import BaseEvent
 from claudex.protocol.turns import HIDDEN_PREFIX, Chat, Turn
 from claudex.store.chats import FindChat
@@ -60,7 +60,7 @@ class Feed:
         self._kept_bytes, self._floor = 0, self._numbers.take()
 
     def replayed(self, turn: Turn) -> list[bytes]:
-        return [self._encode(turn.turn_id, event, 0) for event in retell(turn)]
+        return [self._encode(turn.turn_id, event, 0) for event in as_events(turn)]
 
     async def publish(self, *, settled: bool = False) -> None:
         if settled:

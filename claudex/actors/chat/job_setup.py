@@ -17,7 +17,15 @@ from claudex.projects.snapshots import Snapshot
 from claudex.protocol import events as ev
 from claudex.protocol import handoff
 from claudex.protocol.failures import Refusal
-from claudex.protocol.machine import Finished, Job, News, Place, Report, SessionLost, Workspace
+from claudex.protocol.machine import (
+    Finished,
+    Job,
+    Place,
+    Report,
+    ReportItem,
+    SessionLost,
+    Workspace,
+)
 from claudex.protocol.parts import Notice
 from claudex.protocol.records import Message
 from claudex.protocol.turns import Turn
@@ -49,7 +57,7 @@ class JobSetup:
 
     async def report_changes(self, before: Snapshot, finished: Finished) -> None:
         """Report the end again, behind what the turn changed in the project."""
-        news: list[News] = []
+        news: list[ReportItem] = []
         try:
             if changes := await self.services.snapshots.since(before):
                 news.append(ev.ChangesUpdated(changes))

@@ -24,7 +24,7 @@ from claudex.protocol import events as ev
 from claudex.protocol import machine as m
 from claudex.protocol.failures import Refusal
 from claudex.protocol.parts import Approval
-from claudex.protocol.turn_request import TurnRequest, follower_of
+from claudex.protocol.turn_request import TurnRequest, derived_request_id
 from claudex.protocol.turns import Turn
 from claudex.store import chats, facts, handoffs, turns
 
@@ -220,7 +220,9 @@ class RunningTurns:
             if spent and run.failover and not run.stopping:
                 with suppress(Refusal):  # The failure stands, and says what to do.
                     request = await requests.for_failover(self._services, self._chat_id, turn)
-                    await self.start(replace(request, request_id=follower_of(turn.request_id)))
+                    await self.start(
+                        replace(request, request_id=derived_request_id(turn.request_id))
+                    )
             del self._runs[turn.turn_id]
             await self._services.activity.update(self._chat_id, self.activity)
             await self._feed.publish(settled=not self._runs)

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from claudex.builds.decisions import plan
 from claudex.builds.records import Batch, Build, Checkpoint, PromptUsed, Run
 from claudex.protocol.records import EngineOrder, Failure, Message, Words
-from claudex.protocol.turn_request import took_over
+from claudex.protocol.turn_request import failover_words
 from claudex.protocol.turns import Status, Usage
 
 MAX_REPAIRS = 2
@@ -77,7 +77,7 @@ def concluded(build: Build, outcome: Outcome, now: float, engines: EngineOrder) 
 
 def failed_over(build: Build, spent: Run, now: float, engines: EngineOrder) -> Build:
     successor = engines.after(spent.provider)
-    words = took_over(Words, engines, spent.provider)
+    words = failover_words(Words, engines, spent.provider)
     model = build.model if build.provider != spent.provider else None
     return plan.remarked(replace(build, provider=successor, model=model), now, words)
 

@@ -21,7 +21,7 @@ from claudex.builds.pictures.site import Site
 from claudex.builds.records import Checkpoint, Template
 from claudex.builds.resources import Workshop
 from claudex.builds.state import BuildState
-from claudex.protocol.failures import Refusal, using
+from claudex.protocol.failures import Refusal, storage_errors
 from claudex.protocol.records import Failure, Message
 from claudex.sandbox.network.route import Route
 
@@ -219,7 +219,7 @@ class Filler:
 
     async def _save(self, template: Template) -> Saved:
         try:
-            with using(self._workshop.folder):
+            with storage_errors(self._workshop.folder):
                 async with self._workshop.checkpoints.turn:
                     saved = await self._write(template)
         except* Refusal as refusals:

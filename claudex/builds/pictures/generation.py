@@ -51,7 +51,7 @@ async def fetch(
     try:
         data = await _content(service, image)
     except Refusal as refusal:  # It has been made, and counts, whatever went wrong since.
-        raise Refusal.repeating(replace(refusal.failure, kind="garbled")) from refusal
+        raise Refusal.from_failure(replace(refusal.failure, kind="garbled")) from refusal
     return await storage.put(data, "generated", slot.description)
 
 

@@ -10,7 +10,7 @@ from html.parser import HTMLParser
 from typing import cast, get_args
 
 from claudex.builds.pictures.records import Shape, Slot
-from claudex.protocol.text import headline, mend
+from claudex.protocol.text import headline, well_formed
 
 SUFFIXES = (".html", ".htm", ".tsx", ".jsx", ".ts")
 
@@ -41,7 +41,7 @@ def is_page(path: str) -> bool:
 
 
 def _slot(fields: _Fields) -> Slot | None:
-    description = mend(_SPACE.sub(" ", fields.get("description") or "").strip(" "))
+    description = well_formed(_SPACE.sub(" ", fields.get("description") or "").strip(" "))
     if not 0 < len(description) <= _MAX_DESCRIPTION:
         return None
     shape = fields.get("shape")

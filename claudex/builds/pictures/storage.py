@@ -9,7 +9,7 @@ from pathlib import Path
 import trio
 
 from claudex.builds.pictures.records import Credit, Picture, Source
-from claudex.protocol.failures import Refusal, using
+from claudex.protocol.failures import Refusal, storage_errors
 from claudex.protocol.text import headline
 
 MAX_BYTES = 25_000_000
@@ -38,19 +38,19 @@ class PictureStorage:
         webp, width, height = await trio.to_thread.run_sync(_prepared, data, limiter=_DECODING)
         picture_id = hashlib.sha256(webp).hexdigest()[:16]
         draft = trio.Path(self._folder, secrets.token_hex(8))
-        with using(self._folder):
+        with storage_errors(self._folder):
             await draft.parent.mkdir(0o700, parents=True, exist_ok=True)
             await draft.write_bytes(webp)
             await draft.replace(self.path(picture_id))
         return Picture(picture_id, source, headline(name, 200), width, height, credit)
 
     async def remove(self, picture_id: str) -> None:
-        with using(self._folder):
+        with storage_errors(self._folder):
             await trio.Path(self.path(picture_id)).unlink(missing_ok=True)
 
 
 async def read(path: Path) -> bytes:
-    with using(path):
+    with storage_errors(path):
         return await trio.Path(path).read_bytes()
 
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from claudex.engines.claude.frames import Block, User
 from claudex.protocol.parts import Action, ActionKind
-from claudex.protocol.text import signed
+from claudex.protocol.text import diff_lines
 
 # For each tool: its kind, and the input that names what it works on.
 _TOOLS: dict[str, tuple[ActionKind, str]] = {
@@ -74,7 +74,7 @@ def _text(content: Any) -> str:
 def _diff(result: Any) -> str:
     match result:
         case {"type": "create", "content": str(content)}:
-            return signed("+", content)
+            return diff_lines("+", content)
         case {"structuredPatch": list(hunks)}:
             return "".join(map(_hunk, hunks))
     return ""

@@ -6,7 +6,7 @@ from typing import Any
 from claudex.engines.claude import actions, launch
 from claudex.protocol.machine import Workspace
 from claudex.protocol.parts import Approval, Question
-from claudex.protocol.text import mend, signed
+from claudex.protocol.text import diff_lines, well_formed
 
 NOBODY_TO_ASK = {"behavior": "deny", "message": "There is no one to ask here."}
 
@@ -22,8 +22,8 @@ def asked(name: str, arguments: dict[str, Any], parent_id: str | None) -> Approv
             return Approval("", "plan", plan.strip().partition("\n")[0], plan)
     kind, title = actions.subject(name, arguments)
     detail = json.dumps(arguments, indent=2, ensure_ascii=False) if kind == "tool" else title
-    diff = signed("-", str(arguments.get("old_string", "")))
-    diff += signed("+", str(arguments.get("new_string") or arguments.get("content", "")))
+    diff = diff_lines("-", str(arguments.get("old_string", "")))
+    diff += diff_lines("+", str(arguments.get("new_string") or arguments.get("content", "")))
     diff = diff if kind == "edit" else ""
     exactly = json.dumps([name, arguments], sort_keys=True) if kind in ("tool", "search") else title
     return Approval("", kind, title, detail, diff, rule=f"{kind}:{exactly}", parent_id=parent_id)
@@ -47,6 +47,8 @@ def answer(approval: Approval, arguments: dict[str, Any], workspace: Workspace) 
 def _question(index: int, row: Any) -> Question:
     match row:
         case {"question": text, "options": list(options)}:
-            labels = tuple(mend(str(o.get("label"))) for o in options if isinstance(o, dict))
-            return Question(str(index), mend(str(text)), labels, row.get("multiSelect") is True)
-    return Question(str(index), mend(str(row)))
+            labels = tuple(well_formed(str(o.get("label"))) for o in options if isinstance(o, dict))
+            return Question(
+                str(index), well_formed(str(text)), labels, row.get("multiSelect") is True
+            )
+    return Question(str(index), well_formed(str(row)))

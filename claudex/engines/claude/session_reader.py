@@ -20,7 +20,7 @@ from claudex.protocol.content import Binary
 from claudex.protocol.failures import kind_of_status
 from claudex.protocol.parts import Todo
 from claudex.protocol.records import Identity, Words
-from claudex.protocol.text import mend
+from claudex.protocol.text import well_formed
 
 # What the CLI itself says in the user's name.
 _NOT_TYPED = re.compile(
@@ -225,7 +225,7 @@ def _record_answer(copy: Copy, call: f.Block, result: f.Block, outcome: Any) -> 
     asked = copy.reply.ask(approvals.asked(call.name, call.input, None))
     given = outcome.get("answers") if isinstance(outcome, dict) else None
     answers = {
-        question.id: [mend(str(given[question.text]))]
+        question.id: [well_formed(str(given[question.text]))]
         for question in asked.questions
         if isinstance(given, dict) and question.text in given
     }

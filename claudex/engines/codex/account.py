@@ -74,7 +74,9 @@ class _Config(msgspec.Struct):
         if name in _LOCAL:
             return _Provider(name, _LOCAL[name])
         if name not in self.model_providers:
-            raise Refusal("auth", "The sandbox cannot use Codex's provider {name}.", name=name)
+            raise Refusal(
+                "auth", "The sandbox cannot use {name}'s provider {id}.", name="Codex", id=name
+            )
         return self.model_providers[name]
 
 
@@ -116,7 +118,10 @@ async def _key(host_info: HostInfo, cli: Cli, provider: _Provider) -> str | None
     if provider.env_key:
         if not (key := host_info.environment.get(provider.env_key, "").strip()):
             raise Refusal(
-                "auth", "Codex takes its key from {name}, which is not set.", name=provider.env_key
+                "auth",
+                "{name} takes its key from {variable}, which is not set.",
+                name=cli.identity.name,
+                variable=provider.env_key,
             )
         return key
     if provider.auth:

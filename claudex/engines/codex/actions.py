@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from claudex.engines.codex.frames import Change, Item
 from claudex.protocol.parts import Action, ActionStatus
-from claudex.protocol.text import signed
+from claudex.protocol.text import diff_lines
 
 _STATUS: dict[str, ActionStatus] = {"completed": "done", "failed": "failed", "declined": "denied"}
 
@@ -53,4 +53,4 @@ def _paths(change: Change) -> str:
 def _diff(change: Change) -> str:
     """For a new or a deleted file Codex gives the bare content."""
     sign = {"add": "+", "delete": "-"}.get(str(change.kind.get("type")))
-    return signed(sign, change.diff) if sign else change.diff
+    return diff_lines(sign, change.diff) if sign else change.diff

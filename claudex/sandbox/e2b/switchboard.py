@@ -241,7 +241,7 @@ class Switchboard:
 
     def check(self) -> None:
         if self.problem:
-            raise Refusal.repeating(self.problem)
+            raise Refusal.from_failure(self.problem)
 
     def _open(self, number: int) -> Channel:
         return Channel(number, self._post, self._channels)

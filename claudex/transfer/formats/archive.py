@@ -14,7 +14,7 @@ from claudex.engines.imported_turn import LAST_DATE
 from claudex.protocol.budget import Summary
 from claudex.protocol.commands import Enqueue
 from claudex.protocol.context import Exchange
-from claudex.protocol.draft import Draft, retell
+from claudex.protocol.draft import Draft, as_events
 from claudex.protocol.events import TurnEnded
 from claudex.protocol.failures import Refusal
 from claudex.protocol.records import Provider, Record
@@ -76,7 +76,7 @@ def portable(turn: Turn) -> Turn:
     if turn.status != "running":
         return turn
     draft = Draft(turn)
-    for event in (*retell(turn), TurnEnded("interrupted")):
+    for event in (*as_events(turn), TurnEnded("interrupted")):
         draft.apply(event)
     return draft.turn()
 
