@@ -10,6 +10,7 @@ from claudex import attachments as files
 from claudex.actors.services import Services
 from claudex.projects import project
 from claudex.protocol import commands as c
+from claudex.protocol.content import MAX_ATTACHMENT_BYTES
 from claudex.protocol.failures import Refusal
 from claudex.protocol.machine import Place, Workspace
 from claudex.protocol.records import Provider
@@ -93,7 +94,7 @@ async def attachments(
     picked = []
     for name in dict.fromkeys(prompt.files):
         folder = chat.project or ""
-        data = await trio.to_thread.run_sync(project.read_file, folder, name, files.MAX_BYTES)
+        data = await trio.to_thread.run_sync(project.read_file, folder, name, MAX_ATTACHMENT_BYTES)
         record = await upload(services, name, data)
         picked.append(record.attachment_id)
     return tuple(await uploaded(services, (*prompt.attachments, *picked), providers))

@@ -15,12 +15,12 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from claudex.protocol.budget import estimate
+from claudex.protocol.content import MAX_ATTACHMENT_BYTES, attachment_too_large
 from claudex.protocol.failures import Refusal
 from claudex.protocol.records import Provider
 from claudex.protocol.text import headline, well_formed
 from claudex.protocol.turns import Attachment, Upload
 
-MAX_BYTES = 25_000_000
 _FORMATS = ("PNG", "JPEG", "GIF", "WEBP", "BMP", "TIFF")
 _ACCEPTED = ("PNG", "JPEG", "WEBP")
 _MAX_SIDE = 2_000
@@ -30,15 +30,11 @@ _IMAGE_TOKENS = 1_600
 _PAGE_TOKENS = 2_000
 
 
-def too_large() -> Refusal:
-    return Refusal("too_large", "An attachment holds at most 25 MB.")
-
-
 def examine(name: str, data: bytes, without_pdf: Iterable[Provider]) -> Upload:
     """Blocks. Raises a Refusal that says what is wrong with the file."""
     name = unicodedata.normalize("NFC", headline(name, 200))
-    if len(data) > MAX_BYTES:
-        raise too_large()
+    if len(data) > MAX_ATTACHMENT_BYTES:
+        raise attachment_too_large()
     if not data:
         raise Refusal("bad_request", "{name} is empty.", name=name)
     claimed = mimetypes.guess_type(name)[0] or ""

@@ -11,12 +11,12 @@ import click
 import trio
 from msgspec.structs import replace
 
-from claudex.attachments import MAX_BYTES
 from claudex.cli.asker import Asker
 from claudex.cli.client import Client, Events, connect
 from claudex.cli.common import ENGINE, FOLDER, command, say, signalled
 from claudex.cli.printer import Printer
 from claudex.protocol import commands as c
+from claudex.protocol.content import MAX_ATTACHMENT_BYTES
 from claudex.protocol.failures import Refusal
 from claudex.protocol.turns import Access
 from claudex.settings import Settings
@@ -88,7 +88,9 @@ async def _last_engine(client: Client, chat_id: str) -> str | None:
 
 async def _upload(client: Client, file: BinaryIO) -> str:
     name = quote(os.fsencode(Path(file.name).name), safe="")
-    uploaded = await client.call("POST", f"/api/attachments?name={name}", file.read(MAX_BYTES + 1))
+    uploaded = await client.call(
+        "POST", f"/api/attachments?name={name}", file.read(MAX_ATTACHMENT_BYTES + 1)
+    )
     return str(uploaded["attachmentId"])
 
 

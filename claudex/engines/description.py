@@ -1,17 +1,17 @@
 """What an engine's package says about itself. Nothing else in Claudex knows an engine by name."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import msgspec
 
-from claudex.engines.imported_turn import Prompt, Reader
+from claudex.engines.imported_turn import ImportedTurn, Prompt
 from claudex.engines.session_file import RowFile
 from claudex.protocol.machine import Abilities, Machine, Setup, Spawn
-from claudex.protocol.records import Identity
+from claudex.protocol.records import Identity, Words
 from claudex.sandbox import Launcher, Process
 from claudex.sandbox.host_info import SignIn
 
@@ -26,13 +26,24 @@ class SessionHead(NamedTuple):
     inherits: bool = False  # Its first turns are in another file.
 
 
+class Reader(Protocol):
+    """Reads the current branch of one CLI's session."""
+
+    files: list[RowFile]  # The last is the one that the CLI appends to.
+    passes: int  # How often it reads each file.
+    missing: list[Words]  # Warnings about files that are gone.
+
+    def turns(self) -> Iterator[ImportedTurn | None]:
+        """Oldest first, with None after each row so that the caller can pause at any of them."""
+
+
 @dataclass(frozen=True, slots=True)
 class SessionFormat:
     pattern: str  # Of its files, below the engine's home.
     resume: str  # The command that takes a session's id.
     head: Callable[[RowFile], SessionHead | None]  # None if the file is another engine's.
     has_header: bool  # If not, any file could be its own, so it is asked last.
-    is_speech: Callable[[dict[str, Any]], bool]  # Whether a row is a prompt or a reply.
+    is_message: Callable[[dict[str, Any]], bool]  # Whether a row is a prompt or a reply.
     reader: Callable[[Identity, RowFile, Path], Reader]  # The path is the engine's home.
 
 
@@ -52,7 +63,7 @@ class Engine:
     project_instructions: tuple[str, ...] = ()
     sign_in: SignIn | None = None  # Without it, it cannot run in a sandbox.
     sessions: SessionFormat | None = None  # Without it, nothing is imported or handed back.
-    # Stands around each start on this machine. The path is the engine's home.
+    # Wraps each launch on this machine. The path is the engine's home.
     launch: Callable[[Path, Launcher, Spawn], AbstractAsyncContextManager[Process]] | None = None
 
     @property

@@ -1,19 +1,18 @@
 """One turn of a terminal session, built up from its rows into the turn that a live one would be."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from claudex.engines.session_file import RowFile
 from claudex.protocol import events as ev
 from claudex.protocol.content import Binary
-from claudex.protocol.draft import Draft
+from claudex.protocol.draft import fold
 from claudex.protocol.failures import Kind, failure
 from claudex.protocol.parts import Action
-from claudex.protocol.records import Failure, Identity, Words
+from claudex.protocol.records import LAST_DATE, Failure, Identity
 from claudex.protocol.reply import Reply
 from claudex.protocol.text import well_formed
 from claudex.protocol.turns import Status, Turn
@@ -21,7 +20,6 @@ from claudex.protocol.turns import Status, Turn
 # Characters of output and diff in one turn. A turn is held and stored whole, and one prompt can
 # set an engine working for hours.
 MAX_DETAIL = 1_000_000
-LAST_DATE = 2**33  # In Unix seconds. A later one is nonsense, and an export could not spell it.
 
 
 class Prompt(NamedTuple):
@@ -32,29 +30,18 @@ class Prompt(NamedTuple):
     files: Sequence[Binary] = ()
 
 
-class Copied(NamedTuple):
+class ImportedTurn(NamedTuple):
     """`turn` has its prompt's key for an id, and as yet no parent and no attachments."""
 
     turn: Turn
     files: Sequence[Binary]
 
 
-class Reader(Protocol):
-    """Reads the current branch of one CLI's session."""
-
-    files: list[RowFile]  # The last is the one that the CLI appends to.
-    passes: int
-    missing: list[Words]
-
-    def turns(self) -> Iterator[Copied | None]:
-        """Oldest first, with None after each row so that the caller can pause at any of them."""
-
-
-class Copy:
+class TurnBuilder:
     def __init__(self, engine: Identity, prompt: Prompt, timestamp: object) -> None:
         self.reply = Reply(prompt.key)
-        self.status: Status = "interrupted"  # Until a row says otherwise.
-        self.error: Failure | None = None
+        self._status: Status = "interrupted"  # Until a row says otherwise.
+        self._error: Failure | None = None
         self._prompt = prompt
         self._engine = engine
         self._created_at = _seconds(timestamp)
@@ -72,27 +59,22 @@ class Copy:
             )
         return None
 
-    def fail(self, kind: Kind, detail: str) -> None:
-        self.status, self.error = "failed", failure(self._engine, kind, detail)
+    def set_status(self, status: Status) -> None:
+        self._status = status
 
-    def finished(self) -> Copied:
+    def fail(self, kind: Kind, detail: str) -> None:
+        self._status, self._error = "failed", failure(self._engine, kind, detail)
+
+    def build(self) -> ImportedTurn:
         key, text, files = self._prompt
+        provider, error = self._engine.provider, self._error if self._status == "failed" else None
         blank = Turn(
-            key,
-            None,
-            well_formed(text),
-            self._engine.provider,
-            created_at=self._created_at,
-            origin="import",
+            key, None, well_formed(text), provider, created_at=self._created_at, origin="import"
         )
-        draft = Draft(blank)
-        for report in self.reply.take():
-            for item in report.items:
-                if isinstance(item, ev.BaseEvent):
-                    draft.apply(item)
-        draft.apply(ev.TurnEnded(self.status))
-        error = self.error if self.status == "failed" else None
-        return Copied(replace(draft.turn(), error=error), files)
+        items = (item for report in self.reply.take() for item in report.items)
+        events = [item for item in items if isinstance(item, ev.BaseEvent)]
+        turn = fold(blank, [*events, ev.TurnEnded(self._status)])
+        return ImportedTurn(replace(turn, error=error), files)
 
 
 def _seconds(timestamp: object) -> float:

@@ -18,8 +18,8 @@ Row = dict[str, Any]
 
 # A thread that keeps letting go of the GIL for a read, and taking it straight back, starves the
 # event loop. A real pause now and then hands it over; bench/transfer.py shows the effect.
-_BREATH_BYTES = 16_000
-_BREATH_SECONDS = 0.0001
+_PAUSE_BYTES = 16_000
+_PAUSE_SECONDS = 0.0001
 _JSON = msgspec.json.Decoder()
 
 
@@ -30,33 +30,33 @@ class RowFile:
         self.path = path
         self.size = path.stat().st_size
         self.bytes_read = 0  # Over all passes.
-        self.reached = start  # The end of the last whole row.
+        self.offset = start  # The end of the last whole row.
         self._start = start
         self._end = min(self.size, limit or self.size)
         self._line = 0
         self._damaged: set[int] = set()
 
     def __iter__(self) -> Iterator[Row]:
-        self._line, place, oversized = 1, self._start, False
+        self._line, at, oversized = 1, self._start, False
         with self.path.open("rb") as file:
-            file.seek(place)
-            while line := file.readline(min(self._end - place, framing.MAX_LINE)):
-                if place // _BREATH_BYTES < (place := place + len(line)) // _BREATH_BYTES:
-                    time.sleep(_BREATH_SECONDS)
+            file.seek(at)
+            while line := file.readline(min(self._end - at, framing.MAX_LINE)):
+                if at // _PAUSE_BYTES < (at := at + len(line)) // _PAUSE_BYTES:
+                    time.sleep(_PAUSE_SECONDS)
                 self.bytes_read += len(line)
                 whole = line.endswith(b"\n")
                 if oversized or (len(line) == framing.MAX_LINE and not whole):
                     self._damaged.add(self._line)  # No piece of it may pass for a row.
                     oversized = not whole
                 elif (row := _decoded(line)) is not None:
-                    self.reached = place
+                    self.offset = at
                     if row:
                         yield row
                 elif whole:  # Otherwise it is still being written.
                     self._damaged.add(self._line)
                 self._line += whole
 
-    def shaped(self, value: object, kind: type[T]) -> T | None:
+    def convert(self, value: object, kind: type[T]) -> T | None:
         """Part of the current row as a `kind`. If it is none, the row counts as damaged."""
         try:
             return msgspec.convert(value, kind)

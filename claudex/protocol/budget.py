@@ -76,8 +76,8 @@ def fit(exchanges: Sequence[Exchange], budget: int, summaries: Sequence[Summary]
     covered = ends[best.last_id] if best else 0
     if best and estimate(best.text) + sum(costs[covered:]) <= room:
         return Fit(covered, best, covered)
-    cut, spare = len(costs), room * _HEADROOM - _SUMMARY_TOKENS
-    while cut > max(covered, 1) and (spare := spare - costs[cut - 1]) >= 0:
+    cut, left = len(costs), room * _HEADROOM - _SUMMARY_TOKENS
+    while cut > max(covered, 1) and (left := left - costs[cut - 1]) >= 0:
         cut -= 1
     return Fit(cut, best, covered)
 
@@ -98,10 +98,10 @@ def condensed(plan: Plan, fitted: Fit, engines: EngineOrder) -> Plan:
             "to carry whole, and summarising it failed.]"
         )
     fate = "summarised" if summary else "left_out"
-    bridge = replace(plan.exchanges[0], reply="\n\n".join(sections), fate=fate)
+    first = replace(plan.exchanges[0], reply="\n\n".join(sections), fate=fate)
     return replace(
         plan,
-        exchanges=(bridge, *plan.exchanges[fitted.cut :]),
+        exchanges=(first, *plan.exchanges[fitted.cut :]),
         summarised=fitted.covered,
         left_out=plan.left_out + missing,
         summary_id=summary.summary_id if summary else None,

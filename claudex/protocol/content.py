@@ -5,8 +5,15 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from claudex.protocol.failures import Refusal
 from claudex.protocol.records import Provider
 from claudex.protocol.turns import Attachment
+
+MAX_ATTACHMENT_BYTES = 25_000_000
+
+
+def attachment_too_large() -> Refusal:
+    return Refusal("too_large", "An attachment holds at most 25 MB.")
 
 
 class Binary(NamedTuple):

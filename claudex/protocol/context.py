@@ -1,4 +1,4 @@
-"""The words in which one turn is told to an engine that did not see it."""
+"""A turn as text, for an engine that did not see it."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -45,16 +45,16 @@ class Exchange(Record, frozen=True):
 
 
 def exchange(turn: Turn) -> Exchange:
-    account = "\n".join(_account(turn))
-    if account:
-        account = f"[Work done in this reply, as recorded by Claudex:]\n{account}"
+    work = "\n".join(_work_log(turn))
+    if work:
+        work = f"[Work done in this reply, as recorded by Claudex:]\n{work}"
     if turn.origin == "undo":
         sections = [NOT_ASKED]
     elif turn.status == "completed":
-        sections = [turn.text, account]
+        sections = [turn.text, work]
     else:
         finished = "".join(p.text for p in turn.parts if isinstance(p, Text) and p.done)
-        sections = [finished, account, CUT_SHORT]
+        sections = [finished, work, CUT_SHORT]
     reply = "\n\n".join(filter(str.strip, sections)) or NO_REPLY
     return Exchange(turn.message, reply, turn.turn_id, turn.attachments)
 
@@ -84,7 +84,7 @@ def transcript(exchanges: Sequence[Exchange], prompt: str) -> str:
     )
 
 
-def _account(turn: Turn) -> Iterator[str]:
+def _work_log(turn: Turn) -> Iterator[str]:
     for part in turn.parts:
         if isinstance(part, Action):
             yield _action(part)

@@ -1,6 +1,7 @@
-"""Chat state: folding events into a turn, and telling a stored turn as events again."""
+"""Folding events into a turn, and turning a stored turn back into events."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import assert_never
 
 import msgspec
 from msgspec.structs import replace
@@ -57,6 +58,10 @@ class Draft:
                     self._parts[action.action_id] = replace(action, status="unknown")
                 for approval_id, approval in self.open_approvals.items():
                     self._parts[Approval, approval_id] = replace(approval, status="expired")
+            case ev.TurnStarted():
+                pass
+            case _:
+                assert_never(event)
 
     @property
     def open_approvals(self) -> dict[str, Approval]:
@@ -65,7 +70,7 @@ class Draft:
 
     @property
     def expects_output(self) -> bool:
-        """Whether quiet would be silence. A slow tool or an open approval is not."""
+        """Whether a pause counts as silence. During a tool or an open approval it does not."""
         return not (self._turn.silent_since or self._running() or self.open_approvals)
 
     def turn(self) -> Turn:
@@ -77,6 +82,13 @@ class Draft:
 
     def _running(self) -> list[Action]:
         return [p for p in self._parts.values() if isinstance(p, Action) and p.status == "running"]
+
+
+def fold(turn: Turn, events: Iterable[ev.Event]) -> Turn:
+    draft = Draft(turn)
+    for event in events:
+        draft.apply(event)
+    return draft.turn()
 
 
 def started(turn: Turn) -> ev.TurnStarted:
@@ -111,6 +123,8 @@ def as_events(turn: Turn) -> Iterator[ev.Event]:
                 yield ev.ApprovalResolved(approval_id, part)
             case Notice():
                 yield ev.Noticed(part)
+            case _:
+                assert_never(part)
     if turn.todos:
         yield ev.TodosUpdated(turn.todos)
     if turn.changes:

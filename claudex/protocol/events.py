@@ -1,4 +1,4 @@
-"""What happens in a turn, in the same words for every engine.
+"""What happens in a turn, in the same form for every engine.
 
 Machines leave `chat_id`, `turn_id` and `seq` blank; the ChatActor fills them in.
 """

@@ -8,7 +8,7 @@ from typing import Literal
 
 from msgspec.structs import asdict, replace
 
-from claudex.protocol.records import Failure, Identity
+from claudex.protocol.records import LAST_DATE, Failure, Identity
 from claudex.protocol.text import headline
 
 Kind = Literal[
@@ -40,8 +40,13 @@ ADVICE: dict[Kind, str] = {
     "Retry; if it happens again, run `claudex doctor`.",
     "other": "{name} could not finish this turn. Retry, or switch to {other}.",
 }
+_BY_STATUS: dict[int, Kind] = {
+    401: "auth",
+    429: "rate_limited",
+    503: "overloaded",
+    529: "overloaded",
+}
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
-_LAST_DATE = 2**33  # Beyond it a reset time is nonsense, and datetime may refuse it.
 
 
 def failure(
@@ -53,7 +58,7 @@ def failure(
         name: text for name, text in advice.params.items() if f"{{{name}}}" in advice.template
     }
     message = advice.message
-    if resets_at and 0 < resets_at < _LAST_DATE:
+    if resets_at and 0 < resets_at < LAST_DATE:
         message += f" It resets at {datetime.fromtimestamp(resets_at, UTC):%Y-%m-%d %H:%M} UTC."
     if detail := headline(_COLOUR.sub("", detail), 500):
         message += f" ({detail})"
@@ -62,21 +67,15 @@ def failure(
 
 def kind_of_status(status: int | None) -> Kind:
     """What an HTTP status from a model's service means when the engine says no more."""
-    kinds: dict[int | None, Kind] = {
-        401: "auth",
-        429: "rate_limited",
-        503: "overloaded",
-        529: "overloaded",
-    }
-    return kinds.get(status, "other")
+    return _BY_STATUS.get(status or 0, "other")
 
 
 class Refusal(Exception):
-    """A request that Claudex will not or cannot carry out, in words for its sender."""
+    """A request that Claudex will not or cannot carry out, with a message for its sender."""
 
-    def __init__(self, kind: str, template: str, /, **params: object) -> None:
+    def __init__(self, kind: str, text: str | Failure, /, **params: object) -> None:
         self.kind = kind
-        self.failure = Failure.of(kind, template, **params)
+        self.failure = Failure.of(kind, text, **params) if isinstance(text, str) else text
         super().__init__(self.failure.message)
 
     @property
@@ -90,15 +89,12 @@ class Refusal(Exception):
 
     @classmethod
     def from_failure(cls, failure: Failure) -> "Refusal":
-        """A refusal in words that were made elsewhere."""
-        refusal = cls(failure.kind, "")
-        refusal.failure, refusal.args = failure, (failure.message,)
-        return refusal
+        return cls(failure.kind, failure)
 
 
 @contextmanager
 def storage_errors(path: object) -> Iterator[None]:
-    """Make the system's complaint about files at `path`, such as a full disk, a Refusal."""
+    """Turn an OSError about files at `path`, such as a full disk, into a Refusal."""
     try:
         yield
     except* OSError as errors:

@@ -15,13 +15,13 @@ TOO_LONG = "It wrote a line of more than 64 MB, which is the limit"
 _EDGE = 4096
 
 T = TypeVar("T")
-Place = tuple[str, ...]  # The keys that lead to a value.
+KeyPath = tuple[str, ...]  # The keys that lead to a value.
 
 
 class Oversized(Message, frozen=True):
     """Stands for a line past the limit. Its two ends are enough to tell whose it was.
 
-    One that has not ended yet is told of as it passes the limit too, since it may never end.
+    One that has not ended yet is reported as it passes the limit too, since it may never end.
     """
 
     ends: bytes
@@ -33,41 +33,41 @@ class LineBuffer:
     def __init__(self, limit: int = MAX_LINE) -> None:
         self._limit = limit
         self._partial = bytearray()
-        self._cut = False
+        self._oversized = False
 
     def feed(self, data: bytes) -> list[bytes | Oversized]:
         *ended, rest = data.split(b"\n")
         lines: list[bytes | Oversized] = list(ended)
         # Only the first can have begun earlier, and the rest are no longer than `data`.
         for index, piece in enumerate(ended if len(data) > self._limit else ended[:1]):
-            lines[index] = self._end(piece)
-        told = self._cut
-        self._hold(rest)
-        if self._cut and not told:
+            lines[index] = self._end_line(piece)
+        reported = self._oversized
+        self._append(rest)
+        if self._oversized and not reported:
             lines.append(Oversized(bytes(self._partial)))
         return lines
 
     def close(self) -> list[bytes | Oversized]:
         """The last line, if the stream ended without a newline."""
-        return [self._end(b"")] if self._partial else []
+        return [self._end_line(b"")] if self._partial else []
 
-    def _hold(self, piece: bytes) -> None:
+    def _append(self, piece: bytes) -> None:
         self._partial += piece
-        if self._cut or len(self._partial) > self._limit:
-            self._cut = True
+        if self._oversized or len(self._partial) > self._limit:
+            self._oversized = True
             del self._partial[_EDGE:-_EDGE]
 
-    def _end(self, piece: bytes) -> bytes | Oversized:
+    def _end_line(self, piece: bytes) -> bytes | Oversized:
         if not self._partial and len(piece) <= self._limit:
             return piece
-        self._hold(piece)
-        line, cut = bytes(self._partial), self._cut
-        self._partial, self._cut = bytearray(), False
-        return Oversized(line) if cut else line
+        self._append(piece)
+        line, oversized = bytes(self._partial), self._oversized
+        self._partial, self._oversized = bytearray(), False
+        return Oversized(line) if oversized else line
 
 
 def decode(
-    data: bytes | str, decoder: "msgspec.json.Decoder[T]", deltas: Collection[Place] = ()
+    data: bytes | str, decoder: "msgspec.json.Decoder[T]", deltas: Collection[KeyPath] = ()
 ) -> T:
     """Decode JSON that may hold half a surrogate pair, which msgspec alone refuses.
 
@@ -87,17 +87,17 @@ def decode(
     return value
 
 
-def _all_well_formed(value: Any, place: Place, deltas: Collection[Place]) -> Any:
+def _all_well_formed(value: Any, path: KeyPath, deltas: Collection[KeyPath]) -> Any:
     match value:
-        case str() if place not in deltas:
+        case str() if path not in deltas:
             return well_formed(value)
         case float() if not math.isfinite(value):
             raise ValueError(f"{value} is not a number in JSON")
         case list():
-            return [_all_well_formed(item, (*place, ""), deltas) for item in value]
+            return [_all_well_formed(item, (*path, ""), deltas) for item in value]
         case dict():
             return {
-                well_formed(key): _all_well_formed(item, (*place, key), deltas)
+                well_formed(key): _all_well_formed(item, (*path, key), deltas)
                 for key, item in value.items()
             }
     return value

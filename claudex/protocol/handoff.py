@@ -22,10 +22,10 @@ class Plan(Record, frozen=True):
     summarised: int = 0
     summary_id: str | None = None
 
-    def extends(self, anchor: Anchor | None, told: tuple[Exchange, ...]) -> bool:
-        """Whether a session that stood at `anchor`, and was then `told`, is on this plan's way."""
+    def extends(self, anchor: Anchor | None, injected: tuple[Exchange, ...]) -> bool:
+        """Whether a session that stood at `anchor`, plus `injected`, can serve this plan."""
         exchanges = () if self.transcript else self.exchanges
-        return anchor == self.anchor and told == exchanges[: len(told)]
+        return anchor == self.anchor and injected == exchanges[: len(injected)]
 
     def report(self) -> Handoff:
         method: Literal["new", "reused", "caught_up", "rebuilt"]
@@ -46,18 +46,18 @@ def anchors(turn: Turn, provider: Provider, profile: str) -> bool:
 
 
 def plan(
-    branch: Sequence[Turn], provider: Provider, profile: str, standing: Mapping[str, str]
+    branch: Sequence[Turn], provider: Provider, profile: str, positions: Mapping[str, str]
 ) -> Plan:
     """Decide how to run the turn that follows `branch`.
 
     `branch` is oldest first, and need reach back only to the newest turn that `anchors`.
-    `standing` maps each session that is known to be clean to the turn at which it stands.
+    `positions` maps each session that is known to be clean to the turn at which it stands.
     """
     for index in reversed(range(len(branch))):
         anchor = branch[index].anchor
         if anchor and anchors(branch[index], provider, profile):
-            stands_there = standing.get(anchor.session) == branch[index].turn_id
-            return Plan("resume" if stands_there else "fork", anchor, *_carry(branch[index + 1 :]))
+            at_anchor = positions.get(anchor.session) == branch[index].turn_id
+            return Plan("resume" if at_anchor else "fork", anchor, *_carry(branch[index + 1 :]))
     return rebuild(branch)
 
 
@@ -67,6 +67,6 @@ def rebuild(branch: Sequence[Turn], *, transcript: bool = False) -> Plan:
 
 
 def _carry(turns: Sequence[Turn]) -> tuple[tuple[Exchange, ...], int]:
-    spoken = [turn for turn in turns if turn.origin != "compact"]
-    carried = tuple(exchange(turn) for turn in spoken if not turn.left_out)
-    return carried, len(spoken) - len(carried)
+    dialogue = [turn for turn in turns if turn.origin != "compact"]
+    carried = tuple(exchange(turn) for turn in dialogue if not turn.left_out)
+    return carried, len(dialogue) - len(carried)

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from claudex.protocol.content import Binary, pieces
 from claudex.protocol.context import Exchange
 from claudex.protocol.events import Event
+from claudex.protocol.failures import Kind, failure
 from claudex.protocol.framing import Oversized
 from claudex.protocol.handoff import Plan
 from claudex.protocol.parts import Approval
@@ -236,7 +237,7 @@ class Write(Message, frozen=True):
 
 
 class Close(Message, frozen=True):
-    """End the process. Nothing more is heard from it."""
+    """End the process. Its further output is dropped."""
 
 
 class Save(Message, frozen=True):
@@ -248,6 +249,10 @@ class Finished(Message, frozen=True):
     status: Literal["completed", "interrupted", "failed"]
     error: Failure | None = None
     anchor: Anchor | None = None
+
+    @classmethod
+    def failed(cls, engine: Identity, kind: Kind, detail: str) -> "Finished":
+        return cls("failed", failure(engine, kind, detail))
 
 
 class SessionLost(Message, frozen=True):
@@ -268,7 +273,7 @@ ReportItem = Event | Finished | SessionLost | AnchorStale | Allowances
 
 
 class Report(Message, frozen=True):
-    """News of one turn. A job's last item is exactly one `Finished` or `SessionLost`."""
+    """What happened in one turn. A job's last item is exactly one `Finished` or `SessionLost`."""
 
     turn_id: str
     items: list[ReportItem]
@@ -297,7 +302,7 @@ class Machine(Protocol):
 
 
 def effort_problem(job: Job, model: Model | None) -> str | None:
-    """Both CLIs ignore or pass on an effort that they do not know, so it is refused here."""
+    """A CLI may ignore or pass on an effort that it does not know, so it is refused here."""
     if job.effort is None or model is None or job.effort in model.efforts:
         return None
     offered = ", ".join(model.efforts) or "none"

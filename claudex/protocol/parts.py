@@ -1,4 +1,4 @@
-"""The parts of a reply, in words that fit either engine."""
+"""The parts of a reply, the same for every engine."""
 
 from typing import Literal
 
@@ -60,7 +60,7 @@ class Approval(Message, frozen=True, tag="approval"):
 
 
 class Notice(Words, frozen=True, tag="notice"):
-    """A remark of ours within a reply. No engine is told of it."""
+    """A remark of ours within a reply. It is never sent to an engine."""
 
 
 Part = Text | Reasoning | Action | Approval | Notice

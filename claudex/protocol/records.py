@@ -8,6 +8,7 @@ from claudex.protocol.text import headline
 
 # An engine's key in the API and the store. Which engines there are is not the protocol's to know.
 Provider = Annotated[str, msgspec.Meta(title="provider", pattern=r"\A[a-z][a-z0-9_-]{0,31}\Z")]
+LAST_DATE = 2**33  # In Unix seconds. A later one is nonsense, and datetime may refuse it.
 
 
 class Record(msgspec.Struct, frozen=True, rename="camel"):

@@ -20,14 +20,23 @@ _MAX_DIFF = 100_000
 class _Block:
     id: int
     delta: type[ev.TextDelta | ev.ReasoningDelta]
-    lead: str  # What separates it from the text before, so that deltas can simply be joined.
+    separator: str  # What separates it from the text before, so that deltas can simply be joined.
     pieces: list[str] = field(default_factory=list)
-    half: str = ""
+    half: str = ""  # Of a surrogate pair that the next delta completes.
     done: bool = False
+
+    def join_surrogates(self, text: str) -> str:
+        text, self.half = self.half + text, ""
+        if "\ud800" <= text[-1:] <= "\udbff":
+            text, self.half = text[:-1], text[-1]
+        return well_formed(text)
+
+    def close(self) -> None:
+        self.half, self.done = "", True
 
 
 class Reply:
-    """One turn's outgoing news. A `key` is the engine's own name for a block of text."""
+    """One turn's outgoing events. A `key` is the engine's own name for a block of text."""
 
     def __init__(self, turn_id: str) -> None:
         self.turn_id = turn_id
@@ -39,10 +48,13 @@ class Reply:
         self._last_id = 0
         self.model: str | None = None
         self._usage = Usage()
-        self._asked = 0
+        self._approvals = 0
 
     def add(self, item: ReportItem) -> None:
         self._items.append(item)
+
+    def mark_stopping(self) -> None:
+        self.stopping = True
 
     def take(self) -> list[Report]:
         """What was added since the last call."""
@@ -52,12 +64,11 @@ class Reply:
     def stream(self, key: Hashable, text: str, *, reasoning: bool = False) -> None:
         block = self._blocks.get(key) or self._open(key, reasoning)
         if block.half or not text.isascii():
-            text, block.half = block.half + text, ""
-            if "\ud800" <= text[-1:] <= "\udbff":
-                text, block.half = text[:-1], text[-1]
-            text = well_formed(text)
+            text = block.join_surrogates(text)
         if text:
-            self._items.append(block.delta(block.id, text if block.pieces else block.lead + text))
+            self._items.append(
+                block.delta(block.id, text if block.pieces else block.separator + text)
+            )
             block.pieces.append(text)
 
     def finish(self, key: Hashable, text: str, *, reasoning: bool = False) -> None:
@@ -68,7 +79,7 @@ class Reply:
             self.retract(key)
             streamed = ""
         block = self._blocks.get(key) or self._open(key, reasoning)
-        block.half, block.done = "", True
+        block.close()
         self.stream(key, text[len(streamed) :])
         if block.pieces and block.delta is ev.TextDelta:
             self.add(ev.TextDone(block.id))
@@ -77,7 +88,7 @@ class Reply:
         block = self._blocks.pop(key, None)
         if block and block.pieces:
             if block.delta is ev.TextDelta:
-                self.add(ev.TextRetracted(block.id, block.lead + "".join(block.pieces)))
+                self.add(ev.TextRetracted(block.id, block.separator + "".join(block.pieces)))
             else:
                 self.add(ev.ReasoningRetracted(block.id))
 
@@ -86,7 +97,7 @@ class Reply:
             self.retract(key)
 
     def act(self, action: Action) -> None:
-        if self.stopping and action.status == "denied":  # The engine's word; nobody refused it.
+        if self.stopping and action.status == "denied":  # Stop did it, not the user.
             action = replace(action, status="unknown")
         action = replace(
             action,
@@ -98,16 +109,16 @@ class Reply:
         self.add(ev.ActionUpdated(action))
 
     @property
-    def got_somewhere(self) -> bool:
-        """Whether an action has finished, which makes a stopped session worth keeping."""
+    def made_progress(self) -> bool:
+        """A finished action makes a stopped session worth keeping."""
         return any(action.status in ("done", "failed") for action in self.actions.values())
 
     def ask(self, approval: Approval) -> Approval:
         """Give an approval its id and put it to the user."""
-        self._asked += 1
+        self._approvals += 1
         approval = replace(
             approval,
-            approval_id=f"{self.turn_id[:12]}-{self._asked}",
+            approval_id=f"{self.turn_id[:12]}-{self._approvals}",
             title=headline(approval.title, 400),
             detail=well_formed(approval.detail),
             diff=well_formed(approval.diff),
@@ -120,7 +131,7 @@ class Reply:
     def withdraw(self, approval: Approval) -> None:
         self.add(ev.ApprovalResolved(approval.approval_id, replace(approval, status="withdrawn")))
 
-    def spent(self, usage: Usage) -> None:
+    def add_usage(self, usage: Usage) -> None:
         self._usage = self._usage.then(usage)
         self.add(ev.UsageUpdated(self._usage))
 

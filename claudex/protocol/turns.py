@@ -117,7 +117,7 @@ class BackgroundCommand(Record, frozen=True):
 
 
 class Turn(Record, frozen=True):
-    """One prompt and one reply. `model` is the one asked for; `answered_by` the one that spoke."""
+    """One prompt and one reply. `model` is the one asked for; `answered_by` the one used."""
 
     turn_id: str
     parent_id: str | None
@@ -175,7 +175,7 @@ class Turn(Record, frozen=True):
 
     @property
     def worked(self) -> bool:
-        """Whether it did anything but speak."""
+        """Whether it did anything but write text."""
         return bool(self.actions or self.approvals or self.todos or self.changes)
 
     @property
@@ -188,7 +188,7 @@ class Turn(Record, frozen=True):
 
     @property
     def left_out(self) -> bool:
-        """Whether engines are spared this turn, so that one bad prompt cannot sink the chat."""
+        """Whether handoffs skip this turn, so that one bad prompt cannot sink the chat."""
         return self.status == "failed" and self.blank
 
     def public(self) -> dict[str, Any]:

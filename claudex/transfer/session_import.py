@@ -19,7 +19,8 @@ from claudex.actors.gateway import Gateway
 from claudex.actors.services import Services
 from claudex.attachments import examine
 from claudex.engines.catalog import Engines
-from claudex.engines.imported_turn import Copied, Reader
+from claudex.engines.description import Reader
+from claudex.engines.imported_turn import ImportedTurn
 from claudex.protocol.failures import Refusal
 from claudex.protocol.records import Provider, Words
 from claudex.protocol.turns import Chat, Upload
@@ -75,7 +76,7 @@ async def _copy(services: Services, session: Session, known: stored.Terminal, te
         await tell(batches.progress)
     if not (after := await history.ask(FindChat(chat.chat_id))):
         raise Refusal("bad_request", "{path} holds no prompt to import.", path=session.path)
-    read = replace(known, path=session.path, reached=reader.files[-1].reached)
+    read = replace(known, path=session.path, reached=reader.files[-1].offset)
     await history.ask(stored.PutTerminal(read))
     if before and before.head not in (after.head, *batches.branch):
         warnings.append(
@@ -146,7 +147,7 @@ class _Batches:
         self._ended = True
         return entries, uploads
 
-    def _placed(self, copied: Copied, uploads: list[Upload]) -> stored.Entry | None:
+    def _placed(self, copied: ImportedTurn, uploads: list[Upload]) -> stored.Entry | None:
         turn, parent_id = copied.turn, self._parent_id
         carried = self._known.carried.get(turn.turn_id)
         if turn.message == NOTE and turn.blank and not carried:
@@ -162,7 +163,7 @@ class _Batches:
         place = {"turn_id": turn_id, "parent_id": parent_id, "project": self._chat.project}
         return stored.Entry(replace(turn, attachments=attachments, **place))
 
-    def _examined(self, turn_id: str, copied: Copied) -> list[Upload]:
+    def _examined(self, turn_id: str, copied: ImportedTurn) -> list[Upload]:
         uploads = []
         for number, (media_type, data) in enumerate(copied.files, 1):
             name = f"pasted-{number}{mimetypes.guess_extension(media_type) or ''}"

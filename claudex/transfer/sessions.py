@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from claudex.engines.catalog import Engines
-from claudex.engines.imported_turn import Reader
+from claudex.engines.description import Reader
 from claudex.engines.session_file import UUID, RowFile
 from claudex.protocol.failures import Refusal
 from claudex.protocol.records import Provider, Record
@@ -105,7 +105,9 @@ class Sessions:
         with suppress(OSError):
             now = self._current(provider).get(session_id) or Path(path)
             same = str(now) == path and now.stat().st_size >= reached
-            return any(map(self._formats[provider].is_speech, RowFile(now, reached if same else 0)))
+            return any(
+                map(self._formats[provider].is_message, RowFile(now, reached if same else 0))
+            )
         return False
 
     def command(self, provider: Provider, session_id: str, folder: str | None) -> str:

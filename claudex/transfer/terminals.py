@@ -98,7 +98,7 @@ def _written(sessions: Sessions, job: Job, session_id: str) -> Terminal:
     carried = dict.fromkeys(keys, turn_ids[-1])
     if len(keys) == len(turn_ids) + 1:  # Then a rewind in the terminal can be followed too.
         carried |= zip(keys, turn_ids, strict=False)
-    place = (session.project, session.path, reader.files[-1].reached)
+    place = (session.project, session.path, reader.files[-1].offset)
     return Terminal(job.provider, session_id, job.chat_id, *place, carried)
 
 

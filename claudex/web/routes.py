@@ -1,8 +1,9 @@
 """The HTTP routes. Most are a command spelt as a method and a path; all are closed unless open."""
 
-from claudex import __version__, attachments
+from claudex import __version__
 from claudex.actors import projects
 from claudex.protocol import commands as c
+from claudex.protocol.content import MAX_ATTACHMENT_BYTES, attachment_too_large
 from claudex.protocol.failures import Refusal
 from claudex.store.attachments import ReadUpload
 from claudex.web.assets import asset
@@ -23,7 +24,7 @@ async def page(call: Call) -> Response:
 async def _upload(call: Call) -> Response:
     if not (name := call.request.query.get("name", "").strip()):
         raise Refusal("bad_request", "Give the file's name as ?name=.")
-    data = await call.connection.read_body(attachments.MAX_BYTES, attachments.too_large())
+    data = await call.connection.read_body(MAX_ATTACHMENT_BYTES, attachment_too_large())
     return json_response(await projects.upload(call.gateway.services, name, data))
 
 

@@ -25,5 +25,5 @@ ENGINE = Engine(
     project_instructions=("CLAUDE.md",),
     sign_in=account.SIGN_IN,
     sessions=session_reader.FORMAT,
-    launch=resume_check.checked,
+    launch=resume_check.launch,
 )

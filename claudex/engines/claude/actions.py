@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from claudex.engines.claude.frames import Block, User
+from claudex.engines.claude.frames import Block
 from claudex.protocol.parts import Action, ActionKind
 from claudex.protocol.text import diff_lines
 
@@ -31,7 +31,7 @@ NOT_ACTIONS = frozenset(
 _EXIT_CODE = re.compile(r"Exit code (\d{1,3})\n?")
 
 
-def begun(call: Block, parent_id: str | None) -> Action:
+def started(call: Block, parent_id: str | None) -> Action:
     return Action(call.id, *subject(call.name, call.input), parent_id=parent_id)
 
 
@@ -40,9 +40,9 @@ def subject(name: str, arguments: dict[str, Any]) -> tuple[ActionKind, str]:
     return kind, str(arguments.get(field, name))
 
 
-def ended(action: Action, result: Block, frame: User) -> Action:
+def ended(action: Action, result: Block, details: Any, metadata: list[dict[str, Any]]) -> Action:
     output = _text(result.content)
-    match frame.tool_use_result:
+    match details:
         case {"isAsync": True}:  # A sub-agent, which a later notification ends.
             return action
         case {"backgroundTaskId": str()}:
@@ -50,10 +50,8 @@ def ended(action: Action, result: Block, frame: User) -> Action:
     if not result.is_error:
         code = 0 if action.kind == "command" else None
         output = "" if action.kind in ("read", "edit") else output
-        return replace(
-            action, status="done", exit_code=code, output=output, diff=_diff(frame.tool_use_result)
-        )
-    for meta in frame.tool_result_meta or ():
+        return replace(action, status="done", exit_code=code, output=output, diff=_diff(details))
+    for meta in metadata:
         if meta.get("call_ended") == "stopped_during_run":
             return replace(action, status="unknown")
         if meta.get("non_execution_kind"):

@@ -7,7 +7,6 @@ from msgspec.structs import replace
 
 from claudex.engines.claude import actions, approvals, limits, todos
 from claudex.engines.claude import frames as f
-from claudex.protocol import events as ev
 from claudex.protocol import machine as m
 from claudex.protocol.failures import failure
 from claudex.protocol.parts import Approval
@@ -17,70 +16,71 @@ from claudex.protocol.turns import Anchor, Usage
 
 class Answer:
     def __init__(self, job: m.Job, reply: Reply) -> None:
-        self.lingering = False  # The prompt has had its result, but sub-agents keep the turn open.
+        self.awaits_agents = False  # The prompt has had its result, but the turn goes on.
         self._agents: set[str] = set()
         self._agents_stopped = False
         self._job = job
         self._reply = reply
         self._message_id = ""
-        self._blocks_begun = 0
+        self._blocks_started = 0
         self._open: tuple[str, int] | None = None
         self._last: f.Assistant | f.User | None = None
         self._calls: dict[str, f.Block] = {}
         self._todos = job.plan.anchor.todos if job.plan.anchor else ()
-        self._asked: dict[str, tuple[Approval, dict[str, Any]]] = {}
+        self._approvals: dict[str, tuple[Approval, dict[str, Any]]] = {}
         self._context_tokens: int | None = None
         self._compacted: f.System | None = None
-        self._trouble = limits.Trouble()
+        self._api_error: str | None = None
+        self._retried_rate_limit = False
+        self._limit = f.LimitInfo()
 
     def read(self, frame: f.Frame) -> m.Finished | None:
         match frame:
             case f.StreamEvent(parent_tool_use_id=None):
                 self._stream(frame)
             case f.Assistant(is_api_error_message=True):
-                self._trouble.error = frame.error
+                self._api_error = frame.error
             case f.Assistant():
                 self._assistant(frame)
             case f.User():
                 self._user(frame)
             case f.System(subtype="api_retry", error_status=401):
                 # The CLI would go on trying a bad key for three minutes.
-                return m.Finished(
-                    "failed", failure(self._job.engine, "auth", "The service answered 401")
-                )
+                return m.Finished.failed(self._job.engine, "auth", "The service answered 401")
             case f.System():
                 self._system(frame)
             case f.RateLimit(info):
-                self._trouble.limit = info
+                self._limit = info
                 if allowances := limits.allowances(info):
                     self._reply.add(m.Allowances(allowances))
-            case f.ControlCancel(request_id) if request_id in self._asked:
-                self._reply.withdraw(self._asked.pop(request_id)[0])
-            case f.Result() if frame.origin is None or self.lingering:
+            case f.ControlCancel(request_id) if request_id in self._approvals:
+                self._reply.withdraw(self._approvals.pop(request_id)[0])
+            case f.Result() if frame.origin is None or self.awaits_agents:
                 return self._result(frame)
         return None
 
     def ask(self, request_id: str, name: str, arguments: dict[str, Any], call_id: str) -> None:
         action = self._reply.actions.get(call_id)
-        approval = approvals.asked(name, arguments, action.parent_id if action else None)
-        self._asked[request_id] = (self._reply.ask(approval), arguments)
+        approval = approvals.from_request(name, arguments, action.parent_id if action else None)
+        self._approvals[request_id] = (self._reply.ask(approval), arguments)
 
     def decide(self, decided: Approval) -> list[m.Write]:
-        for request_id, (approval, arguments) in self._asked.items():
+        for request_id, (approval, arguments) in self._approvals.items():
             if approval.approval_id == decided.approval_id and self._job.workspace:
-                del self._asked[request_id]
+                del self._approvals[request_id]
                 answer = approvals.answer(decided, arguments, self._job.workspace)
                 return [f.respond(request_id, answer)]
         return []
 
     def stop(self) -> list[m.Write]:
-        self._reply.stopping, self._agents_stopped = True, bool(self._agents)
+        self._reply.mark_stopping()
+        self._agents_stopped = bool(self._agents)
         agents = (f.control("stop", "stop_task", task_id=agent) for agent in self._agents)
         return [*agents, f.control("interrupt", "interrupt", cancel_queued=True)]
 
     def stopped(self) -> m.Finished:
         """After "Stop, do it this way" the engine must not forget the files that it read."""
-        keep = self._job.workspace and self._reply.got_somewhere
+        keep = self._job.workspace and self._reply.made_progress
         return m.Finished("interrupted", anchor=self._anchor() if keep else None)
 
     def _stream(self, frame: f.StreamEvent) -> None:
@@ -93,12 +93,12 @@ class Answer:
                 self._reply.stream(key, event.delta.thinking, reasoning=True)
         elif event.content_block:
             self._open = (self._message_id, event.index)
-            self._blocks_begun += 1
+            self._blocks_started += 1
         elif event.message:
-            self._message_id, self._blocks_begun = event.message.id, 0
+            self._message_id, self._blocks_started = event.message.id, 0
             self._reply.answered_by(event.message.model)
         elif (abandoned := frame.abandoned_blocks) and not self._reply.stopping:
-            for index in range(max(abandoned.from_block_index, 0), self._blocks_begun):
+            for index in range(max(abandoned.from_block_index, 0), self._blocks_started):
                 self._reply.retract((abandoned.api_message_id, index))
 
     def _assistant(self, frame: f.Assistant) -> None:
@@ -115,7 +115,7 @@ class Answer:
             if block.type == "tool_use" and block.name in actions.NOT_ACTIONS:
                 self._calls[block.id] = block
             elif block.type == "tool_use":
-                self._reply.act(actions.begun(block, frame.parent_tool_use_id))
+                self._reply.act(actions.started(block, frame.parent_tool_use_id))
             elif ours and not frame.aborted and block.type == "text":
                 self._reply.finish(key, block.text)
             elif ours and block.type == "thinking":
@@ -124,20 +124,16 @@ class Answer:
     def _user(self, frame: f.User) -> None:
         if frame.parent_tool_use_id is None and (self._compacted or not frame.is_replay):
             self._last = frame
+        metadata = frame.tool_result_meta or []
         for block in frame.message.blocks:
             if action := self._reply.actions.get(block.tool_use_id):
-                self._reply.act(actions.ended(action, block, frame))
+                self._reply.act(actions.ended(action, block, frame.tool_use_result, metadata))
             elif (call := self._calls.pop(block.tool_use_id, None)) and not block.is_error:
-                before, self._todos = (
-                    self._todos,
-                    todos.after(self._todos, call, frame.tool_use_result),
-                )
-                if self._todos != before:
-                    self._reply.add(ev.TodosUpdated(self._todos))
+                self._todos = todos.update(self._reply, self._todos, call, frame.tool_use_result)
 
     def _system(self, frame: f.System) -> None:
         if frame.subtype == "api_retry":
-            self._trouble.retried_rate_limit |= frame.error == "rate_limit"
+            self._retried_rate_limit |= frame.error == "rate_limit"
             self._reply.retrying(frame.attempt, str(frame.error).replace("_", " "))
         elif frame.subtype == "compact_boundary":
             self._reply.compacted()
@@ -161,17 +157,21 @@ class Answer:
         elif result.is_error:
             if self._reply.stopping:
                 return self.stopped()
-            return m.Finished("failed", self._trouble.failure(self._job.engine, result))
+            kind = limits.failure_kind(
+                result, self._api_error, self._limit, self._retried_rate_limit
+            )
+            resets_at = self._limit.resets_at if self._limit.status == "rejected" else None
+            return m.Finished("failed", failure(self._job.engine, kind, result.detail, resets_at))
         if self._job.task == "compact":  # A compaction that failed still counts as a success.
             outcome = self._compacted
             if not outcome or outcome.compact_result != "success":
                 detail = (outcome and outcome.compact_error) or result.result or ""
-                return m.Finished("failed", failure(self._job.engine, "other", detail))
+                return m.Finished.failed(self._job.engine, "other", detail)
         # A sub-agent's report starts another answer, with a result of its own.
-        self.lingering = bool(self._agents or result.queued_turn_count)
-        if self._agents_stopped or (self.lingering and self._reply.stopping):
+        self.awaits_agents = bool(self._agents or result.queued_turn_count)
+        if self._agents_stopped or (self.awaits_agents and self._reply.stopping):
             return self.stopped()
-        return None if self.lingering else m.Finished("completed", anchor=self._anchor())
+        return None if self.awaits_agents else m.Finished("completed", anchor=self._anchor())
 
     def _anchor(self) -> Anchor | None:
         if not (last := self._last):
@@ -188,7 +188,7 @@ class Answer:
             sent = spent.input_tokens + spent.cache_creation_input_tokens + cached
             main = len(models) == 1 or name.startswith(self._reply.model or "")
             context = (self._context_tokens, spent.context_window) if main else ()
-            self._reply.spent(Usage(sent, cached, spent.output_tokens, spent.cost, *context))
+            self._reply.add_usage(Usage(sent, cached, spent.output_tokens, spent.cost, *context))
         if not models and (tokens := result.usage) and tokens.sent:  # From an older CLI.
             cached = tokens.cache_read_input_tokens or 0
-            self._reply.spent(Usage(tokens.sent, cached, tokens.output_tokens or 0))
+            self._reply.add_usage(Usage(tokens.sent, cached, tokens.output_tokens or 0))

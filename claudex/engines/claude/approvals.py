@@ -8,10 +8,10 @@ from claudex.protocol.machine import Workspace
 from claudex.protocol.parts import Approval, Question
 from claudex.protocol.text import diff_lines, well_formed
 
-NOBODY_TO_ASK = {"behavior": "deny", "message": "There is no one to ask here."}
+DENY_UNATTENDED = {"behavior": "deny", "message": "There is no one to ask here."}
 
 
-def asked(name: str, arguments: dict[str, Any], parent_id: str | None) -> Approval:
+def from_request(name: str, arguments: dict[str, Any], parent_id: str | None) -> Approval:
     match name, arguments:
         case "AskUserQuestion", {"questions": list(rows)}:
             questions = tuple(_question(index, row) for index, row in enumerate(rows))

@@ -51,6 +51,9 @@ class Delta(Struct, gc=False):
     text: str | None = None
     thinking: str | None = None
 
+    def merge(self, texts: list[str]) -> None:
+        self.text = "".join(texts)
+
 
 class ApiEvent(Struct, gc=False):
     type: str
@@ -137,6 +140,10 @@ class Result(Struct, tag="result"):
     structured_output: Any = None
     subtype: str = ""
 
+    @property
+    def detail(self) -> str:
+        return self.result or "; ".join(self.errors)
+
 
 class Window(Struct, rename="camel"):
     utilization: float | None = None
@@ -215,7 +222,7 @@ def read_all(lines: Iterable[bytes | Oversized]) -> list[Frame | Oversized]:
         if frame:
             frames.append(frame)
     for delta, pieces in runs:
-        delta.text = "".join(pieces)
+        delta.merge(pieces)
     return frames
 
 

@@ -16,7 +16,7 @@ MODES: dict[Access, str] = {
     "full": "bypassPermissions",
 }
 
-_WIRE = (
+_STREAM_FLAGS = (
     "-p",
     "--input-format=stream-json",
     "--output-format=stream-json",
@@ -39,7 +39,7 @@ _UNATTENDED = ("--strict-mcp-config", "--disallowed-tools=AskUserQuestion,EnterP
 
 def spawn(setup: Setup, job: Job, model: str | None) -> Spawn:
     anchor, workspace = job.plan.anchor, job.workspace
-    argv = [setup.program, *_WIRE, *(_project(workspace) if workspace else _PLAIN)]
+    argv = [setup.program, *_STREAM_FLAGS, *(_project(workspace) if workspace else _PLAIN)]
     if model:
         argv.append(f"--model={model}")
     if job.effort:
@@ -69,16 +69,16 @@ def _project(workspace: Workspace) -> list[str]:
     mode = MODES[workspace.access]
     # Without a snapshot, a resumed session is given the project's instructions as they are now.
     flags = ["--permission-prompt-tool=stdio", "--system-prompt-snapshot=off"]
-    brief = workspace.instructions
+    instructions = workspace.instructions
     if not workspace.trusted:  # Or it would run the folder's hooks and MCP servers regardless.
         flags.append("--setting-sources=user")
     if workspace.access == "read":
         flags += ["--tools=Read,Grep,Glob", "--strict-mcp-config"]
-        brief += "\n\nThe user wants a plan, and no changes yet." if workspace.plan else ""
+        instructions += "\n\nThe user wants a plan, and no changes yet." if workspace.plan else ""
     elif workspace.plan:
         mode = "plan"
         flags.append('--settings={"useAutoModeDuringPlan": false}')
         flags += ["--allow-dangerously-skip-permissions"] if workspace.access == "full" else []
-    if brief:
-        flags.append(f"--append-system-prompt={brief}")
+    if instructions:
+        flags.append(f"--append-system-prompt={instructions}")
     return [*flags, f"--permission-mode={mode}"]

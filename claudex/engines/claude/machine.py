@@ -7,14 +7,14 @@ change is in `Job.launch`: even `set_model` would cost a model call.
 
 import math
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, assert_never
 
 from msgspec.structs import replace
 
 from claudex.engines.claude import approvals, launch
 from claudex.engines.claude import frames as f
-from claudex.engines.claude.greeting import Hello
-from claudex.engines.claude.turn import PATIENCE, Stage, Turn
+from claudex.engines.claude.handshake import Handshake
+from claudex.engines.claude.turn import TIMEOUTS, Stage, Turn
 from claudex.protocol import machine as m
 from claudex.protocol.context import Exchange
 from claudex.protocol.failures import Kind, failure
@@ -29,11 +29,22 @@ _PROMPT_HOOK = {"UserPromptSubmit": [{"hookCallbackIds": ["prompt"]}]}
 
 @dataclass(slots=True)
 class _Process:
-    launched_for: tuple[object, ...]
-    at: Anchor | None  # Where its session stands; None while it is empty.
-    told: tuple[Exchange, ...] = ()  # What it was given beyond that, ahead of a prompt.
-    greeting: dict[str, Any] = field(default_factory=dict)
-    hello: Hello | None = None
+    launch: tuple[object, ...]
+    anchor: Anchor | None  # Where its session stands; None while it is empty.
+    injected: tuple[Exchange, ...] = ()  # What it was given beyond that, ahead of a prompt.
+    replies: dict[str, Any] = field(default_factory=dict)
+    handshake: Handshake | None = None
+
+    def complete_handshake(self, reply: f.ControlReply) -> Handshake | None:
+        """Take one of its two replies. Only the second returns the handshake."""
+        self.replies |= {reply.request_id: True, **(reply.response or {})}
+        if self.handshake or not {"initialize", "settings"} <= self.replies.keys():
+            return None
+        self.handshake = Handshake.read(self.replies)
+        return self.handshake
+
+    def move_to(self, anchor: Anchor | None, injected: tuple[Exchange, ...] = ()) -> None:
+        self.anchor, self.injected = anchor, injected
 
 
 class ClaudeMachine:
@@ -45,7 +56,7 @@ class ClaudeMachine:
         self._effects: list[m.Effect] = []
         self._process: _Process | None = None
         self._turn: Turn | None = None
-        self._configured: dict[tuple[object, ...], str | None] = {}  # The model, if none is named.
+        self._default_models: dict[tuple[object, ...], str | None] = {}  # By `Job.launch`.
 
     def handle(self, message: m.Input, now: float) -> list[m.Effect]:
         self._now = now
@@ -57,7 +68,7 @@ class ClaudeMachine:
                     if process and process is self._process:
                         self._frame(process, frame)
             case m.Job():
-                self._give_way(message)
+                self._cancel_previous(message)
                 self._turn = Turn(message)
                 self._open_session(self._turn)
             case m.Stop(turn_id) if turn and turn.job.turn_id == turn_id:
@@ -69,9 +80,13 @@ class ClaudeMachine:
             case m.Describe(workspace) if not turn:
                 self._spawn(m.Job("", "", self._engine, "", Plan("fresh"), workspace=workspace))
             case m.Exited(detail, missing):
-                self._broken("engine_missing" if missing else "engine_crashed", detail)
+                self._on_failure("engine_missing" if missing else "engine_crashed", detail)
             case m.Tick() if now >= self.deadline:
-                self._broken("engine_crashed", m.NO_RESPONSE)
+                self._on_failure("engine_crashed", m.NO_RESPONSE)
+            case m.Stop() | m.Decision() | m.Describe() | m.Tick():
+                pass  # It no longer applies.
+            case _:
+                assert_never(message)
         if self._turn:
             self._effects += self._turn.reply.take()
         effects, self._effects = self._effects, []
@@ -79,12 +94,12 @@ class ClaudeMachine:
 
     def _open_session(self, turn: Turn) -> None:
         job, process = turn.job, self._process
-        alike = process and process.launched_for == job.launch
-        if process and alike and job.plan.extends(process.at, process.told):
+        same_launch = process and process.launch == job.launch
+        if process and same_launch and job.plan.extends(process.anchor, process.injected):
             self.deadline = self._now + m.START_SECONDS
-            if process.hello:
-                self._begin(turn, process, process.hello)
-        elif job.plan.anchor and not job.model and job.launch not in self._configured:
+            if process.handshake:
+                self._begin(turn, process, process.handshake)
+        elif job.plan.anchor and not job.model and job.launch not in self._default_models:
             # A resumed session keeps its last model unless told one. Ask which is configured.
             self._spawn(replace(job, plan=Plan("fresh")))
         else:
@@ -92,7 +107,7 @@ class ClaudeMachine:
 
     def _spawn(self, job: m.Job) -> None:
         self._process = _Process(job.launch, job.plan.anchor)
-        configured = self._configured.get(job.launch) if job.plan.anchor else None
+        configured = self._default_models.get(job.launch) if job.plan.anchor else None
         self._effects += [
             launch.spawn(self._setup, job, job.model or configured),
             f.control("initialize", "initialize", hooks=_PROMPT_HOOK if job.workspace else None),
@@ -100,32 +115,31 @@ class ClaudeMachine:
         ]
         self.deadline = self._now + m.START_SECONDS
 
-    def _greeted(self, process: _Process) -> None:
-        process.hello = Hello.read(process.greeting)
-        if not process.at:
-            self._configured[process.launched_for] = process.hello.applied.model
+    def _on_handshake(self, process: _Process, handshake: Handshake) -> None:
+        if not process.anchor:
+            self._default_models[process.launch] = handshake.applied.model
         if self._turn:
             self._open_session(self._turn)
         else:
-            self._effects.append(m.Described(process.hello.info(self._setup)))
+            self._effects.append(m.Described(handshake.info(self._setup)))
             self._close()
 
-    def _begin(self, turn: Turn, process: _Process, hello: Hello) -> None:
+    def _begin(self, turn: Turn, process: _Process, handshake: Handshake) -> None:
         job = turn.job
-        problem = m.effort_problem(job, hello.model(hello.applied.model))
-        if problem := problem or m.command_problem(job, hello.skills):
-            self._finish(m.Finished("failed", failure(self._engine, "other", problem)))
-        elif job.task == "prepare" and (signed_out := hello.info(self._setup).problem):
+        problem = m.effort_problem(job, handshake.model(handshake.applied.model))
+        if problem := problem or m.command_problem(job, handshake.skills):
+            self._finish(m.Finished.failed(self._engine, "other", problem))
+        elif job.task == "prepare" and (signed_out := handshake.info(self._setup).problem):
             self._finish(m.Finished("failed", signed_out))  # Only a new process sees a new login.
         else:
-            self._go_on(turn, turn.begin(len(process.told)))
+            self._apply(turn, turn.begin(len(process.injected)))
 
-    def _go_on(self, turn: Turn, step: m.Write | m.Finished) -> None:
+    def _apply(self, turn: Turn, step: m.Write | m.Finished) -> None:
         if isinstance(step, m.Finished):
             self._finish(step)
         else:
             self._effects.append(step)
-            self.deadline = self._now + PATIENCE.get(turn.stage, m.START_SECONDS)
+            self.deadline = self._now + TIMEOUTS.get(turn.stage, m.START_SECONDS)
 
     def _frame(self, process: _Process, frame: f.Frame | Oversized) -> None:
         turn = self._turn
@@ -134,23 +148,22 @@ class ClaudeMachine:
             case f.StreamEvent():  # Nearly every frame, and only the turn's business.
                 pass
             case Oversized():
-                return self._broken("other", TOO_LONG)
+                return self._on_failure("other", TOO_LONG)
             case f.ControlRequest(request_id, request):
                 self._request(answering, request_id, request)
             case f.ControlResponse(f.ControlReply("initialize" | "settings") as reply):
-                process.greeting |= {reply.request_id: True, **(reply.response or {})}
-                if not process.hello and {"initialize", "settings"} <= process.greeting.keys():
-                    self._greeted(process)
+                if handshake := process.complete_handshake(reply):
+                    self._on_handshake(process, handshake)
             case f.ControlResponse(f.ControlReply("interrupt") as reply) if answering:
                 # No result follows for a prompt that was caught in the queue, or that had its own.
-                if (reply.response or {}).get("cancelled") or answering.answer.lingering:
+                if (reply.response or {}).get("cancelled") or answering.answer.awaits_agents:
                     self._finish(answering.answer.stopped())
             case f.System(subtype="background_tasks_changed", tasks=tasks):
                 self._background(tasks)
             case f.Result(is_error=True, origin=None) if not answering:
-                self._broken("other", frame.result or "; ".join(frame.errors))
+                self._on_failure("other", frame.detail)
         if turn and turn is self._turn and (step := turn.read(frame)):
-            self._go_on(turn, step)
+            self._apply(turn, step)
         return None
 
     def _request(self, turn: Turn | None, request_id: str, request: dict[str, Any]) -> None:
@@ -160,11 +173,11 @@ class ClaudeMachine:
                 if turn and turn.job.can_ask:
                     call_id = str(request.get("tool_use_id"))
                     return turn.answer.ask(request_id, name, arguments, call_id)
-                answer = approvals.NOBODY_TO_ASK
+                answer = approvals.DENY_UNATTENDED
             case {"subtype": "hook_callback", "input": {"prompt": str(prompt)}}:
                 closed = not turn or turn.reply.stopping
-                unasked = closed and prompt.startswith("<task-notification>")
-                answer = {"decision": "block", "reason": "No turn is open."} if unasked else {}
+                block = closed and prompt.startswith("<task-notification>")
+                answer = {"decision": "block", "reason": "No turn is open."} if block else {}
         return self._effects.append(f.respond(request_id, answer))
 
     def _background(self, tasks: list[f.Task]) -> None:
@@ -175,7 +188,7 @@ class ClaudeMachine:
         )
         self._effects.append(m.Background(self._engine.provider, commands))
 
-    def _give_way(self, job: m.Job) -> None:
+    def _cancel_previous(self, job: m.Job) -> None:
         """A spare keeps its process for the job that takes it, even if it is still starting."""
         if not job.takes_spare:
             self._finish(m.Finished("interrupted"))
@@ -189,11 +202,11 @@ class ClaudeMachine:
             self._effects += turn.answer.stop()
             self.deadline = self._now + m.STOP_SECONDS
 
-    def _broken(self, kind: Kind, detail: str) -> None:
+    def _on_failure(self, kind: Kind, detail: str) -> None:
         """The process cannot go on. What that means depends on how far the turn had come."""
         turn, process, problem = self._turn, self._process, failure(self._engine, kind, detail)
         if not turn:
-            if process and not process.hello:
+            if process and not process.handshake:
                 info = m.EngineInfo(self._engine.provider, self._setup.program, problem=problem)
                 self._effects.append(m.Described(info))
             self._close()
@@ -201,7 +214,7 @@ class ClaudeMachine:
             self._finish(m.Finished("interrupted"))
         elif turn.stage is Stage.AWAITING_ECHO:
             self._finish(m.SessionLost(transcript=True))
-        elif turn.stage is not Stage.ANSWERING and process and process.at:
+        elif turn.stage is not Stage.ANSWERING and process and process.anchor:
             self._finish(m.SessionLost())
         else:
             self._finish(m.Finished("failed", problem))
@@ -213,11 +226,11 @@ class ClaudeMachine:
         self._effects += turn.reply.take()
         self._turn, self.deadline = None, math.inf
         # An approved plan changes the process's mode, and a build's run has a process of its own.
-        spent = turn.job.workspace and (turn.job.workspace.plan or turn.job.unattended)
+        reusable = not ((turn.job.workspace and turn.job.workspace.plan) or turn.job.unattended)
         if self._process and turn.job.task == "prepare" and outcome == m.Finished("completed"):
-            self._process.told = turn.job.plan.exchanges
-        elif self._process and isinstance(outcome, m.Finished) and outcome.anchor and not spent:
-            self._process.at, self._process.told = outcome.anchor, ()
+            self._process.move_to(self._process.anchor, turn.job.plan.exchanges)
+        elif self._process and isinstance(outcome, m.Finished) and outcome.anchor and reusable:
+            self._process.move_to(outcome.anchor)
         else:
             self._close()
 

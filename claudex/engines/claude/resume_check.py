@@ -19,16 +19,16 @@ _RESUME = "--resume="
 
 
 @asynccontextmanager
-async def checked(home: Path, launcher: Launcher, spawn: Spawn) -> AsyncIterator[Process]:
+async def launch(home: Path, launcher: Launcher, spawn: Spawn) -> AsyncIterator[Process]:
     """A launcher. Such a process fails to start, so its session counts as lost and is rebuilt."""
     for session_id in (word[len(_RESUME) :] for word in spawn.argv if word.startswith(_RESUME)):
-        if await trio.to_thread.run_sync(_lacks_its_beginning, home, session_id):
+        if await trio.to_thread.run_sync(_is_truncated, home, session_id):
             raise OSError(errno.ENOENT, "Its file has lost its beginning", session_id)
     async with launcher(spawn) as process:
         yield process
 
 
-def _lacks_its_beginning(home: Path, session_id: str) -> bool:
+def _is_truncated(home: Path, session_id: str) -> bool:
     """Whether the session's first message follows one that is gone."""
     for folder in home.glob("projects/*"):
         with suppress(OSError):

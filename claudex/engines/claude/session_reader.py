@@ -13,7 +13,7 @@ from claudex.engines.claude import actions, approvals, todos
 from claudex.engines.claude import frames as f
 from claudex.engines.claude.launch import OUR_SESSIONS
 from claudex.engines.description import SessionFormat, SessionHead
-from claudex.engines.imported_turn import Copied, Copy, Prompt
+from claudex.engines.imported_turn import ImportedTurn, Prompt, TurnBuilder
 from claudex.engines.session_file import UUID, Row, RowFile
 from claudex.protocol import events as ev
 from claudex.protocol.content import Binary
@@ -31,11 +31,11 @@ _NO_MODEL = "<synthetic>"
 
 
 class _Message(f.ApiMessage):
-    usage: Any = None  # It is not copied, so no change in it can cost a reply.
+    usage: Any = None  # It is not imported, so no change in it can cost a reply.
     stop_reason: str | None = None
 
 
-class _Said(msgspec.Struct, rename="camel"):
+class _MessageRow(msgspec.Struct, rename="camel"):
     """A row of the user's or the assistant's."""
 
     message: _Message
@@ -88,57 +88,62 @@ class Reader:
         self.passes = 2
         self.missing: list[Words] = []
         self._file = file
-        self._copy: Copy | None = None
+        self._turn: TurnBuilder | None = None
         self._command: Prompt | None = None  # It is a prompt only if a model answers it.
         self._message_id = ""
         self._calls: dict[str, f.Block] = {}
         self._todos: tuple[Todo, ...] = ()
 
-    def turns(self) -> Iterator[Copied | None]:
+    def turns(self) -> Iterator[ImportedTurn | None]:
         branch = yield from self._branch()
         for row, on_branch in zip(self._file, branch, strict=False):
-            yield self._read(row) if on_branch or self._beside(row) else None
-        yield self._finished()
+            yield self._read(row) if on_branch or self._is_parallel(row) else None
+        yield self._build()
 
     def _branch(self) -> Generator[None, None, bytearray]:
         """For each row, whether it leads to the newest message. Others were rewound."""
-        places: dict[int, int] = {}  # By the uuid's hash, which takes a third of the memory.
+        indexes: dict[int, int] = {}  # By the uuid's hash, which takes a third of the memory.
         parents, newest = array("l"), -1
-        for place, row in enumerate(self._file):
+        for index, row in enumerate(self._file):
             uuid, parent = row.get("uuid"), row.get("parentUuid") or row.get("logicalParentUuid")
             # Where a parent was lost with a damaged line, the message before stands in for it.
-            parents.append(places.get(hash(str(parent)), newest) if parent else -1)
-            if isinstance(uuid, str) and hash(uuid) not in places and not row.get("isSidechain"):
-                places[hash(uuid)] = place
+            parents.append(indexes.get(hash(str(parent)), newest) if parent else -1)
+            if isinstance(uuid, str) and hash(uuid) not in indexes and not row.get("isSidechain"):
+                indexes[hash(uuid)] = index
                 if row.get("type") in ("user", "assistant") or prompt_of(row):
-                    newest = place
+                    newest = index
             yield None
         branch = bytearray(len(parents))
         while newest >= 0:
             branch[newest], newest = True, parents[newest]
         return branch
 
-    def _read(self, row: Row) -> Copied | None:
+    def _read(self, row: Row) -> ImportedTurn | None:
         ended = None
         if prompt := prompt_of(row) or (self._command if is_reply(row) else None):
-            if self._copy and "attachment" in row:  # The reply goes on under the new prompt.
-                self._copy.status = "completed"
-            ended = self._finished()
-            self._copy, self._command = Copy(self._engine, prompt, row.get("timestamp")), None
+            if self._turn and "attachment" in row:  # The reply goes on under the new prompt.
+                self._turn.set_status("completed")
+            ended = self._build()
+            self._turn, self._command = (
+                TurnBuilder(self._engine, prompt, row.get("timestamp")),
+                None,
+            )
         match row:
-            case {"type": "assistant"} if self._copy and (said := self._file.shaped(row, _Said)):
-                self._assistant(self._copy, said)
-            case {"type": "user"} if not prompt and (said := self._file.shaped(row, _Said)):
-                self._user(said)
-            case {"subtype": "compact_boundary"} if self._copy:
-                self._copy.reply.compacted()
+            case {"type": "assistant"} if self._turn and (
+                typed := self._file.convert(row, _MessageRow)
+            ):
+                self._assistant(self._turn, typed)
+            case {"type": "user"} if not prompt and (typed := self._file.convert(row, _MessageRow)):
+                self._user(typed)
+            case {"subtype": "compact_boundary"} if self._turn:
+                self._turn.reply.compacted()
             case {"subtype": "local_command"}:
                 self._command = None
             case {"attachment": {"type": "queued_command", "prompt": str(text)}} if not prompt:
-                self._remark("", text)
+                self._cli_message("", text)
         return ended
 
-    def _beside(self, row: Row) -> bool:
+    def _is_parallel(self, row: Row) -> bool:
         """Tools that ran side by side fork the tree, though they belong to the one reply."""
         match row:
             case {"type": "assistant", "message": {"id": self._message_id}}:
@@ -147,22 +152,22 @@ class Reader:
                 return not row.get("isSidechain")
         return False
 
-    def _finished(self) -> Copied | None:
-        return self._copy.finished() if self._copy else None
+    def _build(self) -> ImportedTurn | None:
+        return self._turn.build() if self._turn else None
 
-    def _assistant(self, copy: Copy, said: _Said) -> None:
-        message, reply = said.message, copy.reply
-        if said.is_api_error_message:
+    def _assistant(self, turn: TurnBuilder, row: _MessageRow) -> None:
+        message, reply = row.message, turn.reply
+        if row.is_api_error_message:
             detail = " ".join(block.text for block in message.blocks)
-            copy.fail(kind_of_status(said.api_error_status), detail)
+            turn.fail(kind_of_status(row.api_error_status), detail)
         if message.model == _NO_MODEL:
             return
         self._message_id = message.id
         if message.model:
             reply.answered_by(message.model)
         for position, block in enumerate(message.blocks):
-            key, goes_on = (said.uuid, position), message.stop_reason == "tool_use"
-            if block.type == "text" and said.is_aborted_mid_stream:
+            key, continues = (row.uuid, position), message.stop_reason == "tool_use"
+            if block.type == "text" and row.is_aborted_mid_stream:
                 reply.stream(key, block.text)
             elif block.type == "text":
                 reply.finish(key, block.text)
@@ -171,58 +176,50 @@ class Reader:
             elif block.type == "tool_use" and block.name in actions.NOT_ACTIONS:
                 self._calls[block.id] = block
             elif block.type == "tool_use" and block.id not in reply.actions:
-                copy.act(actions.begun(block, None))
-            copy.status = "completed" if block.type == "text" and not goes_on else "interrupted"
+                turn.act(actions.started(block, None))
+            turn.set_status(
+                "completed" if block.type == "text" and not continues else "interrupted"
+            )
 
-    def _user(self, said: _Said) -> None:
-        for block in said.message.blocks:
+    def _user(self, row: _MessageRow) -> None:
+        for block in row.message.blocks:
             if block.type == "text":
-                self._remark(said.uuid, block.text)
-            elif self._copy:
-                self._result(self._copy, block, said)
+                self._cli_message(row.uuid, block.text)
+            elif self._turn:
+                self._result(self._turn, block, row)
 
-    def _remark(self, uuid: str, text: str) -> None:
+    def _cli_message(self, uuid: str, text: str) -> None:
         if text.startswith("<local-command-std"):
             self._command = None
         elif text.startswith("<command-") and (name := _tagged("command-name", text)):
             self._command = Prompt(uuid, f"{name} {_tagged('command-args', text)}".strip())
-        elif self._copy and text.startswith("[Request interrupted by user"):
-            self._copy.status = "interrupted"
-        elif self._copy and text.startswith("<task-notification>"):
-            _record_report(self._copy, text)
+        elif self._turn and text.startswith("[Request interrupted by user"):
+            self._turn.set_status("interrupted")
+        elif self._turn and text.startswith("<task-notification>"):
+            _record_task_end(self._turn, text)
 
-    def _result(self, copy: Copy, result: f.Block, said: _Said) -> None:
-        action = copy.reply.actions.get(result.tool_use_id)
+    def _result(self, turn: TurnBuilder, result: f.Block, row: _MessageRow) -> None:
+        action = turn.reply.actions.get(result.tool_use_id)
         if action and action.status == "running":
-            meta = [
-                {"non_execution_kind": said.tool_denial_kind, "call_ended": said.tool_call_ended}
-            ]
-            frame = f.User(
-                said.message, tool_use_result=said.tool_use_result, tool_result_meta=meta
-            )
-            copy.act(actions.ended(action, result, frame))
+            meta = {"non_execution_kind": row.tool_denial_kind, "call_ended": row.tool_call_ended}
+            turn.act(actions.ended(action, result, row.tool_use_result, [meta]))
         elif call := self._calls.pop(result.tool_use_id, None):
             if call.name in ("AskUserQuestion", "ExitPlanMode"):
-                _record_answer(copy, call, result, said.tool_use_result)
+                _record_answer(turn, call, result, row.tool_use_result)
             elif not result.is_error:
-                before, self._todos = (
-                    self._todos,
-                    todos.after(self._todos, call, said.tool_use_result),
-                )
-                if self._todos != before:
-                    copy.reply.add(ev.TodosUpdated(self._todos))
+                self._todos = todos.update(turn.reply, self._todos, call, row.tool_use_result)
 
 
-def _record_report(copy: Copy, text: str) -> None:
+def _record_task_end(turn: TurnBuilder, text: str) -> None:
     """A sub-agent or a background command has ended."""
-    if action := copy.reply.actions.get(_tagged("tool-use-id", text)):
+    if action := turn.reply.actions.get(_tagged("tool-use-id", text)):
         status = {"completed": "done", "failed": "failed"}.get(_tagged("status", text), "unknown")
         output = _tagged("result", text) or _tagged("summary", text)
-        copy.act(replace(action, status=status, output=output))
+        turn.act(replace(action, status=status, output=output))
 
 
-def _record_answer(copy: Copy, call: f.Block, result: f.Block, outcome: Any) -> None:
-    asked = copy.reply.ask(approvals.asked(call.name, call.input, None))
+def _record_answer(turn: TurnBuilder, call: f.Block, result: f.Block, outcome: Any) -> None:
+    asked = turn.reply.ask(approvals.from_request(call.name, call.input, None))
     given = outcome.get("answers") if isinstance(outcome, dict) else None
     answers = {
         question.id: [well_formed(str(given[question.text]))]
@@ -230,7 +227,7 @@ def _record_answer(copy: Copy, call: f.Block, result: f.Block, outcome: Any) -> 
         if isinstance(given, dict) and question.text in given
     }
     answered = replace(asked, status="denied" if result.is_error else "allowed", answers=answers)
-    copy.reply.add(ev.ApprovalResolved(asked.approval_id, answered))
+    turn.reply.add(ev.ApprovalResolved(asked.approval_id, answered))
 
 
 def _tagged(name: str, text: str) -> str:
@@ -252,6 +249,6 @@ FORMAT = SessionFormat(
     resume="claude --resume",
     head=_head,
     has_header=False,
-    is_speech=lambda row: bool(prompt_of(row) or is_reply(row)),
+    is_message=lambda row: bool(prompt_of(row) or is_reply(row)),
     reader=Reader,
 )

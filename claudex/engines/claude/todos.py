@@ -5,7 +5,9 @@ from typing import Any, Literal
 from msgspec.structs import replace
 
 from claudex.engines.claude.frames import Block
+from claudex.protocol.events import TodosUpdated
 from claudex.protocol.parts import Todo
+from claudex.protocol.reply import Reply
 from claudex.protocol.text import headline
 
 _STATUS: dict[str, Literal["pending", "active", "done"]] = {
@@ -15,8 +17,14 @@ _STATUS: dict[str, Literal["pending", "active", "done"]] = {
 }
 
 
-def after(todos: tuple[Todo, ...], call: Block, result: Any) -> tuple[Todo, ...]:
-    """The list once `call` has succeeded with `result`."""
+def update(reply: Reply, todos: tuple[Todo, ...], call: Block, result: Any) -> tuple[Todo, ...]:
+    """The list once `call` has succeeded with `result`. A change is added to `reply`."""
+    if (updated := _after(todos, call, result)) != todos:
+        reply.add(TodosUpdated(updated))
+    return updated
+
+
+def _after(todos: tuple[Todo, ...], call: Block, result: Any) -> tuple[Todo, ...]:
     match call.name, call.input, result:
         case "TaskCreate", _, {"task": {"id": str(task_id), "subject": subject}}:
             return (*todos, _changed(Todo("", id=task_id), subject, None))

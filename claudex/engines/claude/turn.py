@@ -25,11 +25,11 @@ class Stage(Enum):
     STARTING = auto()
     AWAITING_RESULT = auto()  # An injected prompt queues, so its reply must wait for this.
     AWAITING_ECHO = auto()
-    LEAVING_NOTE = auto()  # Without a last user frame, the last injected reply is not saved.
+    HANDING_BACK = auto()  # Without a last user frame, the last injected reply is not saved.
     ANSWERING = auto()
 
 
-PATIENCE = {Stage.AWAITING_ECHO: ECHO_SECONDS, Stage.ANSWERING: math.inf}
+TIMEOUTS = {Stage.AWAITING_ECHO: ECHO_SECONDS, Stage.ANSWERING: math.inf}
 
 
 class Turn:
@@ -38,20 +38,20 @@ class Turn:
         self.stage = Stage.STARTING
         self.reply = Reply(job.turn_id)
         self.answer = Answer(job, self.reply)
-        self._lacking = deque[Exchange]()
+        self._pending = deque[Exchange]()
         self._sent = 0
         self._last_uuid = ""
 
-    def begin(self, told: int) -> m.Write | m.Finished:
-        """The session already holds the first `told` of the plan's exchanges."""
-        self._lacking += () if self.job.plan.transcript else self.job.plan.exchanges[told:]
+    def begin(self, injected: int) -> m.Write | m.Finished:
+        """The session already holds the first `injected` of the plan's exchanges."""
+        self._pending += () if self.job.plan.transcript else self.job.plan.exchanges[injected:]
         return self._advance()
 
     def _advance(self) -> m.Write | m.Finished:
         """The next prompt that the session lacks or, when there is none, the job's own."""
-        if self._lacking:
+        if self._pending:
             self.stage = Stage.AWAITING_RESULT
-            return f.user(self._next_uuid(), self.job.content(self._lacking[0]), query=False)
+            return f.user(self._next_uuid(), self.job.content(self._pending[0]), query=False)
         job, plan = self.job, self.job.plan
         if job.task == "prepare":
             return m.Finished("completed")
@@ -68,7 +68,7 @@ class Turn:
                 "so it was given the conversation as one labelled transcript.",
                 name=job.engine.name,
             )
-        self.stage = Stage.LEAVING_NOTE if job.task == "hand_back" else Stage.ANSWERING
+        self.stage = Stage.HANDING_BACK if job.task == "hand_back" else Stage.ANSWERING
         content = job.content()
         if job.command and "@" in job.prompt:
             # The CLI would read any `@path` among a command's arguments, but not in a block before.
@@ -82,10 +82,10 @@ class Turn:
                 return self.answer.read(frame)
             case Stage.AWAITING_RESULT, f.Result(origin=None):
                 self.stage = Stage.AWAITING_ECHO
-                return f.assistant(self._next_uuid(), self._lacking.popleft().reply)
+                return f.assistant(self._next_uuid(), self._pending.popleft().reply)
             case Stage.AWAITING_ECHO, f.Assistant(uuid=self._last_uuid):
                 return self._advance()
-            case Stage.LEAVING_NOTE, f.Result(origin=None, session_id=session):
+            case Stage.HANDING_BACK, f.Result(origin=None, session_id=session):
                 anchor = Anchor(self.job.provider, self.job.profile, session, self._last_uuid)
                 return m.Finished("completed", anchor=anchor)
         return None

@@ -50,7 +50,7 @@ class Answer:
                 usage := params.token_usage
             ) and usage.last.input_tokens:
                 context = (usage.last.input_tokens, usage.model_context_window)
-                self._reply.spent(Usage(*_counts(usage.last), None, *context))
+                self._reply.add_usage(Usage(*_counts(usage.last), None, *context))
             case "model/rerouted":
                 self._reply.model_changed(params.from_model, params.to_model, params.reason or "")
             case "error" if params.error and params.will_retry:
@@ -81,12 +81,12 @@ class Answer:
             case "item/completed" if item and item.type == "agentMessage":
                 self._reply.act(replace(agent, output=item.text))
             case "item/started" | "item/completed" if item:
-                self._work(item, thread_id, completed=method == "item/completed")
+                self._update_action(item, thread_id, completed=method == "item/completed")
             case "thread/tokenUsage/updated" if params.token_usage:
-                self._reply.spent(Usage(*_counts(params.token_usage.last)))
+                self._reply.add_usage(Usage(*_counts(params.token_usage.last)))
 
     def _item(self, item: f.Item, *, completed: bool) -> None:
-        self._work(item, None, completed=completed)
+        self._update_action(item, None, completed=completed)
         if completed and item.type in ("agentMessage", "plan"):
             self._reply.finish(item.id, item.text)
         elif completed and item.type == "reasoning":
@@ -95,7 +95,7 @@ class Answer:
         elif completed and item.type == "contextCompaction":
             self._reply.compacted()
 
-    def _work(self, item: f.Item, parent_id: str | None, *, completed: bool) -> None:
+    def _update_action(self, item: f.Item, parent_id: str | None, *, completed: bool) -> None:
         if action := actions.of_item(item, parent_id, completed=completed):
             self._reply.act(action)
         elif item.kind == "started" or item.tool == "spawnAgent":

@@ -15,7 +15,9 @@ _QUESTIONS = "item/tool/requestUserInput"
 _MCP = "mcpServer/elicitation/request"
 
 
-def asked(request: Frame, known: Mapping[str, Action], parent_id: str | None) -> Approval | None:
+def from_request(
+    request: Frame, known: Mapping[str, Action], parent_id: str | None
+) -> Approval | None:
     """None for a request that no user can answer."""
     params, action = request.params, known.get(request.params.item_id)
     approval = None

@@ -20,9 +20,8 @@ class TurnError(Wire):
     @property
     def status(self) -> int | None:
         """The HTTP status, which hides under a key that names the variant."""
-        for variant in (
-            self.codex_error_info.values() if isinstance(self.codex_error_info, dict) else ()
-        ):
+        info = self.codex_error_info
+        for variant in info.values() if isinstance(info, dict) else ():
             match variant:
                 case {"httpStatusCode": int(status)}:
                     return status
@@ -94,7 +93,7 @@ class Option(Wire):
     label: str
 
 
-class Asked(Wire):
+class Question(Wire):
     id: str
     question: str
     options: list[Option] | None = None
@@ -120,7 +119,7 @@ class Params(Wire):
     plan: list[Step] = []
     request_id: int | str | None = None
     command: str | None = None
-    questions: list[Asked] = []
+    questions: list[Question] = []
     permissions: Any = None
     server_name: str = ""
     message: str = ""

@@ -4,7 +4,7 @@ import json
 
 import msgspec
 
-from claudex.engines.codex.greeting import Config, HookList, SkillList
+from claudex.engines.codex.discovery import Config, HookList, SkillList
 from claudex.protocol.machine import SYSTEM_PROMPT, Job, Setup, Unattended, Workspace
 from claudex.protocol.turns import Access
 
@@ -119,7 +119,7 @@ def thread_params(
     sandbox, policy = _POLICIES[access]
     if workspace and workspace.unattended:
         policy = "never"
-        overrides["hooks.state"] = hooks.trusting(dict(workspace.unattended.hooks).values())
+        overrides["hooks.state"] = hooks.trust_state(dict(workspace.unattended.hooks).values())
         overrides["features.default_mode_request_user_input"] = False
         overrides["sandbox_workspace_write.writable_roots"] = [f"{workspace.path}/.git"]
     return params | {"sandbox": sandbox, "approvalPolicy": policy, "approvalsReviewer": "user"}
@@ -129,8 +129,8 @@ def _in_project(workspace: Workspace, skills: SkillList) -> dict[str, object]:
     # Said either way, or Codex would trust the folder by itself and write that into config.toml.
     level = {"trust_level": "trusted" if workspace.trusted else "untrusted"}
     overrides = _PROJECT | {"projects": {workspace.path: level, workspace.root: level}}
-    if barred := skills.split(workspace)[1]:
-        overrides["skills.config"] = [{"path": skill.path, "enabled": False} for skill in barred]
+    if untrusted := skills.split(workspace)[1]:
+        overrides["skills.config"] = [{"path": skill.path, "enabled": False} for skill in untrusted]
     return overrides
 
 

@@ -1,13 +1,14 @@
 """Codex's state machine: one app-server, with a thread for each chat that it serves."""
 
 import math
+from typing import assert_never
 
 from msgspec.structs import replace
 
-from claudex.engines.codex import approvals, greeting, launch
+from claudex.engines.codex import approvals, discovery, launch
 from claudex.engines.codex import frames as f
 from claudex.engines.codex.server import Server
-from claudex.engines.codex.thread_setup import Loaded
+from claudex.engines.codex.thread_setup import LoadedThread
 from claudex.engines.codex.turn import Turn
 from claudex.protocol import machine as m
 from claudex.protocol.failures import Kind, failure
@@ -20,13 +21,14 @@ _MAX_LOADED = 32
 class CodexMachine:
     def __init__(self, setup: m.Setup) -> None:
         self._setup = setup
+        self._now = 0.0
         self._effects: list[m.Effect] = []
         self._server: Server | None = None
         self._catalog: launch.Catalog | None = None
         self._turns: dict[str, Turn] = {}
-        self._loaded: dict[str, Loaded] = {}  # By chat, least recently used first.
+        self._loaded: dict[str, LoadedThread] = {}  # By chat, least recently used first.
         self._describing: m.Describe | None = None
-        self._suspect = False  # Replace the process as soon as no chat would suffer for it.
+        self._needs_restart = False  # As soon as no chat is waiting for it.
 
     @property
     def deadline(self) -> float:
@@ -34,15 +36,14 @@ class CodexMachine:
         return min([self._server.deadline, *stops]) if self._server else math.inf
 
     def handle(self, message: m.Input, now: float) -> list[m.Effect]:
-        if self._server:
-            self._server.now = now
+        self._now = now
         match message:
             case m.Job():
-                server = self._start(now, message.unattended)
+                server = self._start(message.unattended)
                 turn = Turn(message, self._setup, server, self._thread_for(server, message))
                 self._turns[message.turn_id] = turn
                 if server.ready:
-                    turn.opening.begin()
+                    turn.thread.begin()
                 elif message.task == "prepare":  # So that one with no login is not kept.
                     self._describing = self._describing or m.Describe()
             case m.Stop(turn_id) if turn_id in self._turns:
@@ -53,37 +54,49 @@ class CodexMachine:
                 self._server.terminate(command_id)
             case m.Describe():
                 self._describing = message
-                if (server := self._start(now)).ready:
+                if (server := self._start()).ready:
                     self._describe(server, message.workspace)
             case m.Output(lines) if self._server:
                 for line in lines:
-                    self._line(self._server, line)
-            case m.Exited(missing=False) if self._server and self._server.printed is not None:
+                    if isinstance(line, Oversized):
+                        self._oversized(line)
+                    elif frame := self._server.receive(line):
+                        self._route(self._server, frame)
+            case m.Exited(missing=False) if self._server and self._server.catalog_lines is not None:
                 self._server.serve()
             case m.Exited(detail, missing):
-                self._broken("engine_missing" if missing else "engine_crashed", detail)
+                self._on_failure("engine_missing" if missing else "engine_crashed", detail)
             case m.Tick() if self._server:
-                unanswered = self._server.expire()
-                self._suspect |= unanswered
+                if self._server.expire():
+                    self._needs_restart = True
                 for turn in self._turns.values():
                     if turn.stop_deadline <= now:
-                        self._suspect = True
+                        self._needs_restart = True
                         turn.end(m.Finished("interrupted"))
-        self._sweep()
+            case m.Stop() | m.Decision() | m.StopCommand() | m.Output() | m.Tick():
+                pass  # Its turn or its process has gone.
+            case _:
+                assert_never(message)
+        self._flush()
         effects = self._effects.copy()
         self._effects.clear()
         return effects
 
-    def _start(self, now: float, unattended: m.Unattended | None = None) -> Server:
+    def _start(self, unattended: m.Unattended | None = None) -> Server:
         if not self._server:
             # A build starts a server for every run, and wants only the families from the catalog.
             given = launch.server_flags(unattended), self._catalog if unattended else None
             self._server = Server(
-                self._setup, self._effects, now, self._ready, self._refused, *given
+                self._setup,
+                self._effects,
+                lambda: self._now,
+                self._ready,
+                self._start_failed,
+                *given,
             )
         return self._server
 
-    def _thread_for(self, server: Server, job: m.Job) -> Loaded | None:
+    def _thread_for(self, server: Server, job: m.Job) -> LoadedThread | None:
         own = self._loaded.pop(job.chat_id, None)
         if own and job.chat_id == m.SPARE and not job.takes_spare:
             server.unload(own.thread_id)
@@ -93,74 +106,62 @@ class CodexMachine:
     def _ready(self, server: Server) -> None:
         self._catalog = server.catalog
         for turn in self._turns.values():
-            turn.opening.begin()
+            turn.thread.begin()
         if self._describing:
             self._describe(server, self._describing.workspace)
 
-    def _line(self, server: Server, line: bytes | Oversized) -> None:
-        if isinstance(line, Oversized):
-            for turn in self._turns.values():
-                if (thread := turn.opening.thread_id) and thread.encode(
-                    errors="replace"
-                ) in line.ends:
-                    turn.fail("other", TOO_LONG)
-        elif server.printed is not None:
-            server.printed.append(line)
-        elif frame := f.read(line):
-            self._frame(server, frame)
+    def _oversized(self, line: Oversized) -> None:
+        for turn in self._turns.values():
+            if (key := turn.thread.id) and key.encode(errors="replace") in line.ends:
+                turn.fail("other", TOO_LONG)
 
-    def _frame(self, server: Server, frame: f.Frame) -> None:
+    def _route(self, server: Server, frame: f.Frame) -> None:
         params = frame.params
-        if frame.method is None:
-            return server.settle(frame)
-        if frame.method == "item/completed" and params.item:
-            server.forget(params.item.id)
         if params.rate_limits and frame.id is None:
-            return self._limits(server, params.rate_limits)
+            return self._report_limits(params.rate_limits)
         for turn in self._turns.values():
             # A project has the server to itself, so a thread that we never started is its agent's.
-            if params.thread_id and (
-                turn.job.workspace or turn.opening.thread_id == params.thread_id
-            ):
-                return turn.hear(frame)
+            if params.thread_id and (turn.job.workspace or turn.thread.id == params.thread_id):
+                return turn.receive(frame)
         if frame.id is not None:
             server.respond(frame.id, approvals.answer(frame, None))
         return None
 
-    def _limits(self, server: Server, limits: f.RateLimits) -> None:
+    def _report_limits(self, limits: f.RateLimits) -> None:
         windows = [window for window in (limits.primary, limits.secondary) if window]
-        if windows and (turn := next(filter(_is_heard, self._turns.values()), None)):
+        if windows and (turn := next(filter(_is_awaited, self._turns.values()), None)):
             used = (Allowance(w.window_duration_mins, w.used_percent, w.resets_at) for w in windows)
             turn.reply.add(m.Allowances(tuple(used)))
-        server.limits = limits
 
     def _describe(self, server: Server, workspace: m.Workspace | None) -> None:
-        def configured(read: greeting.ConfigRead) -> None:
-            def signed_in(login: greeting.AccountRead) -> None:
-                info = greeting.info(self._setup, server.version, server.models, read.config, login)
+        def configured(read: discovery.ConfigRead) -> None:
+            def signed_in(login: discovery.AccountRead) -> None:
+                info = discovery.info(
+                    self._setup, server.version, server.models, read.config, login
+                )
 
-                def listed(skills: greeting.SkillList) -> None:
+                def listed(skills: discovery.SkillList) -> None:
                     self._described(replace(info, commands=skills.offered(workspace)))
 
                 if workspace:
                     where = {"cwds": [workspace.path]}
-                    server.call("skills/list", where, greeting.SkillList, listed, refused)
+                    server.call("skills/list", where, discovery.SkillList, listed, refused)
                 else:
                     self._described(info)
 
-            server.call("account/read", {}, greeting.AccountRead, signed_in, refused)
+            server.call("account/read", {}, discovery.AccountRead, signed_in, refused)
 
         def refused(error: f.RpcError) -> None:
-            self._undescribed("other", error.message)
+            self._describe_failed("other", error.message)
 
-        server.call("config/read", {}, greeting.ConfigRead, configured, refused)
+        server.call("config/read", {}, discovery.ConfigRead, configured, refused)
 
     def _described(self, info: m.EngineInfo) -> None:
         self._effects.append(m.Described(info))
         self._describing = None
-        self._suspect |= info.problem is not None  # Only a new process sees a new login.
+        self._needs_restart |= info.problem is not None  # Only a new process sees a new login.
 
-    def _undescribed(self, kind: Kind, detail: str) -> None:
+    def _describe_failed(self, kind: Kind, detail: str) -> None:
         problem = failure(self._setup.engine, kind, detail)
         info = m.EngineInfo(self._setup.engine.provider, self._setup.program, problem=problem)
         if server := self._server:
@@ -168,43 +169,47 @@ class CodexMachine:
             info = replace(info, version=server.version or None, models=models)
         self._described(info)
 
-    def _refused(self, error: f.RpcError) -> None:
-        self._broken("engine_crashed", error.message)
+    def _start_failed(self, error: f.RpcError) -> None:
+        self._on_failure("engine_crashed", error.message)
 
-    def _broken(self, kind: Kind, detail: str) -> None:
+    def _on_failure(self, kind: Kind, detail: str) -> None:
         for turn in self._turns.values():
             turn.fail(kind, detail)
         if self._describing:
-            self._undescribed(kind, detail)
-        self._suspect = True
+            self._describe_failed(kind, detail)
+        self._needs_restart = True
 
-    def _sweep(self) -> None:
-        """Pass on each turn's news, and let go of those that have ended."""
+    def _flush(self) -> None:
+        """Pass on each turn's events, and release those that have ended."""
         for turn in list(self._turns.values()):
             self._effects += turn.reply.take()
             if turn.outcome and self._server:
                 del self._turns[turn.job.turn_id]
                 self._release(self._server, turn)
-        if self._suspect and not self._describing and not any(map(_is_heard, self._turns.values())):
-            for guess in self._turns.values():  # Nobody waits for a `prepare`.
-                guess.end(m.Finished("interrupted"))
-                self._effects += guess.reply.take()
+        if (
+            self._needs_restart
+            and not self._describing
+            and not any(map(_is_awaited, self._turns.values()))
+        ):
+            for prewarm in self._turns.values():  # Nobody waits for a `prepare`.
+                prewarm.end(m.Finished("interrupted"))
+                self._effects += prewarm.reply.take()
             self._effects.append(m.Close())
-            self._server, self._turns, self._loaded, self._suspect = None, {}, {}, False
+            self._server, self._turns, self._loaded, self._needs_restart = None, {}, {}, False
 
     def _release(self, server: Server, turn: Turn) -> None:
         outcome = turn.outcome if isinstance(turn.outcome, m.Finished) else None
-        if loaded := outcome and turn.opening.left_by(outcome):
+        if loaded := outcome and turn.thread.reusable_after(outcome):
             if displaced := self._loaded.pop(turn.job.chat_id, None):  # Two spares overlapped.
                 server.unload(displaced.thread_id)
             self._loaded[turn.job.chat_id] = loaded
             if len(self._loaded) > _MAX_LOADED:
                 server.unload(self._loaded.pop(next(iter(self._loaded))).thread_id)
-        elif turn.opening.thread_id:
-            server.unload(turn.opening.thread_id)
+        elif turn.thread.id:
+            server.unload(turn.thread.id)
         signed_out = outcome and outcome.error and outcome.error.kind == "auth"
-        self._suspect |= bool(turn.may_be_running or signed_out or turn.job.unattended)
+        self._needs_restart |= bool(turn.may_be_running or signed_out or turn.job.unattended)
 
 
-def _is_heard(turn: Turn) -> bool:
+def _is_awaited(turn: Turn) -> bool:
     return not turn.outcome and turn.job.task != "prepare"

@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 import msgspec
 
 from claudex import __version__
-from claudex.engines.codex import greeting, launch
-from claudex.engines.codex.frames import Frame, RateLimits, RpcError, Wire
+from claudex.engines.codex import discovery, launch
+from claudex.engines.codex.frames import Frame, RateLimits, RpcError, Wire, read
 from claudex.protocol import machine as m
 from claudex.protocol.framing import encode_line
 from claudex.protocol.text import headline
@@ -48,26 +48,26 @@ class Server:
         self,
         setup: m.Setup,
         effects: list[m.Effect],
-        now: float,
+        clock: Callable[[], float],
         on_ready: Callable[["Server"], None],
         on_failed: Failed,
         flags: tuple[str, ...] = (),
         catalog: launch.Catalog | None = None,
     ) -> None:
-        self.now = now
+        self.now = clock
         self.ready = False
         self.version = ""
         self.limits = RateLimits()
-        self.models = greeting.ModelList()
+        self.models = discovery.ModelList()
         self.catalog = catalog
         self.catalog_path: str | None = None
-        self.printed: list[bytes] | None = []  # Not None while the catalog is being printed.
+        self.catalog_lines: list[bytes] | None = []  # Not None while the catalog is being printed.
         self._setup = setup
         self._flags = flags
         self._effects = effects
         self._on_ready = on_ready
         self._on_failed = on_failed
-        self._catalog_deadline = now + _CATALOG_SECONDS
+        self._catalog_deadline = clock() + _CATALOG_SECONDS
         self._calls: dict[int | str | None, _Call] = {}
         self._last_id = 0
         self._terminals: dict[str, tuple[str, Terminal]] = {}  # With their threads, by item.
@@ -78,14 +78,14 @@ class Server:
 
     @property
     def deadline(self) -> float:
-        if self.printed is not None:
+        if self.catalog_lines is not None:
             return self._catalog_deadline
         return next((call.deadline for call in self._calls.values()), math.inf)
 
     def serve(self) -> None:
         """Start the app-server, with the catalog if one was printed."""
         try:
-            self.catalog, toolless = launch.read_catalog(b"\n".join(self.printed or ()))
+            self.catalog, toolless = launch.read_catalog(b"\n".join(self.catalog_lines or ()))
         except ValueError:
             pass  # The few tools that remain are refused by the read-only sandbox.
         else:
@@ -94,14 +94,16 @@ class Server:
         self._launch()
 
     def _launch(self) -> None:
-        self.printed = None
+        self.catalog_lines = None
         argv = (self._setup.program, "app-server", *self._flags)
         self._effects.append(m.Spawn(argv, self._setup.cwd))
         params: dict[str, object] = {
             "clientInfo": {"name": CLIENT, "version": __version__},
             "capabilities": {"experimentalApi": True},  # For plan mode and background commands.
         }
-        self.call("initialize", params, greeting.Initialized, self._greeted, self._on_failed)
+        self.call(
+            "initialize", params, discovery.Initialized, self._on_initialized, self._on_failed
+        )
 
     def call(
         self,
@@ -112,15 +114,30 @@ class Server:
         failed: Failed,
     ) -> None:
         """Exactly one of `done` and `failed` follows, unless the process ends first."""
-        self.tell(method, params)
-        self._calls[self._last_id] = _Call(result_type, done, failed, self.now + m.START_SECONDS)
+        self.send(method, params)
+        self._calls[self._last_id] = _Call(result_type, done, failed, self.now() + m.START_SECONDS)
 
-    def tell(self, method: str, params: Mapping[str, object]) -> None:
+    def send(self, method: str, params: Mapping[str, object]) -> None:
         """Send a request whose answer does not matter."""
         self._last_id += 1
         self._write({"id": self._last_id, "method": method, "params": params})
 
-    def settle(self, response: Frame) -> None:
+    def receive(self, line: bytes) -> Frame | None:
+        """Take a line of output. A notification or a request is returned, for the turns."""
+        if self.catalog_lines is not None:
+            self.catalog_lines.append(line)
+        elif frame := read(line):
+            if frame.method is None:
+                self._resolve(frame)
+                return None
+            if frame.method == "item/completed" and frame.params.item:
+                self._untrack(frame.params.item.id)
+            if frame.params.rate_limits and frame.id is None:
+                self.limits = frame.params.rate_limits
+            return frame
+        return None
+
+    def _resolve(self, response: Frame) -> None:
         if call := self._calls.pop(response.id, None):
             if response.error:
                 return call.failed(response.error)
@@ -140,15 +157,15 @@ class Server:
             self._write({"id": request_id, "result": result})
 
     def unload(self, thread_id: str) -> None:
-        """Let go of a thread, and of its commands, whose end we would no longer hear."""
+        """Unsubscribe from a thread. Its commands end too, as they could no longer be tracked."""
         for item_id in [key for key, (owner, _) in self._terminals.items() if owner == thread_id]:
             self.terminate(item_id)
-        self.tell("thread/unsubscribe", {"threadId": thread_id})
+        self.send("thread/unsubscribe", {"threadId": thread_id})
 
     def is_new(self, terminal: Terminal) -> bool:
         return terminal.item_id not in self._terminals
 
-    def keep(self, thread_id: str, terminal: Terminal) -> None:
+    def track(self, thread_id: str, terminal: Terminal) -> None:
         self._terminals[terminal.item_id] = (thread_id, terminal)
         self._report_terminals()
 
@@ -156,10 +173,10 @@ class Server:
         if item_id in self._terminals:
             thread_id, terminal = self._terminals[item_id]
             params = {"threadId": thread_id, "processId": terminal.process_id}
-            self.tell("thread/backgroundTerminals/terminate", params)
-            self.forget(item_id)
+            self.send("thread/backgroundTerminals/terminate", params)
+            self._untrack(item_id)
 
-    def forget(self, item_id: str) -> None:
+    def _untrack(self, item_id: str) -> None:
         if self._terminals.pop(item_id, None):
             self._report_terminals()
 
@@ -173,19 +190,19 @@ class Server:
 
     def expire(self) -> bool:
         """Fail the calls that are overdue, and say whether there were any."""
-        if self.deadline <= self.now and self.printed is not None:
+        if self.deadline <= self.now() and self.catalog_lines is not None:
             self.serve()
-        overdue = [key for key, call in self._calls.items() if call.deadline <= self.now]
+        overdue = [key for key, call in self._calls.items() if call.deadline <= self.now()]
         for key in overdue:
             self._calls.pop(key).failed(RpcError(message=m.NO_RESPONSE))
         return bool(overdue)
 
-    def _greeted(self, answer: greeting.Initialized) -> None:
+    def _on_initialized(self, answer: discovery.Initialized) -> None:
         self.version = answer.version
         self._write({"method": "initialized"})
-        self.call("model/list", {}, greeting.ModelList, self._listed, self._on_failed)
+        self.call("model/list", {}, discovery.ModelList, self._on_models, self._on_failed)
 
-    def _listed(self, models: greeting.ModelList) -> None:
+    def _on_models(self, models: discovery.ModelList) -> None:
         self.models, self.ready = models, True
         self._on_ready(self)
 

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from claudex.engines.codex import actions
 from claudex.engines.codex import frames as f
-from claudex.engines.imported_turn import Copy
+from claudex.engines.imported_turn import TurnBuilder
 from claudex.engines.session_file import Row
 from claudex.protocol import events as ev
 from claudex.protocol.parts import Action, ActionKind, Todo
@@ -34,47 +34,47 @@ _PATCHED = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+)$", re.MULTILINE
 _EXIT_CODE = re.compile(r"^(?:Process exited with code|Exit code:) (\d{1,3})$", re.MULTILINE)
 
 
-class Work:
-    def __init__(self, copy: Copy) -> None:
-        self._copy = copy
+class ActionReader:
+    def __init__(self, turn: TurnBuilder) -> None:
+        self._turn = turn
         self._scripts: dict[str, Action] = {}  # Each is shown only if no item says what it did.
 
     def read(self, payload: Row) -> None:
-        copy = self._copy
+        turn = self._turn
         match payload:
             case {"type": "custom_tool_call", "name": "exec", "call_id": str(key), "input": script}:
                 self._scripts[key] = Action(key, "tool", str(script))
             case {"name": "apply_patch", "call_id": str(key), "input": str(patch)}:
-                copy.act(Action(key, "edit", ", ".join(_PATCHED.findall(patch)), diff=patch))
+                turn.act(Action(key, "edit", ", ".join(_PATCHED.findall(patch)), diff=patch))
             case {"type": "function_call", "name": str(name), "call_id": str(key)}:
                 self._call(key, name, _arguments(payload.get("arguments")))
             case {"call_id": str(key), "output": output}:
-                action = self._scripts.pop(key, None) or copy.reply.actions.get(key)
+                action = self._scripts.pop(key, None) or turn.reply.actions.get(key)
                 if action and action.status == "running":
-                    copy.act(_ended(action, output))
+                    turn.act(_ended(action, output))
             case {"type": "patch_apply_end", "call_id": key}:
                 self._item(payload | {"type": "FileChange", "id": key})
             case {"type": "item_completed", "item": dict(item)}:
                 self._item(item)
 
-    def settle(self) -> None:
+    def flush(self) -> None:
         """The turn has ended, and these never did."""
         for script in self._scripts.values():
-            self._copy.act(script)
+            self._turn.act(script)
 
     def _call(self, key: str, name: str, arguments: Row) -> None:
         match name, arguments:
             case "update_plan", {"plan": list(steps)}:
                 todos = tuple(_todo(step) for step in steps if isinstance(step, dict))
-                self._copy.reply.add(ev.TodosUpdated(todos))
+                self._turn.reply.add(ev.TodosUpdated(todos))
             case _ if name not in _NOT_WORK:
                 kind, field = _TOOLS.get(name, ("tool", ""))
-                self._copy.act(Action(key, kind, _command(arguments.get(field, name))))
+                self._turn.act(Action(key, kind, _command(arguments.get(field, name))))
 
     def _item(self, stored: Row) -> None:
         if (item := _as_sent(stored)) and (action := actions.of_item(item, None, completed=True)):
             self._scripts.pop(next(iter(self._scripts), ""), None)  # No item names its script.
-            self._copy.act(action)
+            self._turn.act(action)
 
 
 def _as_sent(stored: Row) -> f.Item | None:

@@ -11,9 +11,9 @@ from collections.abc import Generator, Iterator
 from pathlib import Path
 
 from claudex.engines.codex.server import CLIENT
-from claudex.engines.codex.session_actions import Work
+from claudex.engines.codex.session_actions import ActionReader
 from claudex.engines.description import SessionFormat, SessionHead
-from claudex.engines.imported_turn import Copied, Copy, Prompt
+from claudex.engines.imported_turn import ImportedTurn, Prompt, TurnBuilder
 from claudex.engines.session_file import Row, RowFile
 from claudex.protocol.content import Binary
 from claudex.protocol.failures import Kind
@@ -37,25 +37,25 @@ _KINDS: dict[str, Kind] = {
 def prompt_of(row: Row) -> Prompt | None:
     """What the user typed, if that is what the row holds."""
     match row:
-        case {"type": "response_item", "payload": {"role": "user", "content": list(parts)} as said}:
+        case {"type": "response_item", "payload": {"role": "user", "content": list(parts)} as item}:
             pass
         case _:
             return None
     labels: dict[int, object] = {}
-    match said:
+    match item:
         case {"internal_chat_message_metadata_passthrough": {"content_item_kinds": list(kinds)}}:
             labels = dict(enumerate(kinds))
     texts, files = [], []
-    for place, part in enumerate(parts):
+    for index, part in enumerate(parts):
         match part:
             case {"image_url": str(url)} if found := _DATA_URL.match(url):
                 files.append(Binary(found[1], url[found.end() :]))
-            case {"text": str(text)} if _typed(text, str(labels.get(place, "unknown"))):
+            case {"text": str(text)} if _typed(text, str(labels.get(index, "unknown"))):
                 texts.append(text)
     if not (files or any(map(str.strip, texts))):
         return None
     key = (
-        said.get("id") or hashlib.sha256(ascii((row.get("timestamp"), texts)).encode()).hexdigest()
+        item.get("id") or hashlib.sha256(ascii((row.get("timestamp"), texts)).encode()).hexdigest()
     )
     return Prompt(str(key), "\n".join(texts), files)
 
@@ -99,19 +99,19 @@ class Reader:
         self.passes = 1 if meta.get("history_mode") == "paginated" else 2
         while older := self._older(meta, rollouts):
             meta = meta_of(RowFile(older))
-        self._open: tuple[Copy, Work] | None = None
+        self._open: tuple[TurnBuilder, ActionReader] | None = None
         self._model = ""
         self._working = False  # Between the start and the end of one of Codex's own turns.
         self._prompted = False  # In this one.
 
-    def turns(self) -> Iterator[Copied | None]:
+    def turns(self) -> Iterator[ImportedTurn | None]:
         rewound = (yield from self._rewound()) if self.passes == 2 else set()
         for row in self._rows():
             if prompt := prompt_of(row):
                 yield self._close(steered=self._working and self._prompted)
                 if prompt.key not in rewound:
-                    copy = Copy(self._engine, prompt, row.get("timestamp"))
-                    self._open, self._prompted = (copy, Work(copy)), True
+                    turn = TurnBuilder(self._engine, prompt, row.get("timestamp"))
+                    self._open, self._prompted = (turn, ActionReader(turn)), True
             else:
                 self._read(row)
                 yield None
@@ -155,14 +155,14 @@ class Reader:
             yield None
         return rewound
 
-    def _close(self, *, steered: bool) -> Copied | None:
+    def _close(self, *, steered: bool) -> ImportedTurn | None:
         if not self._open:
             return None
-        (copy, work), self._open = self._open, None
-        work.settle()
+        (turn, work), self._open = self._open, None
+        work.flush()
         if steered:  # The reply goes on under the new prompt.
-            copy.status = "completed"
-        return copy.finished()
+            turn.set_status("completed")
+        return turn.build()
 
     def _read(self, row: Row) -> None:
         match row:
@@ -177,31 +177,31 @@ class Reader:
             case {"type": "compacted"} if self._open:
                 self._open[0].reply.compacted()
             case {"type": "response_item" | "event_msg", "payload": dict(payload)} if self._open:
-                copy, work = self._open
+                turn, work = self._open
                 work.read(payload)
                 if is_reply(row) and self._model:
-                    copy.reply.answered_by(self._model)
-                self._speech(copy, row, payload)
+                    turn.reply.answered_by(self._model)
+                self._read_text(turn, row, payload)
 
-    def _speech(self, copy: Copy, row: Row, payload: Row) -> None:
+    def _read_text(self, turn: TurnBuilder, row: Row, payload: Row) -> None:
         match payload:
             case {"role": "assistant", "content": list(parts)} if is_reply(row):
-                copy.reply.finish(str(payload.get("id") or "") or object(), _joined(parts, ""))
+                turn.reply.finish(str(payload.get("id") or "") or object(), _joined(parts, ""))
                 if not self._working:  # It was injected, or the rollout marks no turns.
-                    copy.status = "completed"
+                    turn.set_status("completed")
             case {"item": {"type": "AgentMessage", "id": str(key), "content": list(parts)}}:
-                copy.reply.finish(key, _joined(parts, ""))
+                turn.reply.finish(key, _joined(parts, ""))
             case {"type": "reasoning", "summary": list(parts)}:
-                copy.reply.finish(object(), _joined(parts, "\n\n"), reasoning=True)
+                turn.reply.finish(object(), _joined(parts, "\n\n"), reasoning=True)
 
 
-def _end(copy: Copy, ending: Row) -> None:
+def _end(turn: TurnBuilder, ending: Row) -> None:
     match ending:
         case {"error": {"message": str(detail)} as error}:
             kind = _KINDS.get(str(error.get("codex_error_info")), "other")
-            copy.fail(kind, detail)
+            turn.fail(kind, detail)
         case _:
-            copy.status = "completed" if ending["type"] == "task_complete" else "interrupted"
+            turn.set_status("completed" if ending["type"] == "task_complete" else "interrupted")
 
 
 def _joined(parts: list[object], between: str) -> str:
@@ -223,6 +223,6 @@ FORMAT = SessionFormat(
     resume="codex resume",
     head=_head,
     has_header=True,
-    is_speech=lambda row: bool(prompt_of(row) or is_reply(row)),
+    is_message=lambda row: bool(prompt_of(row) or is_reply(row)),
     reader=Reader,
 )

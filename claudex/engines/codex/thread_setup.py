@@ -7,13 +7,12 @@ import hashlib
 from collections.abc import Callable, Mapping
 from typing import NamedTuple, TypeVar
 
+from claudex.engines.codex import discovery, launch
 from claudex.engines.codex import frames as f
-from claudex.engines.codex import greeting, launch
 from claudex.engines.codex.server import Server
 from claudex.protocol import machine as m
 from claudex.protocol.content import Binary
 from claudex.protocol.context import Exchange
-from claudex.protocol.failures import failure
 from claudex.protocol.turns import Anchor
 
 T = TypeVar("T")
@@ -27,19 +26,19 @@ class _Opened(f.Wire):
     thread: Id
 
 
-class Loaded(NamedTuple):
+class LoadedThread(NamedTuple):
     """A thread that the server holds in memory, and what it was opened with."""
 
     thread_id: str
     params: dict[str, object]
     anchor: Anchor | None
     # What `prepare` gave it beyond the anchor, and for which model.
-    told: tuple[Exchange, ...] = ()
+    injected: tuple[Exchange, ...] = ()
     briefing: str | None = None
     model: str | None = None
 
 
-class Opening:
+class ThreadSetup:
     """Ends with one call: `ready`, with the parameters of `turn/start`, or `failed`."""
 
     def __init__(
@@ -47,12 +46,12 @@ class Opening:
         job: m.Job,
         setup: m.Setup,
         server: Server,
-        loaded: Loaded | None,
+        loaded: LoadedThread | None,
         ready: Callable[[dict[str, object]], None],
         failed: Callable[[m.Finished | m.SessionLost], None],
     ) -> None:
-        self.abandoned = False
-        self.thread_id = loaded.thread_id if loaded else None
+        self._cancelled = False
+        self.id = loaded.thread_id if loaded else None
         self.model: str | None = None
         self._job = job
         self._setup = setup
@@ -60,58 +59,60 @@ class Opening:
         self._loaded = loaded
         self._ready = ready
         self._failed = failed
-        self._config = greeting.Config()
-        self._skills = greeting.SkillList()
-        self._hooks = greeting.HookList()
+        self._config = discovery.Config()
+        self._skills = discovery.SkillList()
+        self._hooks = discovery.HookList()
         self._params: dict[str, object] = {}
         self._family: str | None = None
         self._instructions = job.workspace.instructions if job.workspace else ""
-        self.briefing = (
+        self._briefing = (
             self._instructions and hashlib.sha256(self._instructions.encode()).hexdigest()
         )
 
     def begin(self) -> None:
         workspace = self._job.workspace
-        where: dict[str, object] = (
-            {"cwd": workspace.path} if workspace and workspace.trusted else {}
-        )
-        self._call("config/read", where, greeting.ConfigRead, self._configured)
+        where = {"cwd": workspace.path} if workspace and workspace.trusted else {}
+        self._call("config/read", where, discovery.ConfigRead, self._on_config)
 
-    def anchor_at(self, native_turn_id: str) -> Anchor:
-        place = (self._job.profile, self.thread_id or "", native_turn_id)
-        return Anchor(self._job.provider, *place, self._family, self.briefing)
+    def cancel(self) -> None:
+        self._cancelled = True
 
-    def left_by(self, finished: m.Finished) -> Loaded | None:
+    def anchor_at(self, native_turn_id: str, *, compacted: bool = False) -> Anchor:
+        """A compaction drops the project's instructions, so the next turn sends them again."""
+        place = (self._job.profile, self.id or "", native_turn_id)
+        return Anchor(self._job.provider, *place, self._family, "" if compacted else self._briefing)
+
+    def reusable_after(self, finished: m.Finished) -> LoadedThread | None:
         """The thread as the job has left it, if another job could go on from there."""
-        plan, thread_id = self._job.plan, self.thread_id or ""
+        plan, thread_id = self._job.plan, self.id or ""
         if self._job.task == "prepare" and finished.status == "completed":
-            given = (plan.exchanges, self.briefing, self.model)
-            return Loaded(thread_id, self._params, plan.anchor, *given)
-        return Loaded(thread_id, self._params, finished.anchor) if finished.anchor else None
+            given = (plan.exchanges, self._briefing, self.model)
+            return LoadedThread(thread_id, self._params, plan.anchor, *given)
+        return LoadedThread(thread_id, self._params, finished.anchor) if finished.anchor else None
 
-    def _configured(self, read: greeting.ConfigRead) -> None:
+    def _on_config(self, read: discovery.ConfigRead) -> None:
         self._config = read.config
         workspace = self._job.workspace
         if workspace and workspace.unattended:
-            self._call("hooks/list", {"cwds": [workspace.path]}, greeting.HookList, self._hooked)
+            self._call("hooks/list", {"cwds": [workspace.path]}, discovery.HookList, self._on_hooks)
         elif workspace:
             params = {"cwds": [workspace.path], "forceReload": True}
-            self._call("skills/list", params, greeting.SkillList, self._open)
+            self._call("skills/list", params, discovery.SkillList, self._open)
         else:
             self._open(self._skills)
 
-    def _hooked(self, hooks: greeting.HookList) -> None:
+    def _on_hooks(self, hooks: discovery.HookList) -> None:
         self._hooks = hooks
         self._open(self._skills)
 
-    def _open(self, skills: greeting.SkillList) -> None:
+    def _open(self, skills: discovery.SkillList) -> None:
         job, server, anchor, self._skills = self._job, self._server, self._job.plan.anchor, skills
         self.model = job.model or server.models.default(self._config)
         self._family = server.catalog.family(self.model or "") if server.catalog else self.model
         listed = server.models.find(self.model)
         problem = m.effort_problem(job, listed.model if listed else None)
         if problem := problem or m.command_problem(job, skills.offered(job.workspace)):
-            return self._failed(m.Finished("failed", failure(self._job.engine, "other", problem)))
+            return self._failed(m.Finished.failed(self._job.engine, "other", problem))
         if anchor and anchor.family != self._family:
             return self._failed(m.SessionLost())
         self._params = launch.thread_params(
@@ -121,9 +122,9 @@ class Opening:
             self._params["model"] = self.model
         if (loaded := self._loaded) and self._can_use(loaded):
             return self._inject(_Opened(Id(loaded.thread_id)), loaded)
-        if self.thread_id:  # A resume of a loaded thread would ignore what we send.
-            server.unload(self.thread_id)
-            self.thread_id = None
+        if self.id:  # A resume of a loaded thread would ignore what we send.
+            server.unload(self.id)
+            self.id = None
         params = self._params | {"model": self.model}
         if not anchor:
             return self._call("thread/start", params, _Opened, self._inject)
@@ -132,27 +133,30 @@ class Opening:
             params["lastTurnId"] = anchor.mark
         return self._call(f"thread/{job.plan.start}", params, _Opened, self._inject)
 
-    def _can_use(self, loaded: Loaded) -> bool:
+    def _can_use(self, loaded: LoadedThread) -> bool:
         plan = self._job.plan
-        if loaded.params != self._params or not plan.extends(loaded.anchor, loaded.told):
+        if loaded.params != self._params or not plan.extends(loaded.anchor, loaded.injected):
             return False
         if loaded.briefing is None:
             return plan.start == "resume"
-        return (loaded.briefing, loaded.model) == (self.briefing, self.model)
+        return (loaded.briefing, loaded.model) == (self._briefing, self.model)
 
-    def _inject(self, opened: _Opened, loaded: Loaded | None = None) -> None:
-        job, self.thread_id = self._job, opened.thread.id
+    def _inject(self, opened: _Opened, loaded: LoadedThread | None = None) -> None:
+        job, self.id = self._job, opened.thread.id
         items = []
         # A message rather than `developerInstructions`, which a resume would ignore.
         briefed = (loaded and loaded.briefing) or (job.plan.anchor and job.plan.anchor.briefing)
-        if self.briefing and self.briefing != briefed:
-            items.append(said("developer", [self._instructions]))
-        for earlier in job.plan.exchanges[len(loaded.told) if loaded else 0 :]:
-            items += [said("user", job.content(earlier)), said("assistant", [earlier.reply])]
+        if self._briefing and self._briefing != briefed:
+            items.append(message_item("developer", [self._instructions]))
+        for earlier in job.plan.exchanges[len(loaded.injected) if loaded else 0 :]:
+            items += [
+                message_item("user", job.content(earlier)),
+                message_item("assistant", [earlier.reply]),
+            ]
         # Codex loads a skill for `$name` in a turn's input, but not in an injected message.
         inputs: list[dict[str, str]] = []
         if job.task == "hand_back" or job.attachments or "$" in job.prompt:
-            items += [said("user", job.content())] if job.task != "compact" else []
+            items += [message_item("user", job.content())] if job.task != "compact" else []
         else:
             inputs.append({"type": "text", "text": job.prompt})
         for skill in self._skills.split(job.workspace)[0]:
@@ -160,7 +164,7 @@ class Opening:
                 inputs.append({"type": "skill", "name": skill.name, "path": skill.path})
         start = self._turn_params() | {"input": inputs}
         if items:
-            params = {"threadId": self.thread_id, "items": items}
+            params = {"threadId": self.id, "items": items}
             self._call("thread/inject_items", params, object, lambda _: self._ready(start))
         else:
             self._ready(start)
@@ -177,25 +181,25 @@ class Opening:
             settings = {"model": self.model, "reasoning_effort": effort}
             mode = "plan" if workspace.plan else "default"
             params["collaborationMode"] = {"mode": mode, "settings": settings}
-        return {"threadId": self.thread_id, **params}
+        return {"threadId": self.id, **params}
 
     def _call(
         self, method: str, params: Mapping[str, object], kind: type[T], then: Callable[[T], None]
     ) -> None:
         def done(result: T) -> None:
-            if not self.abandoned:
+            if not self._cancelled:
                 then(result)
             elif isinstance(result, _Opened):  # Stop came first, and the next turn will fork.
                 self._server.unload(result.thread.id)
 
         def failed(error: f.RpcError) -> None:
-            problem = m.Finished("failed", failure(self._job.engine, error.kind, error.message))
+            problem = m.Finished.failed(self._job.engine, error.kind, error.message)
             self._failed(m.SessionLost() if self._job.plan.anchor else problem)
 
         self._server.call(method, params, kind, done, failed)
 
 
-def said(role: str, content: list[str | Binary]) -> dict[str, object]:
+def message_item(role: str, content: list[str | Binary]) -> dict[str, object]:
     """A message for `thread/inject_items`."""
     text = "output_text" if role == "assistant" else "input_text"
     parts = [

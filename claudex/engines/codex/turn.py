@@ -8,14 +8,14 @@ from claudex.engines.codex import approvals
 from claudex.engines.codex import frames as f
 from claudex.engines.codex.answer import Answer
 from claudex.engines.codex.server import Server, Terminal, Terminals
-from claudex.engines.codex.thread_setup import Id, Loaded, Opening, said
+from claudex.engines.codex.thread_setup import Id, LoadedThread, ThreadSetup, message_item
 from claudex.protocol import events as ev
 from claudex.protocol import machine as m
-from claudex.protocol.failures import Kind, failure
+from claudex.protocol.failures import Kind
 from claudex.protocol.parts import Action, Approval
 from claudex.protocol.reply import Reply
 
-_MAX_EARLY = 10_000
+_MAX_BUFFERED = 10_000
 
 
 class _Accepted(f.Wire):
@@ -23,10 +23,12 @@ class _Accepted(f.Wire):
 
 
 class Turn:
-    def __init__(self, job: m.Job, setup: m.Setup, server: Server, loaded: Loaded | None) -> None:
+    def __init__(
+        self, job: m.Job, setup: m.Setup, server: Server, loaded: LoadedThread | None
+    ) -> None:
         self.job = job
         self.reply = Reply(job.turn_id)
-        self.opening = Opening(job, setup, server, loaded, self._start, self.end)
+        self.thread = ThreadSetup(job, setup, server, loaded, self._start, self.end)
         self.outcome: m.Finished | m.SessionLost | None = None
         self.stop_deadline = math.inf
         self.may_be_running = False  # In Codex, as far as we know.
@@ -35,18 +37,19 @@ class Turn:
         self._native_id: str | None = None
         self._started = False
         self._agents_stopped = False
-        self._verdict: m.Finished | None = None  # The thread's own, while sub-agents go on.
-        self._early: list[f.Frame] = []
-        self._asked: dict[int | str | None, tuple[f.Frame, Approval]] = {}
+        self._result: m.Finished | None = None  # The thread's own, while sub-agents go on.
+        self._buffered: list[f.Frame] = []
+        self._approvals: dict[int | str | None, tuple[f.Frame, Approval]] = {}
 
     def stop(self) -> None:
         if self.job.task == "prepare":
-            return  # It ends in a moment. Let go of now, its thread could be one that is resumed.
-        if not self.may_be_running and not self._verdict:
+            return  # It ends in a moment. Unloaded now, its thread could be one being resumed.
+        if not self.may_be_running and not self._result:
             self.end(m.Finished("interrupted"))
         elif not self.reply.stopping:
-            self.reply.stopping, self._agents_stopped = True, bool(self._answer.agents)
-            self.stop_deadline = self._server.now + m.STOP_SECONDS
+            self.reply.mark_stopping()
+            self._agents_stopped = bool(self._answer.agents)
+            self.stop_deadline = self._server.now() + m.STOP_SECONDS
             if self._started:  # Any sooner it would be refused, so it waits for `turn/started`.
                 self._interrupt()
 
@@ -54,46 +57,47 @@ class Turn:
         if self.reply.stopping:
             self.end(m.Finished("interrupted"))
         else:
-            self.end(m.Finished("failed", failure(self.job.engine, kind, detail)))
+            self.end(m.Finished.failed(self.job.engine, kind, detail))
 
     def end(self, outcome: m.Finished | m.SessionLost) -> None:
         if not self.outcome:
-            self.outcome, self.opening.abandoned = outcome, True
+            self.outcome = outcome
+            self.thread.cancel()
             self.reply.add(outcome)
             self._interrupt()
-            for request_id, (request, _) in self._asked.items():
+            for request_id, (request, _) in self._approvals.items():
                 self._server.respond(request_id, approvals.answer(request, None))
 
-    def hear(self, frame: f.Frame) -> None:
+    def receive(self, frame: f.Frame) -> None:
         """Take a notification or a request that is this thread's, or a sub-agent's."""
-        if self.outcome or not (self.may_be_running or self._verdict):
+        if self.outcome or not (self.may_be_running or self._result):
             return self._refuse(frame)
         params = frame.params
         if self.job.task == "compact" and frame.method == "turn/started" and params.turn:
-            self._native_id = self._native_id or params.turn.id  # Its request is told no id.
+            self._native_id = self._native_id or params.turn.id  # Its response has no id.
         if self._native_id is None:
             # Events can precede the answer to `turn/start`, which alone says whose they are.
-            self._early.append(frame)
-            if len(self._early) > _MAX_EARLY:
+            self._buffered.append(frame)
+            if len(self._buffered) > _MAX_BUFFERED:
                 self.fail("other", "It sent events without ever accepting the turn")
         elif frame.id is not None:
             self._ask(frame)
         elif frame.method == "serverRequest/resolved":
-            if params.request_id in self._asked:
-                self.reply.withdraw(self._asked.pop(params.request_id)[1])
-        elif params.thread_id and params.thread_id != self.opening.thread_id:
+            if params.request_id in self._approvals:
+                self.reply.withdraw(self._approvals.pop(params.request_id)[1])
+        elif params.thread_id and params.thread_id != self.thread.id:
             working = bool(self._answer.agents)
             self._answer.read_agent(params.thread_id, frame.method or "", params)
             if working:
-                self._conclude()
+                self._finish_when_idle()
         elif self._native_id == (params.turn.id if params.turn else params.turn_id):
             self._own_event(frame.method or "", params)
         return None
 
     def decide(self, decided: Approval) -> None:
-        for request_id, (request, approval) in list(self._asked.items()):
+        for request_id, (request, approval) in list(self._approvals.items()):
             if approval.approval_id == decided.approval_id:
-                del self._asked[request_id]
+                del self._approvals[request_id]
                 self._respond(request, decided)
 
     def _respond(self, request: f.Frame, decided: Approval) -> None:
@@ -101,7 +105,7 @@ class Turn:
             self._server.respond(request.id, approvals.answer(request, decided))
 
         if decided.status == "denied" and decided.note:  # A refusal has no room for words.
-            items = [said("user", [f"I denied that. {decided.note}"])]
+            items = [message_item("user", [f"I denied that. {decided.note}"])]
             params = {"threadId": request.params.thread_id, "items": items}
             self._server.call("thread/inject_items", params, object, respond, respond)
         else:
@@ -115,12 +119,12 @@ class Turn:
             return self.end(m.Finished("completed"))
         self.reply.add(ev.HandoffDone(self.job.plan.report()))
         if self.job.task == "hand_back":
-            return self.end(m.Finished("completed", anchor=self.opening.anchor_at("")))
-        if self.opening.model:
-            self.reply.answered_by(self.opening.model)
+            return self.end(m.Finished("completed", anchor=self.thread.anchor_at("")))
+        if self.thread.model:
+            self.reply.answered_by(self.thread.model)
         self.may_be_running = True
         if self.job.task == "compact":
-            thread = {"threadId": self.opening.thread_id}
+            thread = {"threadId": self.thread.id}
             return self._server.call(
                 "thread/compact/start", thread, object, lambda _: None, refused
             )
@@ -128,9 +132,9 @@ class Turn:
 
     def _accepted(self, accepted: _Accepted) -> None:
         self._native_id = accepted.turn.id
-        early, self._early = self._early, []
-        for frame in early:
-            self.hear(frame)
+        buffered, self._buffered = self._buffered, []
+        for frame in buffered:
+            self.receive(frame)
 
     def _own_event(self, method: str, params: f.Params) -> None:
         if method == "turn/started":
@@ -140,18 +144,18 @@ class Turn:
         elif finished := self._answer.read(method, params, self._server.limits):
             if method != "turn/completed":
                 return self.end(finished)
-            self.may_be_running, self._verdict = False, finished
+            self.may_be_running, self._result = False, finished
             if finished.status != "completed":
                 self._interrupt()
-            self._conclude()
+            self._finish_when_idle()
         return None
 
     def _ask(self, request: f.Frame) -> None:
         thread_id = request.params.thread_id
-        parent_id = None if thread_id == self.opening.thread_id else thread_id
-        approval = approvals.asked(request, self.reply.actions, parent_id)
+        parent_id = None if thread_id == self.thread.id else thread_id
+        approval = approvals.from_request(request, self.reply.actions, parent_id)
         if approval and self.job.can_ask:
-            self._asked[request.id] = (request, self.reply.ask(approval))
+            self._approvals[request.id] = (request, self.reply.ask(approval))
         else:
             self._refuse(request)
 
@@ -159,47 +163,46 @@ class Turn:
         if frame.id is not None:
             self._server.respond(frame.id, approvals.answer(frame, None))
 
-    def _conclude(self) -> None:
+    def _finish_when_idle(self) -> None:
         """Once nothing is working any more, see to the commands that are still running."""
-        if not self._verdict or self._answer.agents:
+        if not self._result or self._answer.agents:
             return
         if not self.job.workspace:
             self._finish([])
             return
         self._server.call(
             "thread/backgroundTerminals/list",
-            {"threadId": self.opening.thread_id},
+            {"threadId": self.thread.id},
             Terminals,
             lambda listed: self._finish(listed.data),
             lambda _: self._finish([]),
         )
 
     def _finish(self, terminals: list[Terminal]) -> None:
-        if self.outcome or not (verdict := self._verdict):
+        if self.outcome or not (result := self._result):
             return
-        verdict = m.Finished("interrupted") if self._agents_stopped else verdict
-        completed = verdict.status == "completed"
+        result = m.Finished("interrupted") if self._agents_stopped else result
+        completed = result.status == "completed"
         for terminal in filter(self._server.is_new, terminals):
             # One that had only just started has not been announced yet.
             unannounced = Action(terminal.item_id, "command", terminal.command)
             action = self.reply.actions.get(terminal.item_id, unannounced)
             self.reply.act(replace(action, status="background" if completed else "unknown"))
-            self._server.keep(self.opening.thread_id or "", terminal)
+            self._server.track(self.thread.id or "", terminal)
             if not completed:  # An interrupt leaves the running command alive.
                 self._server.terminate(terminal.item_id)
         # After "Stop, do it this way" the engine must not forget the files that it read.
-        stopped = (
-            verdict.status == "interrupted" and self.job.workspace and self.reply.got_somewhere
-        )
+        stopped = result.status == "interrupted" and self.job.workspace and self.reply.made_progress
         if completed or stopped:
-            if self.reply.was_compacted:
-                self.opening.briefing = ""  # It went with the rest, so the next turn gives it anew.
-            verdict = replace(verdict, anchor=self.opening.anchor_at(self._native_id or ""))
-        self.end(verdict)
+            anchor = self.thread.anchor_at(
+                self._native_id or "", compacted=self.reply.was_compacted
+            )
+            result = replace(result, anchor=anchor)
+        self.end(result)
 
     def _interrupt(self) -> None:
         working = dict.fromkeys(self._answer.agents, "")  # An empty id means whichever is running.
-        if self.may_be_running and self.opening.thread_id:
-            working[self.opening.thread_id] = self._native_id or ""
+        if self.may_be_running and self.thread.id:
+            working[self.thread.id] = self._native_id or ""
         for thread_id, turn_id in working.items():
-            self._server.tell("turn/interrupt", {"threadId": thread_id, "turnId": turn_id})
+            self._server.send("turn/interrupt", {"threadId": thread_id, "turnId": turn_id})

@@ -4,30 +4,34 @@ import math
 import re
 from collections import deque
 from dataclasses import dataclass
+from typing import assert_never
 
 from claudex import __version__
 from claudex.protocol import events as ev
 from claudex.protocol import machine as m
 from claudex.protocol.context import Exchange
-from claudex.protocol.failures import failure
 from claudex.protocol.reply import Reply
 from claudex.protocol.text import count, headline
 from claudex.protocol.turns import Anchor
 
-_PACE = 0.025  # Slow enough to watch and to stop.
+_DELTA_SECONDS = 0.025  # Slow enough to watch and to stop.
 _MAX_DELTAS = 80
 _MAX_LISTED = 40
 _MODELS = (m.Model("demo", "Demo", ("low", "high")), m.Model("demo-mini", "Demo mini"))
 
 
 @dataclass(slots=True)
-class _Speech:
+class _Stream:
     job: m.Job
     reply: Reply
     anchor: Anchor
-    words: deque[str]
+    deltas: deque[str]
     due: float
     text: str
+
+    def send_delta(self, now: float) -> None:
+        self.reply.stream("answer", self.deltas.popleft())
+        self.due = now + _DELTA_SECONDS
 
 
 class DemoMachine:
@@ -36,34 +40,37 @@ class DemoMachine:
     def __init__(self, setup: m.Setup) -> None:
         self._engine = setup.engine
         self._sessions: dict[str, list[Exchange]] = {}
-        self._speeches: dict[str, _Speech] = {}
+        self._streams: dict[str, _Stream] = {}
 
     @property
     def deadline(self) -> float:
-        return min((speech.due for speech in self._speeches.values()), default=math.inf)
+        return min((stream.due for stream in self._streams.values()), default=math.inf)
 
     def handle(self, message: m.Input, now: float) -> list[m.Effect]:
         match message:
             case m.Job():
                 return [*self._begin(message, now).take()]
-            case m.Stop(turn_id) if self._speeches.pop(turn_id, None):
+            case m.Stop(turn_id) if self._streams.pop(turn_id, None):
                 return [m.Report(turn_id, [m.Finished("interrupted")])]
             case m.Tick():
-                due = [speech for speech in self._speeches.values() if speech.due <= now]
-                return [report for speech in due for report in self._speak(speech, now).take()]
+                due = [stream for stream in self._streams.values() if stream.due <= now]
+                return [report for stream in due for report in self._advance(stream, now).take()]
             case m.Describe():
                 billing = m.Billing.of("none", "Nothing: replies are simulated")
                 info = m.EngineInfo(
                     self._engine.provider, "built in", True, __version__, billing, "demo", _MODELS
                 )
                 return [m.Described(info)]
-        return []
+            case m.Stop() | m.Decision() | m.StopCommand() | m.Output() | m.Exited():
+                return []
+            case _:
+                assert_never(message)
 
     def _begin(self, job: m.Job, now: float) -> Reply:
         reply, plan = Reply(job.turn_id), job.plan
         model = next((model for model in _MODELS if model.id == (job.model or "demo")), None)
         if problem := m.effort_problem(job, model):
-            reply.add(m.Finished("failed", failure(job.engine, "other", problem)))
+            reply.add(m.Finished.failed(job.engine, "other", problem))
         elif plan.anchor and plan.anchor.session not in self._sessions:
             reply.add(m.SessionLost())
         else:
@@ -77,22 +84,21 @@ class DemoMachine:
             reply.answered_by(f"{job.model or 'demo'} (simulated)")
             if job.task in ("compact", "hand_back"):
                 detail = "The demo has no sessions of its own to compact or hand back"
-                reply.add(m.Finished("failed", failure(job.engine, "other", detail)))
+                reply.add(m.Finished.failed(job.engine, "other", detail))
                 return reply
             text = self._answer(known, job)
             anchor = Anchor(job.provider, job.profile, session, str(len(known) + 1))
-            self._speeches[job.turn_id] = _Speech(job, reply, anchor, _deltas(text), now, text)
+            self._streams[job.turn_id] = _Stream(job, reply, anchor, _deltas(text), now, text)
         return reply
 
-    def _speak(self, speech: _Speech, now: float) -> Reply:
-        speech.reply.stream("answer", speech.words.popleft())
-        speech.due = now + _PACE
-        if not speech.words:
-            del self._speeches[speech.job.turn_id]
-            self._sessions[speech.anchor.session].append(Exchange(speech.job.prompt, speech.text))
-            speech.reply.finish("answer", speech.text)
-            speech.reply.add(m.Finished("completed", anchor=speech.anchor))
-        return speech.reply
+    def _advance(self, stream: _Stream, now: float) -> Reply:
+        stream.send_delta(now)
+        if not stream.deltas:
+            del self._streams[stream.job.turn_id]
+            self._sessions[stream.anchor.session].append(Exchange(stream.job.prompt, stream.text))
+            stream.reply.finish("answer", stream.text)
+            stream.reply.add(m.Finished("completed", anchor=stream.anchor))
+        return stream.reply
 
     def _answer(self, known: list[Exchange], job: m.Job) -> str:
         lines = [
@@ -105,8 +111,8 @@ class DemoMachine:
         if hidden := max(len(known) - _MAX_LISTED, 0):
             lines.append(f"(The last {_MAX_LISTED} are listed.)\n")
         for number, earlier in enumerate(known[hidden:], hidden + 1):
-            opening = headline(earlier.reply.replace("*", "").partition(".")[0], 40)
-            lines.append(f"{number}. {_quote(earlier.prompt, 100)}, answered {_quote(opening, 40)}")
+            first = headline(earlier.reply.replace("*", "").partition(".")[0], 40)
+            lines.append(f"{number}. {_quote(earlier.prompt, 100)}, answered {_quote(first, 40)}")
         return "\n".join(lines).rstrip()
 
 

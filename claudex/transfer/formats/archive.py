@@ -9,15 +9,14 @@ from typing import Any, Literal, TypeVar
 import msgspec
 from msgspec.structs import replace
 
-from claudex import attachments
-from claudex.engines.imported_turn import LAST_DATE
 from claudex.protocol.budget import Summary
 from claudex.protocol.commands import Enqueue
+from claudex.protocol.content import MAX_ATTACHMENT_BYTES, attachment_too_large
 from claudex.protocol.context import Exchange
-from claudex.protocol.draft import Draft, as_events
+from claudex.protocol.draft import as_events, fold
 from claudex.protocol.events import TurnEnded
 from claudex.protocol.failures import Refusal
-from claudex.protocol.records import Provider, Record
+from claudex.protocol.records import LAST_DATE, Provider, Record
 from claudex.protocol.text import headline
 from claudex.protocol.turns import Chat, Turn, Upload
 
@@ -27,7 +26,7 @@ FORMAT = "claudex-chat"
 VERSION = 1
 
 _ID = re.compile(r"[A-Za-z0-9_-]{1,64}")
-_MAX_UPLOAD = 3 * attachments.MAX_BYTES  # As base64, with the text of a PDF beside it.
+_MAX_UPLOAD = 3 * MAX_ATTACHMENT_BYTES  # As base64, with the text of a PDF beside it.
 
 
 class _Label(Record, frozen=True):
@@ -75,10 +74,7 @@ def portable(turn: Turn) -> Turn:
     turn = replace(turn, anchor=None, changes=changes, retry=None, silent_since=None)
     if turn.status != "running":
         return turn
-    draft = Draft(turn)
-    for event in (*as_events(turn), TurnEnded("interrupted")):
-        draft.apply(event)
-    return draft.turn()
+    return fold(turn, [*as_events(turn), TurnEnded("interrupted")])
 
 
 class Archive:
@@ -141,7 +137,7 @@ class Archive:
         if unknown := named_engines - providers:
             raise _invalid(f"the `provider` {min(unknown)} is not an engine here")
         if any(len(item) > _MAX_UPLOAD for item in self._document.attachments):
-            raise attachments.too_large()  # Before it is decoded, which would take its size again.
+            raise attachment_too_large()  # Before it is decoded, which would take its size again.
         held = {upload.attachment.attachment_id for upload in self.uploads()}
         summaries = (summary.summary_id for summary in self.summaries)
         for name in (chat.chat_id, *turns, *held, *queue, *summaries):

@@ -30,7 +30,7 @@ class _Effort(Wire):
     reasoning_effort: str
 
 
-class Listed(Wire):
+class ListedModel(Wire):
     id: str
     display_name: str = ""
     is_default: bool = False
@@ -44,12 +44,12 @@ class Listed(Wire):
 
 
 class ModelList(Wire):
-    data: list[Listed] = []
+    data: list[ListedModel] = []
 
     def default(self, config: Config) -> str | None:
         return config.model or next((model.id for model in self.data if model.is_default), None)
 
-    def find(self, name: str | None) -> Listed | None:
+    def find(self, name: str | None) -> ListedModel | None:
         return next((model for model in self.data if model.id == name), None)
 
 
@@ -90,8 +90,10 @@ class SkillList(Wire):
     def split(self, workspace: Workspace | None) -> tuple[list[ListedSkill], list[ListedSkill]]:
         """Those that may be used, and those of a folder that is not trusted."""
         found = [skill for entry in self.data for skill in entry.skills if skill.enabled]
-        barred = [] if workspace and workspace.trusted else [s for s in found if s.scope == "repo"]
-        return [skill for skill in found if skill not in barred], barred
+        untrusted = (
+            [] if workspace and workspace.trusted else [s for s in found if s.scope == "repo"]
+        )
+        return [skill for skill in found if skill not in untrusted], untrusted
 
     def offered(self, workspace: Workspace | None) -> tuple[Skill, ...]:
         return tuple(Skill(skill.name, skill.description) for skill in self.split(workspace)[0])
@@ -110,7 +112,7 @@ class _Hooks(Wire):
 class HookList(Wire):
     data: list[_Hooks] = []
 
-    def trusting(self, commands: Collection[str]) -> dict[str, object]:
+    def trust_state(self, commands: Collection[str]) -> dict[str, object]:
         """The `hooks.state` without which our hooks would be skipped in silence."""
         ours = (hook for entry in self.data for hook in entry.hooks if hook.command in commands)
         return {hook.key: {"trusted_hash": hook.current_hash} for hook in ours}

@@ -37,7 +37,7 @@ class _Applied(Struct):
     model: str | None = None
 
 
-class Hello(Struct):
+class Handshake(Struct):
     """The answers to `initialize` and `get_settings`, merged."""
 
     account: _Account = msgspec.field(default_factory=_Account)
@@ -47,7 +47,7 @@ class Hello(Struct):
     applied: _Applied = msgspec.field(default_factory=_Applied)
 
     @classmethod
-    def read(cls, fields: dict[str, Any]) -> "Hello":
+    def read(cls, fields: dict[str, Any]) -> "Handshake":
         try:
             return msgspec.convert(fields, cls)
         except msgspec.ValidationError:
