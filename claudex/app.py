@@ -135,9 +135,9 @@ async def open_gateway(
 
 @asynccontextmanager
 async def open_server(settings: Settings, *, passing: bool = False) -> AsyncIterator[Address]:
-    """Hold the data folder and serve it. Raises folder.Held if another process has it."""
+    """Hold the data folder and serve it. Raises folder.Locked if another process has it."""
     settings = replace(settings, spare=settings.spare and not passing)
-    with folder.hold(settings.data_dir) as hold:
+    with folder.lock(settings.data_dir) as publish:
         token = settings.token or folder.token(settings.data_dir)
         async with await listen(settings.port) as listener:
             port = listener.socket.getsockname()[1]
@@ -146,11 +146,11 @@ async def open_server(settings: Settings, *, passing: bool = False) -> AsyncIter
                 nursery.start_soon(Server(Guard(port, token), gateway, routes).run, listener)
 
             async with open_gateway(settings, serve=serve) as gateway:
-                holder = folder.Holder(os.getpid(), port, gateway.mode, passing)
-                hold.announce(holder)
+                owner = folder.LockOwner(os.getpid(), port, gateway.mode, passing)
+                publish(owner)
                 for provider, model in settings.models.items():
                     gateway.services.pool.keep_spare(provider, model)
-                yield Address(holder.url, token, gateway.mode)
+                yield Address(owner.url, token, gateway.mode)
 
 
 async def _start_features(nursery: trio.Nursery, settings: Settings, chats: Chats) -> list[Route]:

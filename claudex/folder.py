@@ -1,21 +1,20 @@
-"""The data folder: who holds it, and the token that is kept in it."""
+"""The data folder: its lock, and the token that is kept in it."""
 
 import fcntl
 import os
 import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import BinaryIO
 
 import msgspec
 
-from claudex.protocol.failures import Refusal
+from claudex.protocol.failures import os_errors
 from claudex.protocol.records import Record
 
 
-class Holder(Record, frozen=True):
-    """A `passing` holder is a command's own gateway, which ends when that command does."""
+class LockOwner(Record, frozen=True):
+    """The lock file's content. `passing` marks a command's own, temporary gateway."""
 
     pid: int
     port: int
@@ -27,27 +26,25 @@ class Holder(Record, frozen=True):
         return f"http://127.0.0.1:{self.port}"
 
 
-class Held(Exception):
-    """Another process has the folder. `holder` is None while that one is still starting."""
+class Locked(Exception):
+    """Another process has the folder. `server` is None unless that one is up and will stay."""
 
-    def __init__(self, holder: Holder | None) -> None:
-        self.holder = holder
-
-
-class Hold:
-    def __init__(self, root: Path, file: BinaryIO) -> None:
-        self._root = root
-        self._file = file
-
-    def announce(self, holder: Holder) -> None:
-        with _explained(self._root):
-            self._file.write(msgspec.json.encode(holder))
+    def __init__(self, owner: LockOwner | None) -> None:
+        self.server = owner if owner and not owner.passing else None
 
 
 @contextmanager
-def hold(root: Path) -> Iterator[Hold]:
-    """Take the folder, or raise Held. The system lets go of it however we end."""
-    with _explained(root):
+def lock(root: Path) -> Iterator[Callable[[LockOwner], None]]:
+    """Lock the folder until the process ends at the latest, or raise Locked.
+
+    Yields the function that writes the owner into the lock file.
+    """
+
+    def publish(owner: LockOwner) -> None:
+        with _errors(root):
+            file.write(msgspec.json.encode(owner))
+
+    with _errors(root):
         root.mkdir(mode=0o700, parents=True, exist_ok=True)
         file = open(root / "lock", "a+b", buffering=0, opener=_private)  # noqa: SIM115
     with file:
@@ -56,15 +53,15 @@ def hold(root: Path) -> Iterator[Hold]:
         except BlockingIOError:
             file.seek(0)
             try:
-                raise Held(msgspec.json.decode(file.read(), type=Holder)) from None
+                raise Locked(msgspec.json.decode(file.read(), type=LockOwner)) from None
             except msgspec.DecodeError:
-                raise Held(None) from None
+                raise Locked(None) from None
         file.truncate(0)
-        yield Hold(root, file)
+        yield publish
 
 
 def subfolder(root: Path, *names: str) -> Path:
-    with _explained(root):
+    with _errors(root):
         for name in names:
             root /= name
             root.mkdir(mode=0o700, exist_ok=True)
@@ -73,7 +70,7 @@ def subfolder(root: Path, *names: str) -> Path:
 
 def token(root: Path) -> str:
     """The folder's token, made on first use."""
-    with _explained(root), open(root / "token", "a+", opener=_private) as file:
+    with _errors(root), open(root / "token", "a+", opener=_private) as file:
         file.seek(0)
         if not (kept := file.read().strip()):
             file.write(f"{(kept := secrets.token_urlsafe(32))}\n")
@@ -84,14 +81,6 @@ def _private(path: str, flags: int) -> int:
     return os.open(path, flags, 0o600)
 
 
-@contextmanager
-def _explained(root: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise Refusal(
-            "storage",
-            "Cannot use the folder {root}: {cause}. Choose another with --data-dir.",
-            root=root,
-            cause=error.strerror,
-        ) from error
+def _errors(root: Path) -> AbstractContextManager[None]:
+    template = "Cannot use the folder {root}: {cause}. Choose another with --data-dir."
+    return os_errors("storage", template, root=root)

@@ -14,7 +14,7 @@ from claudex.builds.pictures.settings import ImageSettings
 from claudex.builds.prompts import settings as prompts
 from claudex.builds.prompts.settings import PromptSettings
 from claudex.engines.catalog import Engines, installed
-from claudex.protocol.failures import Refusal
+from claudex.protocol.failures import Refusal, os_errors
 from claudex.protocol.records import Identity, Provider
 from claudex.protocol.setting_values import seconds, word
 from claudex.sandbox.e2b import settings as e2b
@@ -110,15 +110,12 @@ def _read(named: Path | None) -> dict[str, str]:
     path = named or platformdirs.user_config_path("claudex") / ".env"
     if not named and not path.exists():
         return {}
+    unreadable = os_errors("bad_request", "Cannot read {path}: {cause}.", path=path)
     try:
-        with path.open(encoding="utf-8-sig") as file:
+        with unreadable, path.open(encoding="utf-8-sig") as file:
             values = dotenv_values(stream=file, interpolate=False)
     except UnicodeDecodeError as error:
         raise Refusal("bad_request", "{path} is not UTF-8. Save it as UTF-8.", path=path) from error
-    except OSError as error:
-        raise Refusal(
-            "bad_request", "Cannot read {path}: {cause}.", path=path, cause=error.strerror
-        ) from error
     for name in values.keys() - NAMES_OF_SETTINGS:
         log.warning("%s: %r is not a Claudex setting, and engines do not get it.", path, name)
     return {name: text for name, text in values.items() if text and name in NAMES_OF_SETTINGS}

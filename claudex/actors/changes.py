@@ -56,7 +56,7 @@ async def undo(services: Services, chat_id: str, turn_id: str) -> None:
         ):
             where = Notice.of("undo", "The files that it removed are kept in {folder}", folder=kept)
             note = replace(note, parts=(*note.parts, where))
-        await services.history.ask(turns.NoteUndo(chat_id, turn_id, note))
+        await services.history.ask(turns.RecordUndo(chat_id, turn_id, note))
 
 
 def _with_snapshots(changes: Changes) -> Changes:

@@ -15,7 +15,7 @@ from claudex.protocol.machine import Place
 from claudex.store import facts
 from claudex.store.chats import ReadChats
 from claudex.store.handoffs import RewriteSummary
-from claudex.store.search import FindWords
+from claudex.store.search import SearchChats
 
 
 class Gateway:
@@ -45,14 +45,14 @@ class Gateway:
                 busy = await services.activity.busy_chats()
                 return {"chats": [busy.get(chat.chat_id, Activity()).shown(chat) for chat in chats]}
             case c.Search(query):
-                return {"hits": await history.browse(FindWords(query))}
+                return {"hits": await history.browse(SearchChats(query))}
             case c.ListEngines():
                 return {"engines": [engine.public() for engine in services.engines.values()]}
             case c.GetEngine(provider, path):
                 workspace = await projects.workspace(services, Place(path, "ask")) if path else None
                 return await services.pool.describe(provider, workspace)
             case c.GetAllowances():
-                asked = {key: facts.Recall(facts.allowances(key)) for key in services.engines}
+                asked = {key: facts.ReadFact(facts.allowances(key)) for key in services.engines}
                 return {key: await history.ask(request) or [] for key, request in asked.items()}
             case c.GetDiff(chat_id, turn_id):
                 return await changes.diff(services, chat_id, turn_id)

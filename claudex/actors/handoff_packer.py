@@ -85,7 +85,7 @@ async def preview(services: Services, asked: c.PreviewHandoff) -> dict[str, obje
 
 async def told(services: Services, asked: c.GetHandoff) -> dict[str, object]:
     history = services.history
-    exchanges = await history.ask(handoffs.ReadTold(asked.turn_id))
+    exchanges = await history.ask(handoffs.ReadCarried(asked.turn_id))
     turn = await history.ask(turns.ReadTurn(asked.chat_id, asked.turn_id))
     summaries = await history.browse(handoffs.ReadSummaries(asked.chat_id))
     used = (s for s in summaries if turn.handoff and s.summary_id == turn.handoff.summary_id)

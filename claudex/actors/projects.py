@@ -44,7 +44,7 @@ async def trust(services: Services, command: c.Trust) -> dict[str, object]:
     if command.trusted and command.fingerprint != found.fingerprint:
         raise Refusal("conflict", "The folder's configuration has just changed. Look at it again.")
     fingerprint = found.fingerprint if command.trusted else None
-    await services.history.ask(facts.Remember(facts.trust(found.path), fingerprint))
+    await services.history.ask(facts.PutFact(facts.trust(found.path), fingerprint))
     return await describe(services, found.path)
 
 
@@ -107,4 +107,4 @@ async def inspect(services: Services, path: str) -> project.Project:
 async def _with_trust(services: Services, path: str) -> tuple[project.Project, str | None]:
     """The project, and its fingerprint when it was trusted."""
     found = await inspect(services, path)
-    return found, await services.history.ask(facts.Recall(facts.trust(found.path)))
+    return found, await services.history.ask(facts.ReadFact(facts.trust(found.path)))

@@ -11,9 +11,9 @@ import click
 import trio
 from msgspec.structs import replace
 
-from claudex.cli.asker import Asker
-from claudex.cli.client import Client, Events, connect
-from claudex.cli.common import ENGINE, FOLDER, command, say, signalled
+from claudex.cli.approvals import ApprovalPrompt
+from claudex.cli.client import Client, connect, events
+from claudex.cli.common import ENGINE, FOLDER, command, say, wait_for_signal
 from claudex.cli.printer import Printer
 from claudex.protocol import commands as c
 from claudex.protocol.content import MAX_ATTACHMENT_BYTES
@@ -55,7 +55,7 @@ async def ask(
         send = replace(send, attachments=tuple([await _upload(client, file) for file in attach]))
         if client.mode == "demo":
             say("Demo mode: this answer is simulated. For the real engines, use --live.")
-        ended = await _follow(client, send, Printer(stream=not no_stream))
+        ended = await _stream(client, send, Printer(stream=not no_stream))
     if error := ended.get("error"):
         say(f"Error: {error['message']}")
     elif ended["status"] == "interrupted":
@@ -88,26 +88,25 @@ async def _last_engine(client: Client, chat_id: str) -> str | None:
 
 async def _upload(client: Client, file: BinaryIO) -> str:
     name = quote(os.fsencode(Path(file.name).name), safe="")
-    uploaded = await client.call(
-        "POST", f"/api/attachments?name={name}", file.read(MAX_ATTACHMENT_BYTES + 1)
-    )
+    data = file.read(MAX_ATTACHMENT_BYTES + 1)
+    uploaded = await client.call("POST", f"/api/attachments?name={name}", data)
     return str(uploaded["attachmentId"])
 
 
-async def _follow(client: Client, send: c.Send, printer: Printer) -> dict[str, Any]:
+async def _stream(client: Client, send: c.Send, printer: Printer) -> dict[str, Any]:
     """Print the turn and return its last event. Ctrl-C stops the turn, not just the printing."""
 
     async def stop_on_signal() -> None:
-        await signalled()
+        await wait_for_signal()
         await client.call("POST", f"/api/chats/{send.chat_id}/interrupt")
 
     ended: dict[str, Any] | None = None
     async with client.open("POST", "/api/chat", send) as response, trio.open_nursery() as nursery:
         nursery.start_soon(stop_on_signal)
-        asker = Asker(client, send.chat_id)
-        nursery.start_soon(asker.run)
-        async for event in Events(response):
-            asker.hear(event)
+        approvals = ApprovalPrompt(client, send.chat_id)
+        nursery.start_soon(approvals.run)
+        async for event in events(response):
+            approvals.on_event(event)
             printer.show(event)
             ended = event if event["type"] == "turn.ended" else ended
         nursery.cancel_scope.cancel()

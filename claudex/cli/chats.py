@@ -6,7 +6,7 @@ import click
 
 from claudex.cli.client import connect
 from claudex.cli.common import command, say
-from claudex.cli.listing import moment, table
+from claudex.cli.listing import local_time, table
 from claudex.protocol.text import well_formed
 from claudex.settings import Settings
 
@@ -28,7 +28,7 @@ async def chats(settings: Settings, words: tuple[str, ...], archived: bool, limi
         else:
             query = urlencode({"archived": int(archived), "limit": limit})
             found = (await client.call("GET", f"/api/chats?{query}"))["chats"]
-            rows = [(c["chatId"], f"{moment(c['updatedAt'])} {c['title']}") for c in found]
+            rows = [(c["chatId"], f"{local_time(c['updatedAt'])} {c['title']}") for c in found]
     table(rows)
     if not rows:
         say(f"No chat was found in {client.mode} mode.")

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from claudex import folder
-from claudex.app import Address
-from claudex.cli.reach import reach
+from claudex.cli.gateway import Server, find_or_start
 from claudex.protocol.failures import Refusal
 from claudex.protocol.framing import LineBuffer
 from claudex.protocol.records import Failure
@@ -18,24 +17,13 @@ if TYPE_CHECKING:
     import httpx
 
 
-class Events:
+async def events(response: "httpx.Response") -> AsyncIterator[Any]:
     """An SSE answer, an event at a time."""
-
-    def __init__(self, response: "httpx.Response") -> None:
-        self._chunks = response.aiter_bytes()
-        self._buffer = LineBuffer()
-        self._lines: list[bytes] = []
-
-    def __aiter__(self) -> "Events":
-        return self
-
-    async def __anext__(self) -> Any:
-        while not self._lines:
-            lines = self._buffer.feed(await anext(self._chunks))
-            self._lines = [
-                x for x in lines[::-1] if isinstance(x, bytes) and x.startswith(b"data:")
-            ]
-        return msgspec.json.decode(self._lines.pop().removeprefix(b"data:"))
+    buffer = LineBuffer()
+    async for chunk in response.aiter_bytes():
+        for line in buffer.feed(chunk):
+            if isinstance(line, bytes) and line.startswith(b"data:"):
+                yield msgspec.json.decode(line.removeprefix(b"data:"))
 
 
 class Client:
@@ -61,7 +49,7 @@ class Client:
 
 @asynccontextmanager
 async def connect(settings: Settings) -> AsyncIterator[Client]:
-    async with reach(settings, passing=True) as found:
+    async with find_or_start(settings, temporary=True) as found:
         if settings.mode not in (None, found.mode):
             raise Refusal(
                 "conflict",
@@ -76,7 +64,7 @@ async def connect(settings: Settings) -> AsyncIterator[Client]:
 
 
 @asynccontextmanager
-async def connect_to(server: Address | folder.Holder, settings: Settings) -> AsyncIterator[Client]:
+async def connect_to(server: Server, settings: Settings) -> AsyncIterator[Client]:
     import httpx  # Late, because `serve` has no use for it.
 
     headers = {"authorization": f"Bearer {settings.token or folder.token(settings.data_dir)}"}
@@ -84,7 +72,7 @@ async def connect_to(server: Address | folder.Holder, settings: Settings) -> Asy
         async with httpx.AsyncClient(
             base_url=server.url, headers=headers, timeout=None, trust_env=False, verify=False
         ) as http:
-            yield Client(http, server.mode, isinstance(server, folder.Holder))
+            yield Client(http, server.mode, isinstance(server, folder.LockOwner))
     except* httpx.TransportError as errors:
         raise Refusal(
             "unavailable", "Lost the server at {url}. What it had stored is safe.", url=server.url

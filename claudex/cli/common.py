@@ -52,7 +52,7 @@ def say(message: str) -> None:
     click.echo(message, err=True)
 
 
-async def signalled(listening: Callable[[], None] = lambda: None) -> None:
+async def wait_for_signal(listening: Callable[[], None] = lambda: None) -> None:
     """Return when the user or the system asks us to stop."""
     with trio.open_signal_receiver(signal.SIGINT, signal.SIGTERM, signal.SIGHUP) as signals:
         listening()

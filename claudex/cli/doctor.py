@@ -20,7 +20,7 @@ from claudex.settings import Settings
 @command
 async def doctor(settings: Settings) -> int:
     """Check each real CLI, and what builds need. A key is found but not tried on a model."""
-    server = _holder(settings)
+    server = _running_server(settings)
     click.echo(f"Data folder  {settings.data_dir}")
     click.echo(f"Server       {f'{server.url} ({server.mode} mode)' if server else 'not running'}")
     if server and server.mode == "live":  # Its environment is the one that counts.
@@ -39,18 +39,18 @@ async def doctor(settings: Settings) -> int:
     return 0 if all(healthy) else 1
 
 
-def _holder(settings: Settings) -> folder.Holder | None:
+def _running_server(settings: Settings) -> folder.LockOwner | None:
     try:
-        with folder.hold(settings.data_dir):
+        with folder.lock(settings.data_dir):
             return None
-    except folder.Held as held:
-        return held.holder if held.holder and not held.holder.passing else None
+    except folder.Locked as locked:
+        return locked.server
 
 
 def _report(info: EngineInfo, settings: Settings) -> bool:
     engine = settings.engines[info.provider]
     fix = info.problem.message if info.problem else None
-    if info.version and _numbers(info.version) < _numbers(engine.oldest_version):
+    if info.version and _version_key(info.version) < _version_key(engine.oldest_version):
         fix = f"Claudex needs {engine.oldest_version} or newer. Run `{engine.upgrade}`."
     rows = {
         "Program": info.program,
@@ -67,5 +67,5 @@ def _report(info: EngineInfo, settings: Settings) -> bool:
     return not fix
 
 
-def _numbers(version: str) -> list[int]:
+def _version_key(version: str) -> list[int]:
     return [int(number) for number in re.findall(r"\d+", version)[:3]]

@@ -1,4 +1,4 @@
-"""A turn's events in a terminal or a pipe: the answer on stdout, remarks on stderr."""
+"""A turn's events in a terminal or a pipe: the answer on stdout, status lines on stderr."""
 
 import re
 import sys
@@ -15,34 +15,34 @@ class Printer:
         self._blocks: dict[int, str] = {}
         self._printed = ""
         self._mid_line = False  # On a terminal, which shows both streams.
-        self._behind = False  # Text was printed and then retracted.
+        self._retracted = False  # Text was printed and then retracted.
 
     def show(self, event: dict[str, Any]) -> None:
         match event:
             case {"type": "text.delta", "blockId": block, "text": text}:
                 self._blocks[block] = self._blocks.get(block, "") + text
-                if self._stream and self._behind:
+                if self._stream and self._retracted:
                     self._catch_up(final=False)
                 elif self._stream:
                     self._print(text)
             case {"type": "text.retracted", "blockId": block}:
                 del self._blocks[block]
-                self._behind = True
+                self._retracted = True
             case {"type": "turn.ended"}:
                 self._catch_up(final=True)
                 if self._printed and not self._printed.endswith("\n"):
                     self._print("\n")
                 self._blocks, self._printed = {}, ""
             case {"type": "turn.retrying", "retry": {"attempt": attempt, "reason": reason}}:
-                self._remark(f"retry {attempt}: {reason}")
+                self._status(f"retry {attempt}: {reason}")
             case {"type": "turn.notice", "notice": {"message": message}}:
-                self._remark(message)
+                self._status(message)
             case {"type": "action.updated", "action": {"status": status} as action}:
-                self._remark(f"{action['kind']} {status}: {action['title']}")
+                self._status(f"{action['kind']} {status}: {action['title']}")
             case {"type": "changes.updated", "changes": {"files": files}}:
-                self._remark(f"changed: {', '.join(file['path'] for file in files)}")
+                self._status(f"changed: {', '.join(file['path'] for file in files)}")
             case {"type": "turn.silent"}:
-                self._remark("the engine has gone quiet; Ctrl-C stops the turn")
+                self._status("the engine has gone quiet; Ctrl-C stops the turn")
 
     def _catch_up(self, *, final: bool) -> None:
         """What was printed cannot be taken back, but need not be repeated if it is said again."""
@@ -51,23 +51,23 @@ class Printer:
             return
         if not text.startswith(self._printed):
             self._print("\n")
-            self._remark("the engine withdrew the text above")
+            self._status("the engine withdrew the text above")
             self._printed = ""
-        self._behind = False
+        self._retracted = False
         self._print(text[len(self._printed) :])
 
     def _print(self, text: str) -> None:
         self._printed += text
         if text and sys.stdout.isatty():
             self._mid_line = not text.endswith("\n")
-        sys.stdout.buffer.write((inert(text) if sys.stdout.isatty() else text).encode())
+        sys.stdout.buffer.write((printable(text) if sys.stdout.isatty() else text).encode())
         sys.stdout.buffer.flush()
 
-    def _remark(self, message: str) -> None:
-        say("\n" * self._mid_line + f"[{inert(message)}]")
+    def _status(self, message: str) -> None:
+        say("\n" * self._mid_line + f"[{printable(message)}]")
         self._mid_line = False
 
 
-def inert(text: str) -> str:
+def printable(text: str) -> str:
     """Without the control characters by which a model's text could drive the terminal."""
     return _CONTROLS.sub("", text)

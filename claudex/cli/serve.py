@@ -8,10 +8,9 @@ from urllib.parse import quote, urlencode
 import click
 
 from claudex import folder
-from claudex.app import Address
-from claudex.cli.common import FOLDER, command, say, signalled
-from claudex.cli.reach import reach
-from claudex.folder import Holder
+from claudex.cli.common import FOLDER, command, say, wait_for_signal
+from claudex.cli.gateway import Server, find_or_start
+from claudex.folder import LockOwner
 from claudex.protocol.failures import Refusal
 from claudex.settings import DEFAULT_PORT, Settings
 
@@ -24,15 +23,15 @@ from claudex.settings import DEFAULT_PORT, Settings
 async def serve(settings: Settings, project: str | None, no_browser: bool) -> None:
     """Serve the page and the API on 127.0.0.1. With FOLDER, open on a new chat in that project."""
 
-    def show(server: Address | Holder) -> None:
+    def show(server: Server) -> None:
         fields = {"token": settings.token or folder.token(settings.data_dir), "project": project}
         fragment = urlencode({k: v for k, v in fields.items() if v}, quote_via=quote)
         click.echo(url := f"{server.url}/#{fragment}")
         if not no_browser:
             _open_browser(url)
 
-    async with reach(settings, passing=False) as server:
-        if isinstance(server, Holder):
+    async with find_or_start(settings, temporary=False) as server:
+        if isinstance(server, LockOwner):
             if project and settings.mode in (None, server.mode):
                 return show(server)
             raise Refusal(
@@ -50,7 +49,7 @@ async def serve(settings: Settings, project: str | None, no_browser: bool) -> No
         else:
             say("Claudex is in demo mode: replies are simulated. Ctrl-C stops it.")
             say("For the real engines, run `claudex --live` or `make run LIVE=1`.")
-        return await signalled(lambda: show(server))
+        return await wait_for_signal(lambda: show(server))
 
 
 def _open_browser(url: str) -> None:

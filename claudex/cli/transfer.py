@@ -4,21 +4,22 @@ import os
 import shutil
 import sys
 import tempfile
+from contextlib import closing
 from pathlib import Path
 from typing import IO, Any
 from urllib.parse import quote
 
 import click
 
-from claudex.cli.client import Client, Events, connect
+from claudex.cli.client import Client, connect, events
 from claudex.cli.common import ENGINE, command, say
-from claudex.cli.listing import metered, moment, table
-from claudex.cli.printer import inert
-from claudex.protocol.failures import Refusal
+from claudex.cli.listing import ProgressLine, local_time, table
+from claudex.cli.printer import printable
+from claudex.protocol.failures import Refusal, os_errors
 from claudex.protocol.records import Provider
 from claudex.protocol.text import count, well_formed
 from claudex.settings import Settings
-from claudex.transfer.sessions import explained
+from claudex.transfer.sessions import read_errors
 
 
 @click.command("import")
@@ -34,12 +35,12 @@ async def import_(settings: Settings, source: str | None) -> int:
         if not source:
             _list(await _sessions(client))
             return 0
-        ended = await _follow(client, *(_file(source) or await _session(client, source)))
+        ended = await _stream(client, *(_file(source) or await _session(client, source)))
     if ended["type"] == "import.failed":
-        say(inert(f"Error: {ended['error']['message']}"))
+        say(printable(f"Error: {ended['error']['message']}"))
         return 1
     for warning in ended["warnings"]:
-        say(inert(f"Warning: {warning['message']}"))
+        say(printable(f"Warning: {warning['message']}"))
     say(f"Brought in {count(ended['added'], 'turn')}." if ended["added"] else "Nothing was new.")
     if client.mode == "demo":
         say("Demo mode keeps chats of its own. To go on with the real engines, import with --live.")
@@ -60,11 +61,11 @@ async def import_(settings: Settings, source: str | None) -> int:
 async def export(settings: Settings, chat: str, kind: str | None, output: Path | None) -> None:
     """Write a chat's current branch as Markdown, or all of it as JSON that imports again."""
     kind = kind or ("json" if output and output.suffix.lower() == ".json" else "markdown")
-    with tempfile.TemporaryFile() as whole:  # So that a failure leaves FILE as it was.
+    with tempfile.TemporaryFile() as spool:  # So that a failure leaves FILE as it was.
         async with connect(settings) as client:
-            await _download(client, f"{_route(chat)}/export?format={kind}", whole)
-        whole.seek(0)
-        _deliver(whole, output)
+            await _download(client, f"{_chat_path(chat)}/export?format={kind}", spool)
+        spool.seek(0)
+        _write_out(spool, output)
 
 
 @click.command()
@@ -76,12 +77,12 @@ async def handback(settings: Settings, chat: str, engine: Provider) -> None:
     async with connect(settings) as client:
         name = settings.engines[engine].name
         say(f"Writing the chat into a new session of {name}'s. No model is called.")
-        session = await client.call("POST", f"{_route(chat)}/handback", {"provider": engine})
+        session = await client.call("POST", f"{_chat_path(chat)}/handback", {"provider": engine})
     say(f"To bring in what you add there, run: claudex import --live {session['sessionId']}")
     click.echo(session["command"])
 
 
-def _route(chat: str) -> str:
+def _chat_path(chat: str) -> str:
     return f"/api/chats/{quote(well_formed(chat), safe='').replace('.', '%2E')}"
 
 
@@ -95,7 +96,7 @@ def _list(sessions: list[dict[str, Any]]) -> None:
             (
                 session["sessionId"],
                 session["provider"],
-                moment(session["updatedAt"]),
+                local_time(session["updatedAt"]),
                 f"chat {session['chatId']}" if session["chatId"] else "",
                 Path(session["project"] or "").name,
                 session["title"],
@@ -113,7 +114,7 @@ def _file(source: str) -> tuple[str, object] | None:
         return "/api/imports", {"path": well_formed(str(path.absolute()))}
     if not (path.suffix or "/" in source or os.path.lexists(source)):
         return None
-    with explained(path):
+    with read_errors(path):
         return "/api/imports/json", path.read_bytes()
 
 
@@ -129,35 +130,31 @@ async def _session(client: Client, start: str) -> tuple[str, object]:
     return "/api/imports", {name: found[0][name] for name in ("provider", "sessionId")}
 
 
-async def _follow(client: Client, route: str, body: object) -> dict[str, Any]:
-    with metered() as meter:
+async def _stream(client: Client, route: str, body: object) -> dict[str, Any]:
+    with closing(ProgressLine()) as progress:
         async with client.open("POST", route, body) as response:
-            async for event in Events(response):
+            async for event in events(response):
                 if event["type"] != "import.progress":
                     return dict(event)
-                meter.show(f"Importing: {event['done'] / max(event['total'], 1):.0%}")
+                progress.show(f"Importing: {event['done'] / max(event['total'], 1):.0%}")
     raise Refusal("unavailable", "The import broke off. Run it again to finish it.")
 
 
 async def _download(client: Client, route: str, into: IO[bytes]) -> None:
-    with metered() as meter:
+    with closing(ProgressLine()) as progress:
         async with client.open("GET", route, None) as response:
             async for chunk in response.aiter_bytes():
                 into.write(chunk)
-                meter.show(f"Exporting: {into.tell() / 1e6:.0f} MB")
+                progress.show(f"Exporting: {into.tell() / 1e6:.0f} MB")
 
 
-def _deliver(whole: IO[bytes], output: Path | None) -> None:
+def _write_out(spool: IO[bytes], output: Path | None) -> None:
     if output:
-        try:
-            with output.open("wb") as file:
-                shutil.copyfileobj(whole, file)
-        except OSError as error:
-            raise Refusal(
-                "storage", "Cannot write {path}: {cause}.", path=output, cause=error.strerror
-            ) from error
+        disk = os_errors("storage", "Cannot write {path}: {cause}.", path=output)
+        with disk, output.open("wb") as file:
+            shutil.copyfileobj(spool, file)
     elif sys.stdout.isatty():
-        sys.stdout.writelines(inert(line.decode()) for line in whole)
+        sys.stdout.writelines(printable(line.decode()) for line in spool)
     else:
-        shutil.copyfileobj(whole, sys.stdout.buffer)
+        shutil.copyfileobj(spool, sys.stdout.buffer)
         sys.stdout.buffer.flush()

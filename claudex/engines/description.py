@@ -13,7 +13,7 @@ from claudex.engines.session_file import RowFile
 from claudex.protocol.machine import Abilities, Machine, Setup, Spawn
 from claudex.protocol.records import Identity, Words
 from claudex.sandbox import Launcher, Process
-from claudex.sandbox.host_info import SignIn
+from claudex.sandbox.host_info import Cli, SignIn
 
 
 class SessionHead(NamedTuple):
@@ -78,5 +78,10 @@ class Engine:
         return {**named, "colours": colours, "abilities": msgspec.to_builtins(self.abilities) | has}
 
     def home(self, environment: Mapping[str, str]) -> Path:
-        usual = Path(environment.get("HOME") or Path.home(), f".{self.identity.provider}")
-        return Path(environment.get(self.home_variable) or usual)
+        return home_of(self, environment)
+
+
+def home_of(engine: Engine | Cli, environment: Mapping[str, str]) -> Path:
+    """Where the user's own copy of the CLI keeps its settings and sessions."""
+    usual = Path(environment.get("HOME") or Path.home(), f".{engine.identity.provider}")
+    return Path(environment.get(engine.home_variable) or usual)

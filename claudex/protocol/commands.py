@@ -6,8 +6,8 @@ import msgspec
 from msgspec import UNSET, Meta, UnsetType
 
 from claudex.protocol.failures import Refusal
+from claudex.protocol.framing import sanitized
 from claudex.protocol.records import Message, Provider, Record
-from claudex.protocol.text import well_formed
 from claudex.protocol.turns import Access
 
 MAX_MESSAGE = 1_000_000
@@ -240,17 +240,6 @@ AnyCommand = AnyChatCommand | HandoffCommand | ProjectCommand | Lookup | Unwatch
 def parse(fields: object, kind: Any, *, strict: bool = True) -> Any:
     """Check a client's fields against a command. `strict=False` reads numbers from strings."""
     try:
-        return msgspec.convert(_all_well_formed(fields), kind, strict=strict)
-    except (msgspec.ValidationError, RecursionError) as error:
+        return msgspec.convert(sanitized(fields), kind, strict=strict)
+    except (msgspec.ValidationError, ValueError, RecursionError) as error:
         raise Refusal("bad_request", "{cause}. See docs/api.md.", cause=error) from error
-
-
-def _all_well_formed(value: Any) -> Any:
-    match value:
-        case str():
-            return well_formed(value)
-        case list() | tuple():
-            return [_all_well_formed(item) for item in value]
-        case dict():
-            return {well_formed(key): _all_well_formed(item) for key, item in value.items()}
-    return value

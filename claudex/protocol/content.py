@@ -41,3 +41,10 @@ def pieces(
             found.append(f"[Attached file {name}:]\n")
             found.append(Binary(attachment.media_type, base64.b64encode(data).decode()))
     return [*found, prompt] if prompt.strip() else found
+
+
+def text_of(blocks: object, separator: str = "") -> str:
+    """A message's content as either vendor's API spells it: a string, or blocks with `text`."""
+    if isinstance(blocks, list):
+        return separator.join(str(b.get("text", "")) for b in blocks if isinstance(b, dict))
+    return blocks if isinstance(blocks, str) else ""

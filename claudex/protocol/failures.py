@@ -2,15 +2,16 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from datetime import UTC, datetime
-from typing import Literal
+from typing import Literal, TypeVar
 
 from msgspec.structs import asdict, replace
 
 from claudex.protocol.records import LAST_DATE, Failure, Identity
 from claudex.protocol.text import headline
 
+E = TypeVar("E", bound=BaseException)
 Kind = Literal[
     "auth",
     "usage_limit",
@@ -84,8 +85,7 @@ class Refusal(Exception):
 
     @staticmethod
     def first_of(group: "BaseExceptionGroup[Refusal]") -> "Refusal":
-        first = group.exceptions[0]
-        return first if isinstance(first, Refusal) else Refusal.first_of(first)
+        return _first(group)
 
     @classmethod
     def from_failure(cls, failure: Failure) -> "Refusal":
@@ -93,13 +93,22 @@ class Refusal(Exception):
 
 
 @contextmanager
-def storage_errors(path: object) -> Iterator[None]:
-    """Turn an OSError about files at `path`, such as a full disk, into a Refusal."""
+def os_errors(kind: str, template: str, /, **params: object) -> Iterator[None]:
+    """Turn an OSError, such as a full disk, into a Refusal. Its reason fills in `{cause}`."""
     try:
         yield
     except* OSError as errors:
-        error: BaseException = errors
-        while isinstance(error, BaseExceptionGroup):
-            error = error.exceptions[0]
-        cause = getattr(error, "strerror", None) or error
-        raise Refusal("storage", "Cannot use {path}: {cause}.", path=path, cause=cause) from error
+        error = _first(errors)
+    else:
+        return
+    # Out here, since before Python 3.11.4 `except*` wraps what it raises in a group.
+    raise Refusal(kind, template, **params, cause=error.strerror or error) from error
+
+
+def storage_errors(path: object) -> AbstractContextManager[None]:
+    return os_errors("storage", "Cannot use {path}: {cause}.", path=path)
+
+
+def _first(group: BaseExceptionGroup[E]) -> E:
+    first = group.exceptions[0]
+    return _first(first) if isinstance(first, BaseExceptionGroup) else first

@@ -81,23 +81,24 @@ def decode(
     except (msgspec.DecodeError, UnicodeError):
         text = data if isinstance(data, str) else data.decode(errors="replace")
     try:
-        value: T = msgspec.convert(_all_well_formed(json.loads(text), (), deltas), decoder.type)
+        value: T = msgspec.convert(sanitized(json.loads(text), (), deltas), decoder.type)
     except (msgspec.ValidationError, RecursionError) as error:
         raise ValueError(str(error)) from error
     return value
 
 
-def _all_well_formed(value: Any, path: KeyPath, deltas: Collection[KeyPath]) -> Any:
+def sanitized(value: Any, path: KeyPath = (), deltas: Collection[KeyPath] = ()) -> Any:
+    """A JSON value with every string well formed, but for those at the paths in `deltas`."""
     match value:
         case str() if path not in deltas:
             return well_formed(value)
         case float() if not math.isfinite(value):
             raise ValueError(f"{value} is not a number in JSON")
-        case list():
-            return [_all_well_formed(item, (*path, ""), deltas) for item in value]
+        case list() | tuple():
+            return [sanitized(item, (*path, ""), deltas) for item in value]
         case dict():
             return {
-                well_formed(key): _all_well_formed(item, (*path, key), deltas)
+                well_formed(key): sanitized(item, (*path, key), deltas)
                 for key, item in value.items()
             }
     return value

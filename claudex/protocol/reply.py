@@ -66,9 +66,8 @@ class Reply:
         if block.half or not text.isascii():
             text = block.join_surrogates(text)
         if text:
-            self._items.append(
-                block.delta(block.id, text if block.pieces else block.separator + text)
-            )
+            delta = text if block.pieces else block.separator + text
+            self._items.append(block.delta(block.id, delta))
             block.pieces.append(text)
 
     def finish(self, key: Hashable, text: str, *, reasoning: bool = False) -> None:

@@ -6,7 +6,7 @@ import sys
 from collections import deque
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, assert_never
 
 import msgspec
 import trio
@@ -22,10 +22,10 @@ from claudex.speech import messages as m
 log = logging.getLogger(__name__)
 
 MAX_WAITING = 8
-PATIENCE_SECONDS = 240  # For one clip.
+CLIP_SECONDS = 240  # The most that one clip may take.
 
 # Two of the worker's libraries report on their use unless they are told not to.
-_PRIVATE = {"HF_HUB_DISABLE_TELEMETRY": "1", "ORT_DISABLE_TELEMETRY": "1"}
+_NO_TELEMETRY = {"HF_HUB_DISABLE_TELEMETRY": "1", "ORT_DISABLE_TELEMETRY": "1"}
 _REPORTS = msgspec.json.Decoder(m.Report)
 
 
@@ -41,6 +41,9 @@ class Unload(Message, frozen=True):
     pass
 
 
+Input = Describe | Load | Unload | m.Clip | ProcessEvent
+
+
 class Status(Record, frozen=True):
     """`done` and `total` are the bytes of a download. `error` is why the worker last ended."""
 
@@ -53,16 +56,16 @@ class Status(Record, frozen=True):
 
 class SpeechActor:
     def __init__(self, model: str, launcher: Launcher, home: Path, idle_seconds: float) -> None:
-        self._mailbox = Mailbox[Describe | Load | Unload | m.Clip | ProcessEvent](64)
+        self._mailbox = Mailbox[Input](64)
         self._model = model
         self._launcher = launcher
         argv = (sys.executable, "-P", "-m", "claudex.speech.worker", model)
-        self._spawn = Spawn(argv, str(home), _PRIVATE)
+        self._spawn = Spawn(argv, str(home), _NO_TELEMETRY)
         self._idle_seconds = idle_seconds
         self._status = Status(model)
         self._worker: Pipes | None = None
         self._serial = 0
-        self._owed: deque[Promise[Any]] = deque()
+        self._pending: deque[Promise[Any]] = deque()
         self._active_at = 0.0
 
     async def ask(self, message: Describe | Load | Unload | m.Clip) -> Any:
@@ -81,33 +84,38 @@ class SpeechActor:
 
     async def _serve(self) -> None:
         async for message, reply, _ in self._mailbox:
-            match message:
-                case ProcessEvent(serial, news) if self._worker and serial == self._serial:
-                    self._hear(news)
-                case Lull():
-                    self._keep_time()
-                case _ if reply:
-                    try:
-                        self._answer(message, reply)
-                    except Refusal as refusal:
-                        reply.give(refusal)
+            try:
+                answer = self._handle(message, reply)
+            except Refusal as refusal:
+                answer = refusal
+            if reply and answer:
+                reply.give(answer)
 
-    def _answer(self, message: Message, reply: Promise[Any]) -> None:
+    def _handle(self, message: Input | Lull, reply: Promise[Any] | None) -> Status | Refusal | None:
+        """The answer, if there is one yet."""
         match message:
-            case m.Clip() if len(self._owed) >= MAX_WAITING:
-                raise Refusal("unavailable", "Too much speech is waiting. Retry in a moment.")
+            case m.Clip() if len(self._pending) >= MAX_WAITING:
+                return Refusal("unavailable", "Too much speech is waiting. Retry in a moment.")
             case m.Clip():
-                self._wake().write(msgspec.json.encode(message) + b"\n")
-                self._owed.append(reply)
-                return
+                self._ensure_worker().write(msgspec.json.encode(message) + b"\n")
+                self._pending.append(reply or Promise())
+                return None
             case Load():
-                self._wake()
+                self._ensure_worker()
             case Unload():
                 self._end(Refusal("conflict", "The speech model was unloaded."))
-        reply.give(self._status)
+            case ProcessEvent(serial, event) if self._worker and serial == self._serial:
+                self._on_process_event(event)
+            case Lull():
+                self._check_deadline()
+            case Describe() | ProcessEvent():
+                pass
+            case _:
+                assert_never(message)
+        return self._status
 
-    def _wake(self) -> Pipes:
-        if not self._owed:  # Or new clips would keep a worker that is stuck alive.
+    def _ensure_worker(self) -> Pipes:
+        if not self._pending:  # Or new clips would keep a worker that is stuck alive.
             self._active_at = trio.current_time()
         if not self._worker:
             if not find_spec("faster_whisper"):
@@ -123,18 +131,18 @@ class SpeechActor:
             self._nursery.start_soon(self._worker.run, self._launcher, self._spawn, None)
         return self._worker
 
-    def _hear(self, news: Output | Exited) -> None:
-        if isinstance(news, Exited):
-            self._fail(Refusal("unavailable", "The speech process ended. {how}", how=news.detail))
+    def _on_process_event(self, event: Output | Exited) -> None:
+        if isinstance(event, Exited):
+            self._fail(Refusal("unavailable", "The speech process ended. {how}", how=event.detail))
             return
-        for line in news.lines:
+        for line in event.lines:
             try:
                 report = _REPORTS.decode(line if isinstance(line, bytes) else b"")
             except ValueError:
                 continue  # A native library may print to the same pipe.
-            self._note(report)
+            self._on_report(report)
 
-    def _note(self, report: m.Report) -> None:
+    def _on_report(self, report: m.Report) -> None:
         self._active_at = trio.current_time()
         match report:
             case m.Downloading(done, total):
@@ -143,20 +151,22 @@ class SpeechActor:
                 self._status = Status(self._model, "loading")
             case m.Ready():
                 self._status = Status(self._model, "ready")
-            case m.Broken(error):
+            case m.LoadFailed(error):
                 self._fail(Refusal.from_failure(error))
             case m.Transcript(text, seconds):
-                self._owed.popleft().give({"text": text, "seconds": seconds})
+                self._pending.popleft().give({"text": text, "seconds": seconds})
             case m.Refused(error):
-                self._owed.popleft().give(Refusal.from_failure(error))
+                self._pending.popleft().give(Refusal.from_failure(error))
+            case _:
+                assert_never(report)
 
-    def _keep_time(self) -> None:
+    def _check_deadline(self) -> None:
         """A download takes as long as it takes: the hub's client has its own timeouts."""
-        allowed = PATIENCE_SECONDS if self._owed else self._idle_seconds
+        allowed = CLIP_SECONDS if self._pending else self._idle_seconds
         deadline = self._active_at + allowed if self._status.state == "ready" else math.inf
         if trio.current_time() < deadline:
             self._mailbox.set_alarm(deadline)
-        elif self._owed:
+        elif self._pending:
             slow = Refusal(
                 "unavailable",
                 "The speech model took too long. Choose a smaller one with CLAUDEX_SPEECH_MODEL.",
@@ -165,15 +175,15 @@ class SpeechActor:
         else:
             self._end(gone())
 
-    def _fail(self, why: Refusal) -> None:
-        self._end(why)
-        self._status = Status(self._model, error=why.failure)
+    def _fail(self, reason: Refusal) -> None:
+        self._end(reason)
+        self._status = Status(self._model, error=reason.failure)
 
-    def _end(self, why: Refusal) -> None:
-        """`why` is for the clips that still wait."""
+    def _end(self, reason: Refusal) -> None:
+        """`reason` is for the clips that still wait."""
         if self._worker:
             self._worker.close()
         self._worker, self._status = None, Status(self._model)
         self._mailbox.set_alarm(math.inf)
-        while self._owed:
-            self._owed.popleft().give(Refusal.from_failure(why.failure))
+        while self._pending:
+            self._pending.popleft().give(Refusal.from_failure(reason.failure))

@@ -1,6 +1,6 @@
 """What the gateway and the speech worker say to each other, one JSON line at a time.
 
-The worker reports on its model until it is Ready or Broken, and then answers each Clip in order.
+The worker reports on its model until Ready or LoadFailed, and then answers each Clip in order.
 """
 
 from typing import Literal
@@ -34,8 +34,8 @@ class Ready(Message, frozen=True):
     pass
 
 
-class Broken(Message, frozen=True):
-    """There is no model to be had. These are the worker's last words."""
+class LoadFailed(Message, frozen=True):
+    """The worker exits after sending it."""
 
     error: Failure
 
@@ -51,4 +51,4 @@ class Refused(Message, frozen=True):
     error: Failure
 
 
-Report = Downloading | Loading | Ready | Broken | Transcript | Refused
+Report = Downloading | Loading | Ready | LoadFailed | Transcript | Refused

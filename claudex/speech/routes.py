@@ -14,7 +14,7 @@ MAX_BYTES = 25_000_000
 _LANGUAGES: dict[str, Language] = {code: code for code in get_args(Language)}
 
 
-def _asks(speech: SpeechActor, message: Describe | Load | Unload) -> Handler:
+def _handler(speech: SpeechActor, message: Describe | Load | Unload) -> Handler:
     async def handler(call: Call) -> Response:
         return json_response(await speech.ask(message))
 
@@ -32,8 +32,8 @@ async def _transcribe(speech: SpeechActor, call: Call) -> Response:
 
 def routes(speech: SpeechActor) -> tuple[Route, ...]:
     return (
-        Route("GET", "/api/speech", _asks(speech, Describe())),
-        Route("POST", "/api/speech", _asks(speech, Load())),
-        Route("DELETE", "/api/speech", _asks(speech, Unload())),
+        Route("GET", "/api/speech", _handler(speech, Describe())),
+        Route("POST", "/api/speech", _handler(speech, Load())),
+        Route("DELETE", "/api/speech", _handler(speech, Unload())),
         Route("POST", "/api/speech/transcriptions", partial(_transcribe, speech)),
     )

@@ -10,25 +10,25 @@ from claudex.speech import models
 from claudex.speech.whisper import Whisper
 
 
-def _tell(report: m.Report) -> None:
+def _send(report: m.Report) -> None:
     sys.stdout.buffer.write(msgspec.json.encode(report) + b"\n")
     sys.stdout.buffer.flush()
 
 
 def main(model: str) -> None:
     try:
-        folder = models.find(model, lambda done, total: _tell(m.Downloading(done, total)))
-        _tell(m.Loading())
+        folder = models.find(model, lambda done, total: _send(m.Downloading(done, total)))
+        _send(m.Loading())
         whisper = Whisper(folder)
     except Refusal as refusal:
-        _tell(m.Broken(refusal.failure))
+        _send(m.LoadFailed(refusal.failure))
         return
-    _tell(m.Ready())
+    _send(m.Ready())
     for line in sys.stdin.buffer:
         try:
-            _tell(whisper.transcribe(msgspec.json.decode(line, type=m.Clip)))
+            _send(whisper.transcribe(msgspec.json.decode(line, type=m.Clip)))
         except Refusal as refusal:
-            _tell(m.Refused(refusal.failure))
+            _send(m.Refused(refusal.failure))
 
 
 if __name__ == "__main__":

@@ -57,7 +57,7 @@ class Page(Record, frozen=True):
     siblings: dict[str, list[str]]
     rivals: dict[str, Turn]
 
-    def shown(self, current: Callable[[Turn], Turn]) -> dict[str, object]:
+    def public(self, current: Callable[[Turn], Turn]) -> dict[str, object]:
         """`current` gives a turn as it is now, which for a running one is more than is stored."""
         shown = []
         for turn in self.turns:
@@ -83,7 +83,7 @@ class ReadPage(Request[Page], frozen=True):
         return Page(chat, turns, siblings, rivals)
 
 
-class Follow(Request[None], frozen=True):
+class MoveHead(Request[None], frozen=True):
     """Move the head to the end of the newest branch through a turn."""
 
     chat_id: str

@@ -22,7 +22,7 @@ def window(provider: Provider, model: str | None) -> str:
     return f"window {provider} {model or ''}"
 
 
-class Recall(Request[Any], frozen=True):
+class ReadFact(Request[Any], frozen=True):
     name: str
 
     def run(self, db: Connection) -> Any:
@@ -30,7 +30,7 @@ class Recall(Request[Any], frozen=True):
         return msgspec.json.decode(row[0]) if row else None
 
 
-class Remember(Request[None], frozen=True):
+class PutFact(Request[None], frozen=True):
     name: str
     value: Any
 

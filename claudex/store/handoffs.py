@@ -1,4 +1,4 @@
-"""The requests that a handoff makes: its plan, its summaries, and the record of what it told."""
+"""The requests that a handoff makes: its plan, its summaries, and the record of what it carried."""
 
 from sqlite3 import Connection
 
@@ -32,8 +32,8 @@ class PlanTurn(Request[tuple[handoff.Plan, str | None]], frozen=True):
             branch.append(turn)
             if turn.anchor and handoff.anchors(turn, self.provider, self.profile):
                 query = "SELECT id, turn_id FROM sessions WHERE chat_id = ? AND id = ?"
-                standing = dict(db.execute(query, (self.chat_id, turn.anchor.session)))
-                plan = handoff.plan(branch[::-1], self.provider, self.profile, standing)
+                positions = dict(db.execute(query, (self.chat_id, turn.anchor.session)))
+                plan = handoff.plan(branch[::-1], self.provider, self.profile, positions)
                 if plan.start == "resume" or self.can_fork:
                     return plan, turn.turn_id
         return handoff.rebuild(branch[::-1]), None
@@ -57,7 +57,7 @@ class DropAnchor(Request[None], frozen=True):
 
 
 class ForgetPosition(Request[None], frozen=True):
-    """A session is about to move, so it no longer counts as standing anywhere."""
+    """A session is about to move, so it has no known position."""
 
     chat_id: str
     session: str
@@ -75,7 +75,8 @@ class ReadBudget(Request[int], frozen=True):
 
     def run(self, db: Connection) -> int:
         names = (facts.window(self.provider, model) for model in (self.model, None))
-        return budget_for(next(filter(None, (facts.Recall(name).run(db) for name in names)), None))
+        windows = (facts.ReadFact(name).run(db) for name in names)
+        return budget_for(next(filter(None, windows), None))
 
 
 class ReadSummaries(Request[list[Summary]], frozen=True):
@@ -96,7 +97,7 @@ class PutSummary(Request[None], frozen=True):
 
 
 class RewriteSummary(Request[Summary], frozen=True):
-    """Sessions that hold the old words lose their anchors, so that the new ones are told."""
+    """Sessions that hold the old words lose their anchors, so that the new ones are sent."""
 
     chat_id: str
     summary_id: str
@@ -108,18 +109,18 @@ class RewriteSummary(Request[Summary], frozen=True):
             raise Refusal("not_found", "This chat has no such summary.")
         summary = replace(found[0], text=self.text, edited=True)
         PutSummary(self.chat_id, summary).run(db)
-        told: set[Provider] = set()
+        affected: set[Provider] = set()
         query = "SELECT body FROM turns WHERE chat_id = ? ORDER BY rowid"
         for (body,) in db.execute(query, (self.chat_id,)).fetchall():
             turn = rows.TURN.decode(body)
             if turn.handoff and turn.handoff.summary_id == self.summary_id:
-                told.add(turn.provider)
-            if turn.anchor and turn.provider in told:
+                affected.add(turn.provider)
+            if turn.anchor and turn.provider in affected:
                 DropAnchor(self.chat_id, turn.turn_id).run(db)
         return summary
 
 
-class PutTold(Request[None], frozen=True):
+class PutCarried(Request[None], frozen=True):
     turn_id: str
     exchanges: tuple[Exchange, ...]
 
@@ -128,7 +129,7 @@ class PutTold(Request[None], frozen=True):
         db.execute("INSERT OR REPLACE INTO told VALUES (?, ?)", row)
 
 
-class ReadTold(Request[tuple[Exchange, ...]], frozen=True):
+class ReadCarried(Request[tuple[Exchange, ...]], frozen=True):
     turn_id: str
 
     def run(self, db: Connection) -> tuple[Exchange, ...]:

@@ -24,7 +24,7 @@ class ReadQueue(Request[dict[str, Enqueue]], frozen=True):
         return {key: _PROMPT.decode(body) for key, body in db.execute(query, (self.chat_id,))}
 
 
-def shown(queue: dict[str, Enqueue]) -> list[Queued]:
+def public(queue: dict[str, Enqueue]) -> list[Queued]:
     return [Queued(key, p.message, p.provider, p.attachments) for key, p in queue.items()]
 
 
@@ -51,7 +51,7 @@ class Push(Request[str], frozen=True):
         return self.queue_id
 
 
-class Reword(Request[None], frozen=True):
+class Edit(Request[None], frozen=True):
     chat_id: str
     queue_id: str
     message: str

@@ -6,11 +6,13 @@ from sqlite3 import Connection
 
 import msgspec
 
+from claudex.protocol.events import Event
 from claudex.protocol.failures import Refusal
 from claudex.protocol.turns import HIDDEN_PREFIX, Chat, Turn
 
 CHAT = msgspec.json.Decoder(Chat)
 TURN = msgspec.json.Decoder(Turn)
+_EVENTS: msgspec.json.Decoder[Event] = msgspec.json.Decoder(Event)
 
 
 def find_chat(db: Connection, chat_id: str) -> Chat | None:
@@ -62,6 +64,13 @@ def put_turn(db: Connection, chat_id: str, turn: Turn) -> None:
         },
     )
     attach(db, chat_id, (attachment.attachment_id for attachment in turn.attachments))
+
+
+def journal(db: Connection, turn_id: str) -> Iterator[Event]:
+    """The events of a running turn so far."""
+    query = "SELECT events FROM journal WHERE turn_id = ? ORDER BY rowid"
+    for (lines,) in db.execute(query, (turn_id,)):
+        yield from _EVENTS.decode_lines(lines)
 
 
 def attach(db: Connection, chat_id: str, attachment_ids: Iterable[str]) -> None:

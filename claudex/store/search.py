@@ -20,7 +20,7 @@ class Hit(Record, frozen=True):
     snippet: str
 
 
-class FindWords(Request[list[Hit]], frozen=True):
+class SearchChats(Request[list[Hit]], frozen=True):
     """Titles first, then each chat's newest turn that holds every word."""
 
     query: str
@@ -32,14 +32,14 @@ class FindWords(Request[list[Hit]], frozen=True):
         def holds(column: str) -> str:
             return " AND ".join([f"instr({column}, ?)"] * len(words))
 
-        titled = f"SELECT id, NULL FROM chats WHERE {holds('title_words')} ORDER BY updated_at DESC"
-        said = (
+        titles = f"SELECT id, NULL FROM chats WHERE {holds('title_words')} ORDER BY updated_at DESC"
+        turns = (
             f"SELECT chat_id, id, max(rowid) AS age FROM turns WHERE {holds('words')}"
             f" AND {rows.listed('chat_id')} GROUP BY chat_id ORDER BY age DESC"
         )
         found = {
             chat_id: turn_id
-            for query in (titled, said)
+            for query in (titles, turns)
             for chat_id, turn_id, *_ in db.execute(f"{query} LIMIT {_MAX_HITS}", words)
         }
         return [_hit(db, *pair, words[0]) for pair in list(found.items())[:_MAX_HITS]]

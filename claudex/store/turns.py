@@ -2,16 +2,15 @@
 
 from sqlite3 import Connection
 
-import msgspec
 from msgspec.structs import replace
 
-from claudex.protocol.draft import Draft
-from claudex.protocol.events import Event, TurnEnded
+from claudex.protocol.draft import fold
+from claudex.protocol.events import TurnEnded
 from claudex.protocol.turn_request import derived_request_id
 from claudex.protocol.turns import Chat, Turn
 from claudex.store import attachments, facts, rows
 from claudex.store.database import Request
-from claudex.store.handoffs import DropAnchor
+from claudex.store.handoffs import DropAnchor, ForgetPosition
 
 
 class FindRequest(Request[list[Turn]], frozen=True):
@@ -20,9 +19,8 @@ class FindRequest(Request[list[Turn]], frozen=True):
 
     def run(self, db: Connection) -> list[Turn]:
         query = "SELECT body FROM turns WHERE chat_id = ? AND request_id IN (?, ?) ORDER BY rowid"
-        found = db.execute(
-            query, (self.chat_id, self.request_id, derived_request_id(self.request_id))
-        )
+        ids = (self.request_id, derived_request_id(self.request_id))
+        found = db.execute(query, (self.chat_id, *ids))
         return [rows.TURN.decode(body) for (body,) in found]
 
 
@@ -47,8 +45,8 @@ class BeginTurns(Request[None], frozen=True):
         rows.put_chat(db, self.chat)
         for turn in self.turns:
             rows.put_turn(db, chat_id, turn)
-        sessions = ((chat_id, session) for session in self.moving)
-        db.executemany("DELETE FROM sessions WHERE chat_id = ? AND id = ?", sessions)
+        for session in self.moving:
+            ForgetPosition(chat_id, session).run(db)
         db.execute("DELETE FROM queue WHERE id = ?", (self.queue_id,))
 
 
@@ -72,11 +70,11 @@ class EndTurn(Request[None], frozen=True):
             row = (self.chat_id, turn.anchor.session, turn.turn_id)
             db.execute("INSERT OR REPLACE INTO sessions VALUES (?, ?, ?)", row)
         if turn.usage and (window := turn.usage.context_window):
-            facts.Remember(facts.window(turn.provider, turn.model), window).run(db)
+            facts.PutFact(facts.window(turn.provider, turn.model), window).run(db)
 
 
-class NoteUndo(Request[None], frozen=True):
-    """Mark a turn's changes as undone, and put `note` at the head so that engines hear of it."""
+class RecordUndo(Request[None], frozen=True):
+    """Mark a turn's changes as undone, and put `note` at the head so that engines are sent it."""
 
     chat_id: str
     turn_id: str
@@ -86,7 +84,7 @@ class NoteUndo(Request[None], frozen=True):
         chat, turn = rows.get_chat(db, self.chat_id), rows.get_turn(db, self.chat_id, self.turn_id)
         changes = turn.changes and replace(turn.changes, undone=True)
         rows.put_turn(db, self.chat_id, replace(turn, changes=changes))
-        # A branch that leaves before the note must not fork from a session that never heard it.
+        # A branch that leaves before the note must not fork from a session that never got it.
         later = [self.turn_id]
         for turn_id in later:
             later += rows.children(db, self.chat_id, turn_id)
@@ -100,14 +98,8 @@ class Recover(Request[None], frozen=True):
     """Mark the turns that a crash left open as interrupted, keeping what they had said."""
 
     def run(self, db: Connection) -> None:
-        decoder: msgspec.json.Decoder[Event] = msgspec.json.Decoder(Event)
         for chat_id, body in db.execute("SELECT chat_id, body FROM turns WHERE running").fetchall():
             turn = rows.TURN.decode(body)
-            draft = Draft(turn)
-            query = "SELECT events FROM journal WHERE turn_id = ? ORDER BY rowid"
-            for (lines,) in db.execute(query, (turn.turn_id,)):
-                for event in decoder.decode_lines(lines):
-                    draft.apply(event)
-            draft.apply(TurnEnded("interrupted"))
-            EndTurn(chat_id, draft.turn()).run(db)
+            events = [*rows.journal(db, turn.turn_id), TurnEnded("interrupted")]
+            EndTurn(chat_id, fold(turn, events)).run(db)
         attachments.drop_unsent(db)

@@ -1,8 +1,7 @@
-"""Bringing an exported chat back in. What the store already holds of it stays as it is."""
+"""Importing an exported chat. What the store already holds of it stays as it is."""
 
 import secrets
 from collections.abc import Iterator, Mapping
-from mmap import mmap
 
 import trio
 from msgspec.structs import replace
@@ -17,11 +16,11 @@ from claudex.store.attachments import PutUpload
 from claudex.store.chats import FindChat
 from claudex.store.queue import MAX_QUEUED
 from claudex.transfer import store as stored
-from claudex.transfer.formats.archive import Archive, careful
-from claudex.transfer.progress import Ended, Progress, Tell, project_here
+from claudex.transfer.formats.archive import Archive, capped_access
+from claudex.transfer.progress import Ended, OnProgress, Progress, local_project
 
 
-async def restore(gateway: Gateway, data: bytes | mmap, tell: Tell) -> Ended:
+async def restore(gateway: Gateway, data: bytes | memoryview, send: OnProgress) -> Ended:
     services, history = gateway.services, gateway.services.history
     archive = await trio.to_thread.run_sync(Archive, data, services.engines.keys())
     if len(archive.queue(archive.chat)) > MAX_QUEUED:
@@ -31,22 +30,22 @@ async def restore(gateway: Gateway, data: bytes | mmap, tell: Tell) -> Ended:
         chat = await history.ask(FindChat(chat_id)) or await _new_chat(chat_id, archive, warnings)
         # Attachments go first, so that one which is refused leaves no half of a chat behind.
         records: dict[str, Attachment] = {}
-        uploads = (_examined(services, upload) for upload in archive.uploads())
+        uploads = (_checked_upload(services, upload) for upload in archive.uploads())
         while upload := await trio.to_thread.run_sync(next, uploads, None):
             await history.ask(PutUpload(upload))
             records[upload.attachment.attachment_id] = upload.attachment
-            await tell(Progress(len(records), archive.items))
+            await send(Progress(len(records), archive.items))
         batches, done, added = _batches(archive, records), len(records), 0
         while entries := await trio.to_thread.run_sync(next, batches, None):
             added += await history.ask(stored.Merge(chat, entries))
             done += len(entries)
-            await tell(Progress(done, archive.items))
+            await send(Progress(done, archive.items))
         queue = {}
-        if added or not chat.head:  # Otherwise the file is old news, and its queue may have gone.
-            theirs, queue = archive.chat, archive.queue(chat)
-            updated_at = max(chat.updated_at, theirs.updated_at)
+        if added or not chat.head:  # Otherwise the file is outdated, and its queue may have gone.
+            exported, queue = archive.chat, archive.queue(chat)
+            updated_at = max(chat.updated_at, exported.updated_at)
             chat = replace(
-                chat, head=theirs.head, undecided=theirs.undecided, updated_at=updated_at
+                chat, head=exported.head, undecided=exported.undecided, updated_at=updated_at
             )
         if queued := await history.ask(stored.Complete(chat, archive.summaries, queue)):
             warnings.append(
@@ -62,29 +61,29 @@ async def restore(gateway: Gateway, data: bytes | mmap, tell: Tell) -> Ended:
 
 async def _chat_id(services: Services, archive: Archive) -> str:
     """A chat is known by its turns, since two unrelated ones may have been given the same id."""
-    holders = await services.history.browse(stored.FindHolders(archive.turn_ids))
-    if len(holders) > 1:
+    chat_ids = await services.history.browse(stored.FindChatsOfTurns(archive.turn_ids))
+    if len(chat_ids) > 1:
         raise Refusal("conflict", "This file mixes turns of several chats. Nothing was imported.")
-    if holders:
-        return holders.pop()
+    if chat_ids:
+        return chat_ids.pop()
     taken = await services.history.ask(FindChat(archive.chat.chat_id))
     return secrets.token_hex(6) if taken else archive.chat.chat_id
 
 
 async def _new_chat(chat_id: str, archive: Archive, warnings: list[Words]) -> Chat:
-    theirs = archive.chat
-    folder = await project_here(theirs.project, warnings)
-    access = careful(theirs.access) if folder else None
-    if folder and access != theirs.access:
+    exported = archive.chat
+    folder = await local_project(exported.project, warnings)
+    access = capped_access(exported.access) if folder else None
+    if folder and access != exported.access:
         warnings.append(
             Words.of("access", "A file cannot grant access, so this chat asks before it acts.")
         )
     return replace(
-        theirs, chat_id=chat_id, head=None, undecided=False, project=folder, access=access
+        exported, chat_id=chat_id, head=None, undecided=False, project=folder, access=access
     )
 
 
-def _examined(services: Services, upload: Upload) -> Upload:
+def _checked_upload(services: Services, upload: Upload) -> Upload:
     """Its content decides what it is, as for any upload."""
     claimed = upload.attachment
     found = examine(claimed.name, upload.data, services.engines.without_pdf())
@@ -94,9 +93,9 @@ def _examined(services: Services, upload: Upload) -> Upload:
 
 def _batches(archive: Archive, records: Mapping[str, Attachment]) -> Iterator[list[stored.Entry]]:
     entries, room = [], stored.BATCH_BYTES
-    for turn, told, size in archive.turns():
+    for turn, carried, size in archive.turns():
         attachments = tuple(records[file.attachment_id] for file in turn.attachments)
-        entries.append(stored.Entry(replace(turn, attachments=attachments), told))
+        entries.append(stored.Entry(replace(turn, attachments=attachments), carried))
         if (room := room - size) < 0:
             yield entries
             entries, room = [], stored.BATCH_BYTES

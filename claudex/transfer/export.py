@@ -1,6 +1,6 @@
 """Writing a chat out, a batch at a time. The chat may go on meanwhile."""
 
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Callable, Iterator
 
 import msgspec
 import trio
@@ -9,25 +9,24 @@ from claudex.actors.services import Services
 from claudex.store.attachments import ReadUpload
 from claudex.transfer.formats import archive, markdown
 from claudex.transfer.store import Entry, Outline, ReadEntries
+from claudex.web.http import Write
 
-Write = Callable[[bytes], Awaitable[None]]
-
-_MOST_TURNS = 100
+_BATCH_TURNS = 100
 
 
 async def as_markdown(services: Services, outline: Outline, write: Write) -> None:
     def section(entry: Entry) -> bytes:
         return markdown.section(entry.turn, services.engines.name_of(entry.turn.provider)).encode()
 
-    await write(markdown.opening(outline.chat).encode())
+    await write(markdown.header(outline.chat).encode())
     await _turns(services, outline, list(_ancestry(outline))[::-1], section, b"", write)
 
 
 async def as_json(services: Services, outline: Outline, write: Write) -> None:
     def item(entry: Entry) -> bytes:
-        return archive.turn_item(entry.turn, entry.told)
+        return archive.turn_item(entry.turn, entry.carried)
 
-    await write(archive.opening(outline.chat, outline.summaries, outline.queue))
+    await write(archive.header(outline.chat, outline.summaries, outline.queue))
     await _turns(services, outline, list(outline.parents), item, archive.BETWEEN_ITEMS, write)
     await write(archive.BEFORE_ATTACHMENTS)
     for number, attachment_id in enumerate(outline.attachment_ids):
@@ -40,14 +39,14 @@ async def _turns(
     services: Services,
     outline: Outline,
     turn_ids: list[str],
-    spell: Callable[[Entry], bytes],
+    render: Callable[[Entry], bytes],
     between: bytes,
     write: Write,
 ) -> None:
     done = 0
-    while wanted := turn_ids[done : done + _MOST_TURNS]:
+    while wanted := turn_ids[done : done + _BATCH_TURNS]:
         entries = await services.history.browse(ReadEntries(outline.chat.chat_id, wanted))
-        text = await trio.to_thread.run_sync(between.join, map(spell, entries))
+        text = await trio.to_thread.run_sync(between.join, map(render, entries))
         await write(between * bool(done) + text)
         done += len(entries)
 

@@ -1,4 +1,4 @@
-"""What an import tells its caller, on the way and at the end."""
+"""What an import reports, on the way and at the end."""
 
 from collections.abc import Awaitable, Callable
 
@@ -22,10 +22,10 @@ class Ended(Message, frozen=True, tag="import.ended"):
     warnings: list[Words]
 
 
-Tell = Callable[[Progress], Awaitable[None]]
+OnProgress = Callable[[Progress], Awaitable[None]]
 
 
-async def project_here(folder: str | None, warnings: list[Words]) -> str | None:
+async def local_project(folder: str | None, warnings: list[Words]) -> str | None:
     """A chat whose folder is missing could take no turn, so it comes in as a plain chat."""
     try:
         return await trio.to_thread.run_sync(project.locate, folder) if folder else None

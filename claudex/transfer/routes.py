@@ -10,11 +10,11 @@ import msgspec
 import trio
 
 from claudex.protocol import commands as c
-from claudex.protocol.failures import Refusal
+from claudex.protocol.failures import Refusal, os_errors
 from claudex.protocol.records import Provider
 from claudex.transfer import archive_import, session_import, terminals
 from claudex.transfer.export import as_json, as_markdown
-from claudex.transfer.progress import Ended, Tell
+from claudex.transfer.progress import Ended, OnProgress
 from claudex.transfer.store import ReadOutline
 from claudex.web.handlers import Call, Route
 from claudex.web.http import Response, Write, json_response
@@ -27,15 +27,11 @@ _FORMATS = {
 }
 
 
-class _OfChat(c.Command, frozen=True):
-    chat_id: c.ChatId
-
-
-class _Export(_OfChat, frozen=True):
+class _Export(c.ChatCommand, frozen=True):
     format: Literal["markdown", "json"] = "markdown"
 
 
-class _HandBack(_OfChat, frozen=True):
+class _HandBack(c.ChatCommand, frozen=True):
     provider: Provider
 
 
@@ -46,21 +42,21 @@ class _Import(c.Command, frozen=True):
 
 
 async def _export(call: Call) -> Response:
-    asked: _Export = await call.command(_Export)
-    services, (spell, content_type, suffix) = call.gateway.services, _FORMATS[asked.format]
-    outline = await services.history.browse(ReadOutline(asked.chat_id))
-    headers = {"content-disposition": f'attachment; filename="{asked.chat_id}.{suffix}"'}
-    return Response(partial(spell, services, outline), content_type, headers=headers)
+    query: _Export = await call.command(_Export)
+    services, (render, content_type, suffix) = call.gateway.services, _FORMATS[query.format]
+    outline = await services.history.browse(ReadOutline(query.chat_id))
+    headers = {"content-disposition": f'attachment; filename="{query.chat_id}.{suffix}"'}
+    return Response(partial(render, services, outline), content_type, headers=headers)
 
 
 async def _hand_back(call: Call) -> Response:
-    asked: _HandBack = await call.command(_HandBack)
-    return json_response(await terminals.hand_back(call.gateway, asked.chat_id, asked.provider))
+    query: _HandBack = await call.command(_HandBack)
+    return json_response(await terminals.hand_back(call.gateway, query.chat_id, query.provider))
 
 
 async def _terminal(call: Call) -> Response:
-    asked: _OfChat = await call.command(_OfChat)
-    sessions = await terminals.of_chat(call.gateway.services, asked.chat_id)
+    query: c.ChatCommand = await call.command(c.ChatCommand)
+    sessions = await terminals.of_chat(call.gateway.services, query.chat_id)
     return json_response({"sessions": sessions})
 
 
@@ -69,43 +65,40 @@ async def _sessions(call: Call) -> Response:
 
 
 async def _import_session(call: Call) -> Response:
-    match await call.command(_Import):
-        case _Import(provider, str(session_id), None) if provider:
-            session = await session_import.by_id(call.gateway.services, provider, session_id)
-        case _Import(None, None, str(path)):
-            session = await session_import.by_path(call.gateway.services, path)
-        case _:
-            raise Refusal("bad_request", "Give `provider` and `sessionId`, or else `path`.")
-    return _followed(partial(session_import.bring_in, call.gateway, session))
+    query: _Import = await call.command(_Import)
+    provider, session_id, path = query.provider, query.session_id, query.path
+    if provider and session_id and not path:
+        session = await session_import.by_id(call.gateway.services, provider, session_id)
+    elif path and not provider and not session_id:
+        session = await session_import.by_path(call.gateway.services, path)
+    else:
+        raise Refusal("bad_request", "Give `provider` and `sessionId`, or else `path`.")
+    return _with_progress(partial(session_import.run, call.gateway, session))
 
 
 async def _import_export(call: Call) -> Response:
     """The upload goes to a nameless file, and is read from there by mapping it."""
     too_large = Refusal("too_large", "An export can be imported up to 2 GB.")
-    try:
-        with tempfile.TemporaryFile() as file:
-            spool = trio.wrap_file(file)
-            await call.connection.stream_body(spool.write, MAX_EXPORT, too_large)
-            await spool.flush()
-            data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if file.tell() else b""
-    except OSError as error:
-        raise Refusal(
-            "storage", "The file could not be kept while it is read: {cause}.", cause=error.strerror
-        ) from error
-    return _followed(partial(archive_import.restore, call.gateway, data))
+    disk = os_errors("storage", "The file could not be kept while it is read: {cause}.")
+    with disk, tempfile.TemporaryFile() as file:
+        spool = trio.wrap_file(file)
+        await call.connection.stream_body(spool.write, MAX_EXPORT, too_large)
+        await spool.flush()
+        data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if file.tell() else b""
+    return _with_progress(partial(archive_import.restore, call.gateway, memoryview(data)))
 
 
-def _followed(work: Callable[[Tell], Awaitable[Ended]]) -> Response:
+def _with_progress(work: Callable[[OnProgress], Awaitable[Ended]]) -> Response:
     """Runs an import as its answer is written, so it stops if the client leaves."""
 
     async def stream(write: Write) -> None:
-        async def tell(event: object) -> None:
+        async def send(event: object) -> None:
             await write(b"data: %b\n\n" % msgspec.json.encode(event))
 
         try:
-            await tell(await work(tell))
+            await send(await work(send))
         except Refusal as refusal:
-            await tell({"type": "import.failed", "error": refusal.failure})
+            await send({"type": "import.failed", "error": refusal.failure})
 
     return Response(stream, "text/event-stream; charset=utf-8")
 

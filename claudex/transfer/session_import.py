@@ -1,7 +1,7 @@
 """Copying a terminal session into a chat.
 
 A turn's id is made from the session's own name for its prompt, so importing again finds what is
-already there. Each batch leaves a sound chat, and an import that was stopped can be taken up.
+already there. Each batch leaves a sound chat, and an import that was stopped can be run again.
 """
 
 import base64
@@ -27,8 +27,8 @@ from claudex.protocol.turns import Chat, Upload
 from claudex.store.attachments import PutUpload
 from claudex.store.chats import FindChat
 from claudex.transfer import store as stored
-from claudex.transfer.progress import Ended, Progress, Tell, project_here
-from claudex.transfer.sessions import Session, explained
+from claudex.transfer.progress import Ended, OnProgress, Progress, local_project
+from claudex.transfer.sessions import Session, read_errors
 from claudex.transfer.terminals import NOTE, sessions_of
 
 _STEP_BYTES = 2_000_000  # Of the file, between two chances to report progress and to be stopped.
@@ -48,19 +48,21 @@ async def by_path(services: Services, path: str) -> Session:
     return await trio.to_thread.run_sync(sessions_of(services).describe, Path(path))
 
 
-async def bring_in(gateway: Gateway, session: Session, tell: Tell) -> Ended:
+async def run(gateway: Gateway, session: Session, send: OnProgress) -> Ended:
     services, provider, session_id = gateway.services, session.provider, session.session_id
-    await services.history.ask(stored.RequireForeign(session_id))
+    await services.history.ask(stored.RequireNotOurs(session_id))
     known = await _known(services, provider, session_id)
     chat_id = known.chat_id if known else _digest(provider, session_id)[:12]
     async with gateway.chats.exclusive(chat_id):
         # Asked again, in case the chat was deleted before we had it.
         known = await _known(services, provider, session_id)
         fresh = stored.Terminal(provider, session_id, chat_id, session.project, session.path)
-        return await _copy(services, session, known or fresh, tell)
+        return await _copy(services, session, known or fresh, send)
 
 
-async def _copy(services: Services, session: Session, known: stored.Terminal, tell: Tell) -> Ended:
+async def _copy(
+    services: Services, session: Session, known: stored.Terminal, send: OnProgress
+) -> Ended:
     history, warnings = services.history, list[Words]()
     before = await history.ask(FindChat(known.chat_id))
     chat = before or await _new_chat(known, session, warnings)
@@ -73,7 +75,7 @@ async def _copy(services: Services, session: Session, known: stored.Terminal, te
         if entries:
             dated = replace(chat, created_at=batches.began, updated_at=session.updated_at)
             added += await history.ask(stored.Merge(dated, entries, known))
-        await tell(batches.progress)
+        await send(batches.progress)
     if not (after := await history.ask(FindChat(chat.chat_id))):
         raise Refusal("bad_request", "{path} holds no prompt to import.", path=session.path)
     read = replace(known, path=session.path, reached=reader.files[-1].offset)
@@ -96,12 +98,12 @@ async def _known(services: Services, provider: Provider, session_id: str) -> sto
 
 
 async def _new_chat(known: stored.Terminal, session: Session, warnings: list[Words]) -> Chat:
-    folder = await project_here(session.project, warnings)
+    folder = await local_project(session.project, warnings)
     return Chat(known.chat_id, session.title, None, 0, 0, folder, "ask" if folder else None)
 
 
 class _Batches:
-    """Turns what a reader copies into turns of one chat. `take` blocks."""
+    """Turns what a reader yields into turns of one chat. `take` blocks."""
 
     def __init__(
         self,
@@ -115,7 +117,7 @@ class _Batches:
         self.began = 0.0
         self.branch: set[str] = set()
         self._reader = reader
-        self._copies = reader.turns()
+        self._turns = reader.turns()
         self._known = known
         self._chat = chat
         self._warnings = warnings
@@ -137,9 +139,9 @@ class _Batches:
         entries: list[stored.Entry] = []
         uploads: list[Upload] = []
         size, until = 0, self._read + _STEP_BYTES
-        with explained(self._known.path):
-            for copied in self._copies:
-                if copied and (entry := self._placed(copied, uploads)):
+        with read_errors(self._known.path):
+            for imported in self._turns:
+                if imported and (entry := self._entry(imported, uploads)):
                     entries.append(entry)
                     size += len(msgspec.json.encode(entry))
                 if size > stored.BATCH_BYTES or self._read > until:
@@ -147,8 +149,8 @@ class _Batches:
         self._ended = True
         return entries, uploads
 
-    def _placed(self, copied: ImportedTurn, uploads: list[Upload]) -> stored.Entry | None:
-        turn, parent_id = copied.turn, self._parent_id
+    def _entry(self, imported: ImportedTurn, uploads: list[Upload]) -> stored.Entry | None:
+        turn, parent_id = imported.turn, self._parent_id
         carried = self._known.carried.get(turn.turn_id)
         if turn.message == NOTE and turn.blank and not carried:
             return None
@@ -157,15 +159,15 @@ class _Batches:
         if carried:
             return None
         self.began = self.began or turn.created_at
-        files = list(self._examined(turn_id, copied))
+        files = list(self._uploads(turn_id, imported))
         uploads += files
         attachments = tuple(upload.attachment for upload in files)
         place = {"turn_id": turn_id, "parent_id": parent_id, "project": self._chat.project}
         return stored.Entry(replace(turn, attachments=attachments, **place))
 
-    def _examined(self, turn_id: str, copied: ImportedTurn) -> list[Upload]:
+    def _uploads(self, turn_id: str, imported: ImportedTurn) -> list[Upload]:
         uploads = []
-        for number, (media_type, data) in enumerate(copied.files, 1):
+        for number, (media_type, data) in enumerate(imported.files, 1):
             name = f"pasted-{number}{mimetypes.guess_extension(media_type) or ''}"
             try:
                 content = base64.b64decode(data.encode("ascii", "ignore"))
@@ -176,7 +178,7 @@ class _Batches:
                         Words.of(
                             "attachment",
                             "A file was left out of the prompt '{prompt}': {cause}",
-                            prompt=copied.turn.message[:60],
+                            prompt=imported.turn.message[:60],
                             cause=error,
                         )
                     )

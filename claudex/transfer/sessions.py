@@ -1,18 +1,18 @@
-"""The sessions that the CLIs keep on disk: finding them, and what their heads say. It all blocks.
+"""The sessions that the CLIs keep on disk: finding and describing them. It all blocks.
 
 Nothing in this package opens their files for writing.
 """
 
 import re
 import shlex
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
 from claudex.engines.catalog import Engines
 from claudex.engines.description import Reader
 from claudex.engines.session_file import UUID, RowFile
-from claudex.protocol.failures import Refusal
+from claudex.protocol.failures import Refusal, os_errors
 from claudex.protocol.records import Provider, Record
 from claudex.protocol.text import headline, well_formed
 
@@ -68,7 +68,7 @@ class Sessions:
     def describe(self, path: Path, limit: int | None = None) -> Session:
         """Read as far as the first prompt, or `limit` bytes."""
         formats = sorted(self._formats.items(), key=lambda item: not item[1].has_header)
-        with explained(path):
+        with read_errors(path):
             file, updated_at = RowFile(path, limit=limit), path.stat().st_mtime
             heads = ((key, head) for key, kind in formats if (head := kind.head(file)))
             provider, head = next(heads, ("", None))
@@ -80,28 +80,27 @@ class Sessions:
                 names=", ".join(map(self._engines.name_of, self._formats)),
             )
         folder, prompt = head.folder, head.prompt
-        silent = not (prompt or head.inherits or file.size > (limit or file.size))
+        is_path = isinstance(folder, str) and re.fullmatch(r"/[^\0]*", folder)
+        empty = not (prompt or head.inherits or file.size > (limit or file.size))
         return Session(
             provider,
             head.session_id,
             str(path),
             headline(prompt.text, 60) if prompt else "",
-            well_formed(folder)
-            if isinstance(folder, str) and re.fullmatch(r"/[^\0]*", folder)
-            else None,
+            well_formed(str(folder)) if is_path else None,
             updated_at,
             file.size,
-            head.hidden or silent,
+            head.hidden or empty,
         )
 
     def reader(self, session: Session) -> Reader:
         provider = session.provider
-        with explained(session.path):
+        with read_errors(session.path):
             engine, file = self._engines[provider].identity, RowFile(Path(session.path))
             return self._formats[provider].reader(engine, file, self._home(provider))
 
     def has_grown(self, provider: Provider, session_id: str, path: str, reached: int) -> bool:
-        """Whether anything was said after that place. Just opening a session adds rows too."""
+        """Whether a message follows the byte `reached`. Just opening a session adds rows too."""
         with suppress(OSError):
             now = self._current(provider).get(session_id) or Path(path)
             same = str(now) == path and now.stat().st_size >= reached
@@ -129,11 +128,5 @@ class Sessions:
         return {ids[0]: path for ids, path in sorted(named) if ids}
 
 
-@contextmanager
-def explained(path: Path | str) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise Refusal(
-            "not_found", "Cannot read {path}: {cause}.", path=path, cause=error.strerror
-        ) from error
+def read_errors(path: Path | str) -> AbstractContextManager[None]:
+    return os_errors("not_found", "Cannot read {path}: {cause}.", path=path)

@@ -1,4 +1,4 @@
-"""The requests that copy a chat out and in, a few turns at a time, and remember its terminals."""
+"""The requests that copy a chat out and in, a few turns at a time, and record its terminals."""
 
 from sqlite3 import Connection
 
@@ -8,8 +8,7 @@ from msgspec.structs import replace
 from claudex.protocol.budget import Summary
 from claudex.protocol.commands import Enqueue
 from claudex.protocol.context import Exchange
-from claudex.protocol.draft import Draft
-from claudex.protocol.events import Event
+from claudex.protocol.draft import fold
 from claudex.protocol.failures import Refusal
 from claudex.protocol.records import Provider, Record
 from claudex.protocol.turns import Chat, Turn
@@ -17,8 +16,6 @@ from claudex.store import handoffs, queue, rows
 from claudex.store.database import Request
 
 BATCH_BYTES = 200_000  # A streaming chat's write may have to wait for one batch.
-
-_EVENTS: msgspec.json.Decoder[Event] = msgspec.json.Decoder(Event)
 
 
 class Terminal(Record, frozen=True):
@@ -37,8 +34,10 @@ class Terminal(Record, frozen=True):
 
 
 class Entry(Record, frozen=True):
+    """A turn, and what its handoff carried."""
+
     turn: Turn
-    told: tuple[Exchange, ...] = ()
+    carried: tuple[Exchange, ...] = ()
 
 
 class Outline(Record, frozen=True):
@@ -71,7 +70,7 @@ class PutTerminal(Request[None], frozen=True):
         db.execute("INSERT OR REPLACE INTO terminals VALUES (?, ?, ?, ?)", row)
 
 
-class RequireForeign(Request[None], frozen=True):
+class RequireNotOurs(Request[None], frozen=True):
     """Refuses a session that Claudex may resume, which a terminal must therefore never own."""
 
     session_id: str
@@ -111,19 +110,14 @@ class ReadEntries(Request[list[Entry]], frozen=True):
         for turn_id in self.turn_ids:
             turn = rows.get_turn(db, self.chat_id, turn_id)
             if turn.status == "running":
-                draft = Draft(turn)
-                query = "SELECT events FROM journal WHERE turn_id = ? ORDER BY rowid"
-                for (lines,) in db.execute(query, (turn_id,)):
-                    for event in _EVENTS.decode_lines(lines):
-                        draft.apply(event)
-                turn = draft.turn()
-            entries.append(Entry(turn, handoffs.ReadTold(turn_id).run(db)))
+                turn = fold(turn, rows.journal(db, turn_id))
+            entries.append(Entry(turn, handoffs.ReadCarried(turn_id).run(db)))
             if (size := size + len(msgspec.json.encode(entries[-1]))) > BATCH_BYTES:
                 break
         return entries
 
 
-class FindHolders(Request[set[str]], frozen=True):
+class FindChatsOfTurns(Request[set[str]], frozen=True):
     """The chats that hold any of these turns."""
 
     turn_ids: list[str]
@@ -149,14 +143,14 @@ class Merge(Request[int], frozen=True):
             rows.put_chat(db, chat := self.chat)
         head, taken = None, 0
         for entry in self.entries:
-            if not (holders := FindHolders([entry.turn.turn_id]).run(db)):
+            if not (chat_ids := FindChatsOfTurns([entry.turn.turn_id]).run(db)):
                 _add(db, chat.chat_id, entry)
                 head, taken = entry.turn.turn_id, taken + 1
-            elif holders == {chat.chat_id}:
+            elif chat_ids == {chat.chat_id}:
                 taken += _extend(db, chat.chat_id, entry.turn)
             else:
                 raise Refusal(
-                    "conflict", "Chat '{chat_id}' already holds these turns.", chat_id=min(holders)
+                    "conflict", "Chat '{chat_id}' already holds these turns.", chat_id=min(chat_ids)
                 )
         if head and self.terminal:
             updated_at = max(chat.updated_at, self.chat.updated_at)
@@ -189,12 +183,12 @@ def _add(db: Connection, chat_id: str, entry: Entry) -> None:
     turn, query = entry.turn, "SELECT 1 FROM turns WHERE chat_id = ? AND request_id = ?"
     repeated = db.execute(query, (chat_id, turn.request_id)).fetchone()
     rows.put_turn(db, chat_id, replace(turn, request_id=None) if repeated else turn)
-    if entry.told:
-        handoffs.PutTold(turn.turn_id, entry.told).run(db)
+    if entry.carried:
+        handoffs.PutCarried(turn.turn_id, entry.carried).run(db)
 
 
 def _extend(db: Connection, chat_id: str, turn: Turn) -> bool:
-    if not (grown := _grown(rows.get_turn(db, chat_id, turn.turn_id), turn)):
+    if not (grown := _extended(rows.get_turn(db, chat_id, turn.turn_id), turn)):
         return False
     rows.put_turn(db, chat_id, grown)
     # The sessions that went on from here hold the shorter reply, so the next turn starts afresh.
@@ -207,15 +201,15 @@ def _extend(db: Connection, chat_id: str, turn: Turn) -> bool:
     return True
 
 
-def _grown(held: Turn, turn: Turn) -> Turn | None:
-    """`held` with the reply of `turn`, if that goes on from its own. Nothing is taken back."""
-    if held.origin != "import" and held.status != "interrupted":
+def _extended(existing: Turn, turn: Turn) -> Turn | None:
+    """`existing` with the reply of `turn`, if that goes on from its own. Nothing is taken back."""
+    if existing.origin != "import" and existing.status != "interrupted":
         return None
-    if _extent(turn) < _extent(held) or not turn.text.startswith(held.text):
+    if _extent(turn) < _extent(existing) or not turn.text.startswith(existing.text):
         return None
     reply = ("parts", "status", "error", "todos", "answered_by", "usage")
-    grown = replace(held, **{name: getattr(turn, name) for name in reply})
-    return None if grown == held else grown
+    grown = replace(existing, **{name: getattr(turn, name) for name in reply})
+    return None if grown == existing else grown
 
 
 def _extent(turn: Turn) -> tuple[int, bool]:

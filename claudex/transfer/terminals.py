@@ -16,7 +16,7 @@ from claudex.protocol.records import Provider
 from claudex.protocol.turn_request import require_decided
 from claudex.store.chats import ReadChat
 from claudex.store.handoffs import ReadBranch
-from claudex.transfer.sessions import Sessions, explained
+from claudex.transfer.sessions import Sessions, read_errors
 from claudex.transfer.store import PutTerminal, ReadTerminals, Terminal
 
 NOTE = (
@@ -48,7 +48,7 @@ async def of_chat(services: Services, chat_id: str) -> list[dict[str, object]]:
 
     def shown(known: Terminal) -> dict[str, object]:
         grown = sessions.has_grown(known.provider, known.session_id, known.path, known.reached)
-        return _shown(sessions, known) | {"grown": grown}
+        return _public(sessions, known) | {"grown": grown}
 
     await services.history.ask(ReadChat(chat_id))
     terminals = await services.history.ask(ReadTerminals(chat_id))
@@ -70,9 +70,9 @@ async def hand_back(gateway: Gateway, chat_id: str, provider: Provider) -> dict[
             raise Refusal.from_failure(
                 made.error or failure(job.engine, "other", "It made no session")
             )
-        terminal = await trio.to_thread.run_sync(_written, sessions, job, made.anchor.session)
+        terminal = await trio.to_thread.run_sync(_read_back, sessions, job, made.anchor.session)
         await services.history.ask(PutTerminal(terminal))
-    return _shown(sessions, terminal)
+    return _public(sessions, terminal)
 
 
 async def _job(services: Services, chat_id: str, provider: Provider) -> Job:
@@ -88,12 +88,12 @@ async def _job(services: Services, chat_id: str, provider: Provider) -> Job:
     return Job(chat_id, turn_id, engine, NOTE, plan, task="hand_back", workspace=workspace)
 
 
-def _written(sessions: Sessions, job: Job, session_id: str) -> Terminal:
+def _read_back(sessions: Sessions, job: Job, session_id: str) -> Terminal:
     """Read the session back, to see that it is on disk and to know its prompts from new ones."""
     session = sessions.find(job.provider, session_id)
     reader = sessions.reader(session)
-    with explained(session.path):
-        keys = [copied.turn.turn_id for copied in reader.turns() if copied]
+    with read_errors(session.path):
+        keys = [imported.turn.turn_id for imported in reader.turns() if imported]
     turn_ids = [exchange.turn_id for exchange in job.plan.exchanges]
     carried = dict.fromkeys(keys, turn_ids[-1])
     if len(keys) == len(turn_ids) + 1:  # Then a rewind in the terminal can be followed too.
@@ -102,6 +102,6 @@ def _written(sessions: Sessions, job: Job, session_id: str) -> Terminal:
     return Terminal(job.provider, session_id, job.chat_id, *place, carried)
 
 
-def _shown(sessions: Sessions, known: Terminal) -> dict[str, object]:
+def _public(sessions: Sessions, known: Terminal) -> dict[str, object]:
     command = sessions.command(known.provider, known.session_id, known.folder)
     return {"provider": known.provider, "sessionId": known.session_id, "command": command}

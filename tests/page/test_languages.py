@@ -39,7 +39,7 @@ def templates_in_module(path):
     for node in ast.walk(ast.parse(path.read_text())):
         match node:
             case ast.Call(
-                func=ast.Name("Refusal") | ast.Attribute(attr="of" | "notice"),
+                func=ast.Name("Refusal" | "os_errors") | ast.Attribute(attr="of" | "notice"),
                 args=[_, ast.Constant(str(template)), *_],
             ):
                 yield template

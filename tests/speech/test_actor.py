@@ -11,7 +11,7 @@ import trio.testing
 from claudex.protocol.failures import Refusal
 from claudex.sandbox import Process
 from claudex.speech import messages as m
-from claudex.speech.actor import PATIENCE_SECONDS, Describe, Load, SpeechActor
+from claudex.speech.actor import CLIP_SECONDS, Describe, Load, SpeechActor
 
 IDLE = 600
 
@@ -50,7 +50,7 @@ async def test_a_download_is_not_idleness_and_a_look_is_not_use(speech, autojump
 
 async def test_a_stuck_worker_is_ended_however_often_it_is_asked(speech, nursery, autojump_clock):
     async def pester():
-        await trio.sleep(PATIENCE_SECONDS - 1)
+        await trio.sleep(CLIP_SECONDS - 1)
         await speech.ask(Load())
 
     await speech.report(m.Ready())
@@ -58,5 +58,5 @@ async def test_a_stuck_worker_is_ended_however_often_it_is_asked(speech, nursery
     start = trio.current_time()
     with pytest.raises(Refusal, match="took too long"):
         await speech.ask(m.Clip(b""))
-    assert trio.current_time() - start == pytest.approx(PATIENCE_SECONDS)
+    assert trio.current_time() - start == pytest.approx(CLIP_SECONDS)
     assert await speech.state_after(0) == "off"

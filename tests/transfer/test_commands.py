@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from claudex.cli.listing import Meter
+from claudex.cli.listing import ProgressLine
 from tests.transfer.terminal import Terminal
 
 
@@ -62,7 +62,7 @@ def test_a_mistake_is_named_and_costs_nothing(world, demo, args, cause):
 
 def test_progress_shows_only_for_long_work_and_does_not_flood_a_log(monkeypatch, capsys):
     monkeypatch.setattr(time, "monotonic", lambda: 0)
-    meter = Meter()
+    meter = ProgressLine()
     for seconds in (0.1, 1, 2, 3):
         monkeypatch.setattr(time, "monotonic", lambda now=seconds: now)
         meter.show(f"at {seconds}")

@@ -148,13 +148,13 @@ async def test_an_import_that_was_stopped_is_taken_up(world):
             progress.append((event.done, event.total))
 
         with pytest.raises(Refusal, match="It was stopped"):
-            await session_import.bring_in(gateway, session, stop)
+            await session_import.run(gateway, session, stop)
         (chat,) = (await gateway.perform(c.ListChats()))["chats"]
         held = len((await gateway.perform(c.GetChat(chat["chatId"], limit=500)))["turns"])
         assert 0 < held < 300
         assert (await terminals.of_chat(gateway.services, chat["chatId"]))[0]["grown"]
 
-        ended = await session_import.bring_in(gateway, session, note)
+        ended = await session_import.run(gateway, session, note)
     assert (ended.chat_id, ended.added, ended.warnings) == (chat["chatId"], 300 - held, [])
     assert progress == sorted(progress)
     assert progress[0] < progress[-1] == (session.bytes, session.bytes)
@@ -163,8 +163,8 @@ async def test_an_import_that_was_stopped_is_taken_up(world):
 @pytest.mark.parametrize("time", ["0001-01-01T00:00:00", "9999-12-31T23:59:59-23:59", "1969-01-01"])
 def test_a_time_that_an_export_could_not_hold_is_dropped(time):
     assert (
-        imported_turn.Copy(IDENTITIES["claude"], imported_turn.Prompt("k", "Hi"), time)
-        .finished()
+        imported_turn.TurnBuilder(IDENTITIES["claude"], imported_turn.Prompt("k", "Hi"), time)
+        .build()
         .turn.created_at
         == 0
     )

@@ -149,7 +149,7 @@ class ChatActor:
                     self._stop()
                 return {"queueId": queue_id}
             case c.EditQueued():
-                await self._queue.change(queue.Reword(self._id, command.queue_id, command.message))
+                await self._queue.change(queue.Edit(self._id, command.queue_id, command.message))
             case c.RemoveQueued():
                 await self._queue.change(queue.Remove(self._id, command.queue_id))
             case c.ResumeQueue():
@@ -166,7 +166,7 @@ class ChatActor:
                     await self._feed.attach(listener, backlog, once=False)
             case c.MoveHead():
                 await self._require_idle()
-                await self._ask(chats.Follow(self._id, command.turn_id))
+                await self._ask(chats.MoveHead(self._id, command.turn_id))
                 await self._redraw()
             case c.ChangeChat():
                 return await self._change(command)
@@ -282,8 +282,8 @@ class ChatActor:
         page = await self._ask(chats.ReadPage(self._id, before, limit))
         waiting = await self._ask(queue.ReadQueue(self._id))
         await self._turns.flush()
-        live = {"queue": queue.shown(waiting), "background": self._background_commands}
-        return self._activity.shown(page.chat) | page.shown(self._turns.current) | live
+        live = {"queue": queue.public(waiting), "background": self._background_commands}
+        return self._activity.shown(page.chat) | page.public(self._turns.current) | live
 
     async def _snapshot(self) -> bytes:
         # A client may watch a chat before it sends the first message.

@@ -74,7 +74,7 @@ class JobSetup:
             job = replace(job, workspace=await projects.workspace(services, self.place))
         job = await handoff_packer.packed(services, job, self._notify)
         if job.plan.exchanges:
-            await services.history.ask(handoffs.PutTold(turn.turn_id, job.plan.exchanges))
+            await services.history.ask(handoffs.PutCarried(turn.turn_id, job.plan.exchanges))
         if job.workspace and turn.may_write and not lost:
             snapshot = await self._snapshot(job.chat_id, job.workspace)
         await self.prewarmer.make_way(job)

@@ -66,4 +66,4 @@ class PromptQueue:
 
     async def _publish(self) -> None:
         waiting = await self._ask(queue.ReadQueue(self._chat_id))
-        self._feed.add("", QueueUpdated(queue.shown(waiting)))
+        self._feed.add("", QueueUpdated(queue.public(waiting)))

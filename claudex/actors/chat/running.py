@@ -114,7 +114,7 @@ class RunningTurns:
                     self._stale_anchors.update(filter(None, [run.base_id]))
                 case m.Allowances(allowances):
                     provider = run.turn.provider
-                    fact = facts.Remember(facts.allowances(provider), allowances)
+                    fact = facts.PutFact(facts.allowances(provider), allowances)
                     await self._services.history.submit(fact)
                     news = {"provider": provider, "allowances": allowances}
                     await self._feed.announce("allowances.updated", **news)

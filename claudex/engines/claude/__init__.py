@@ -14,7 +14,7 @@ ENGINE = Engine(
     abilities=Abilities(fork=True, compact=True, pdf=True),
     oldest_version="2.1.248",
     upgrade="claude update",
-    home_variable=account.HOME_VARIABLE,
+    home_variable="CLAUDE_CONFIG_DIR",
     startup_files=("settings.json", account.LOGIN_FILE),
     dropped_variables=("CLAUDECODE",),  # Set inside Claude Code, which then refuses to start.
     project_config=(

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import msgspec
 
+from claudex.engines.description import home_of
 from claudex.protocol.failures import Refusal
 from claudex.sandbox import accounts
 from claudex.sandbox.accounts import Account
@@ -13,14 +14,13 @@ from claudex.sandbox.host_info import Cli, HostInfo, SignIn
 from claudex.sandbox.network.relay import Endpoint
 from claudex.sandbox.network.route import Route
 
-HOME_VARIABLE = "CLAUDE_CONFIG_DIR"
 LOGIN_FILE = ".credentials.json"
 STATE_FILE = ".claude.json"
 
 _API = "https://api.anthropic.com"
 _LOGIN_HOSTS = (_API, "https://platform.claude.com", "https://console.anthropic.com")
 _KEY, _TOKEN, _OAUTH = "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"
-_STAND_IN = "added-by-the-relay"
+_PLACEHOLDER = "added-by-the-relay"
 _CLOUDS = [f"CLAUDE_CODE_USE_{name}" for name in ("BEDROCK", "VERTEX", "FOUNDRY")]
 # What chooses the model and shapes its requests. A variable that is not named stays outside.
 _CARRIED = re.compile(
@@ -40,7 +40,7 @@ class _State(msgspec.Struct, rename="camel"):
 
 
 async def _account(host_info: HostInfo, cli: Cli, relay: str) -> Account:
-    settings, variables = await _configured(host_info)
+    settings, variables = await _configured(host_info, cli)
     if any(variables.get(name, "").lower() in ("1", "true") for name in _CLOUDS):
         raise Refusal(
             "auth",
@@ -56,9 +56,9 @@ async def _account(host_info: HostInfo, cli: Cli, relay: str) -> Account:
     url, route = variables.get("ANTHROPIC_BASE_URL", _API), Route(variables)
     headers = _custom_headers(variables)
     if credential := await _credential(host_info, cli, settings, variables):
-        name, signed = credential
-        headers = {"authorization": None, "x-api-key": None, **signed, **headers}
-        return Account({"model": Endpoint(url, route, headers)}, inside | {name: _STAND_IN})
+        name, auth = credential
+        headers = {"authorization": None, "x-api-key": None, **auth, **headers}
+        return Account({"model": Endpoint(url, route, headers)}, inside | {name: _PLACEHOLDER})
     login = host_info.login_folder(cli) / LOGIN_FILE
     if not await accounts.secrets_in(login):
         raise accounts.signed_out(cli.identity)
@@ -66,15 +66,15 @@ async def _account(host_info: HostInfo, cli: Cli, relay: str) -> Account:
 
 
 async def _secrets(host_info: HostInfo, cli: Cli) -> set[str]:
-    _, variables = await _configured(host_info)
+    _, variables = await _configured(host_info, cli)
     found = accounts.secret_headers(_custom_headers(variables))
     found |= {variables.get(name, "") for name in (_KEY, _TOKEN, _OAUTH)}
-    found |= await accounts.secrets_in(_folder(host_info) / LOGIN_FILE)
+    found |= await accounts.secrets_in(home_of(cli, host_info.environment) / LOGIN_FILE)
     return found | {await _stored_key(host_info, cli) or ""}
 
 
-async def _configured(host_info: HostInfo) -> tuple[_Settings, dict[str, str]]:
-    path = _folder(host_info) / "settings.json"
+async def _configured(host_info: HostInfo, cli: Cli) -> tuple[_Settings, dict[str, str]]:
+    path = home_of(cli, host_info.environment) / "settings.json"
     settings = await accounts.read(path, msgspec.json.decode, _Settings)
     merged = {**host_info.environment, **settings.env}
     return settings, {name: str(value) for name, value in merged.items() if value != ""}
@@ -100,7 +100,7 @@ async def _credential(
 
 
 async def _stored_key(host_info: HostInfo, cli: Cli) -> str | None:
-    own = Path(host_info.environment.get(HOME_VARIABLE) or host_info.home)
+    own = Path(host_info.environment.get(cli.home_variable) or host_info.home)
     for folder in (own, host_info.login_folder(cli)):
         state = await accounts.read(folder / STATE_FILE, msgspec.json.decode, _State)
         if state.primary_api_key:
@@ -113,10 +113,6 @@ def _custom_headers(variables: Mapping[str, str]) -> dict[str, str | None]:
         line.partition(":") for line in variables.get("ANTHROPIC_CUSTOM_HEADERS", "").split("\n")
     )
     return {name.strip().lower(): value.strip() for name, colon, value in lines if colon}
-
-
-def _folder(host_info: HostInfo) -> Path:
-    return Path(host_info.environment.get(HOME_VARIABLE) or host_info.home / ".claude")
 
 
 SIGN_IN = SignIn(

@@ -6,6 +6,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from claudex.engines.claude.frames import Block
+from claudex.protocol.content import text_of
 from claudex.protocol.parts import Action, ActionKind
 from claudex.protocol.text import diff_lines
 
@@ -41,7 +42,7 @@ def subject(name: str, arguments: dict[str, Any]) -> tuple[ActionKind, str]:
 
 
 def ended(action: Action, result: Block, details: Any, metadata: list[dict[str, Any]]) -> Action:
-    output = _text(result.content)
+    output = text_of(result.content, "\n")
     match details:
         case {"isAsync": True}:  # A sub-agent, which a later notification ends.
             return action
@@ -61,12 +62,6 @@ def ended(action: Action, result: Block, details: Any, metadata: list[dict[str, 
             action, status="failed", exit_code=int(match[1]), output=output[match.end() :]
         )
     return replace(action, status="failed", output=output)
-
-
-def _text(content: Any) -> str:
-    if isinstance(content, list):
-        return "\n".join(str(part.get("text", "")) for part in content if isinstance(part, dict))
-    return content if isinstance(content, str) else ""
 
 
 def _diff(result: Any) -> str:

@@ -48,7 +48,6 @@ def _question(index: int, row: Any) -> Question:
     match row:
         case {"question": text, "options": list(options)}:
             labels = tuple(well_formed(str(o.get("label"))) for o in options if isinstance(o, dict))
-            return Question(
-                str(index), well_formed(str(text)), labels, row.get("multiSelect") is True
-            )
+            multiple = row.get("multiSelect") is True
+            return Question(str(index), well_formed(str(text)), labels, multiple)
     return Question(str(index), well_formed(str(row)))

@@ -74,21 +74,20 @@ class StreamEvent(Struct, tag="stream_event", gc=False):
     abandoned_blocks: Abandoned | None = None
 
 
-class Assistant(Struct, tag="assistant"):
+class _Message(Struct):
     message: ApiMessage
     uuid: str = ""
     session_id: str = ""
     parent_tool_use_id: str | None = None
+
+
+class Assistant(_Message, tag="assistant"):
     aborted: bool = False
     is_api_error_message: bool = False
     error: str | None = None
 
 
-class User(Struct, tag="user"):
-    message: ApiMessage
-    uuid: str = ""
-    session_id: str = ""
-    parent_tool_use_id: str | None = None
+class User(_Message, tag="user"):
     is_replay: bool = msgspec.field(name="isReplay", default=False)
     tool_use_result: Any = None
     tool_result_meta: list[dict[str, Any]] | None = None

@@ -35,7 +35,7 @@ class _Message(f.ApiMessage):
     stop_reason: str | None = None
 
 
-class _MessageRow(msgspec.Struct, rename="camel"):
+class _Row(msgspec.Struct, rename="camel"):
     """A row of the user's or the assistant's."""
 
     message: _Message
@@ -124,17 +124,13 @@ class Reader:
             if self._turn and "attachment" in row:  # The reply goes on under the new prompt.
                 self._turn.set_status("completed")
             ended = self._build()
-            self._turn, self._command = (
-                TurnBuilder(self._engine, prompt, row.get("timestamp")),
-                None,
-            )
+            self._turn = TurnBuilder(self._engine, prompt, row.get("timestamp"))
+            self._command = None
         match row:
-            case {"type": "assistant"} if self._turn and (
-                typed := self._file.convert(row, _MessageRow)
-            ):
-                self._assistant(self._turn, typed)
-            case {"type": "user"} if not prompt and (typed := self._file.convert(row, _MessageRow)):
-                self._user(typed)
+            case {"type": "assistant"} if self._turn and (data := self._file.convert(row, _Row)):
+                self._assistant(self._turn, data)
+            case {"type": "user"} if not prompt and (data := self._file.convert(row, _Row)):
+                self._user(data)
             case {"subtype": "compact_boundary"} if self._turn:
                 self._turn.reply.compacted()
             case {"subtype": "local_command"}:
@@ -155,7 +151,7 @@ class Reader:
     def _build(self) -> ImportedTurn | None:
         return self._turn.build() if self._turn else None
 
-    def _assistant(self, turn: TurnBuilder, row: _MessageRow) -> None:
+    def _assistant(self, turn: TurnBuilder, row: _Row) -> None:
         message, reply = row.message, turn.reply
         if row.is_api_error_message:
             detail = " ".join(block.text for block in message.blocks)
@@ -166,7 +162,7 @@ class Reader:
         if message.model:
             reply.answered_by(message.model)
         for position, block in enumerate(message.blocks):
-            key, continues = (row.uuid, position), message.stop_reason == "tool_use"
+            key = (row.uuid, position)
             if block.type == "text" and row.is_aborted_mid_stream:
                 reply.stream(key, block.text)
             elif block.type == "text":
@@ -177,11 +173,10 @@ class Reader:
                 self._calls[block.id] = block
             elif block.type == "tool_use" and block.id not in reply.actions:
                 turn.act(actions.started(block, None))
-            turn.set_status(
-                "completed" if block.type == "text" and not continues else "interrupted"
-            )
+            is_final = block.type == "text" and message.stop_reason != "tool_use"
+            turn.set_status("completed" if is_final else "interrupted")
 
-    def _user(self, row: _MessageRow) -> None:
+    def _user(self, row: _Row) -> None:
         for block in row.message.blocks:
             if block.type == "text":
                 self._cli_message(row.uuid, block.text)
@@ -198,7 +193,7 @@ class Reader:
         elif self._turn and text.startswith("<task-notification>"):
             _record_task_end(self._turn, text)
 
-    def _result(self, turn: TurnBuilder, result: f.Block, row: _MessageRow) -> None:
+    def _result(self, turn: TurnBuilder, result: f.Block, row: _Row) -> None:
         action = turn.reply.actions.get(result.tool_use_id)
         if action and action.status == "running":
             meta = {"non_execution_kind": row.tool_denial_kind, "call_ended": row.tool_call_ended}

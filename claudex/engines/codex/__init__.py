@@ -14,7 +14,7 @@ ENGINE = Engine(
     abilities=Abilities(fork=True, compact=True, share_process=True),
     oldest_version="0.169.0",
     upgrade="npm install -g @openai/codex",
-    home_variable=account.HOME_VARIABLE,
+    home_variable="CODEX_HOME",
     startup_files=("config.toml", account.LOGIN_FILE, "AGENTS.md"),
     project_config=(
         ".agents/skills",

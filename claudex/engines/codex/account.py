@@ -8,6 +8,7 @@ from urllib.parse import urlencode
 import msgspec
 import trio
 
+from claudex.engines.description import home_of
 from claudex.protocol.failures import Refusal
 from claudex.sandbox import accounts
 from claudex.sandbox.accounts import Account
@@ -15,7 +16,6 @@ from claudex.sandbox.host_info import Cli, HostInfo, SignIn
 from claudex.sandbox.network.relay import Endpoint
 from claudex.sandbox.network.route import Route
 
-HOME_VARIABLE = "CODEX_HOME"
 LOGIN_FILE = "auth.json"
 
 _API = "https://api.openai.com/v1"
@@ -26,7 +26,7 @@ _CARRIED = (
     *("model", "model_auto_compact_token_limit", "model_context_window"),
     *("model_reasoning_effort", "model_reasoning_summary", "model_verbosity", "service_tier"),
 )
-_PATIENCE = ("request_max_retries", "stream_max_retries", "stream_idle_timeout_ms")
+_RETRY_SETTINGS = ("request_max_retries", "stream_max_retries", "stream_idle_timeout_ms")
 
 
 class _Command(msgspec.Struct):
@@ -81,7 +81,7 @@ class _Config(msgspec.Struct):
 
 
 async def _account(host_info: HostInfo, cli: Cli, relay: str) -> Account:
-    config = await _configured(host_info)
+    config = await _configured(host_info, cli)
     provider, route = config.provider, Route(host_info.environment)
     headers = provider.headers(host_info.environment)
     query = f"?{urlencode(provider.query_params)}" if provider.query_params else ""
@@ -102,21 +102,23 @@ async def _account(host_info: HostInfo, cli: Cli, relay: str) -> Account:
 
 async def _secrets(host_info: HostInfo, cli: Cli) -> set[str]:
     variables = host_info.environment
-    found = await accounts.secrets_in(await _own_login(host_info))
-    for provider in (await _configured(host_info)).model_providers.values():
+    found = await accounts.secrets_in(await _own_login(host_info, cli))
+    for provider in (await _configured(host_info, cli)).model_providers.values():
         found |= accounts.secret_headers(provider.headers(variables))
         found.add(variables.get(provider.env_key or "", ""))
         found.add(provider.experimental_bearer_token or "")
     return found
 
 
-async def _configured(host_info: HostInfo) -> _Config:
-    return await accounts.read(_folder(host_info) / "config.toml", msgspec.toml.decode, _Config)
+async def _configured(host_info: HostInfo, cli: Cli) -> _Config:
+    path = home_of(cli, host_info.environment) / "config.toml"
+    return await accounts.read(path, msgspec.toml.decode, _Config)
 
 
 async def _key(host_info: HostInfo, cli: Cli, provider: _Provider) -> str | None:
+    variables = host_info.environment
     if provider.env_key:
-        if not (key := host_info.environment.get(provider.env_key, "").strip()):
+        if not (key := variables.get(provider.env_key, "").strip()):
             raise Refusal(
                 "auth",
                 "{name} takes its key from {variable}, which is not set.",
@@ -126,10 +128,10 @@ async def _key(host_info: HostInfo, cli: Cli, provider: _Provider) -> str | None
         return key
     if provider.auth:
         argv = [provider.auth.command, *provider.auth.args]
-        return await accounts.helper_output(argv, host_info.environment, _folder(host_info))
+        return await accounts.helper_output(argv, variables, home_of(cli, variables))
     if provider.experimental_bearer_token or not provider.requires_openai_auth:
         return provider.experimental_bearer_token
-    for path in (await _own_login(host_info), host_info.login_folder(cli) / LOGIN_FILE):
+    for path in (await _own_login(host_info, cli), host_info.login_folder(cli) / LOGIN_FILE):
         match await accounts.login_in(path):
             case {"OPENAI_API_KEY": str(key)} as login if key and not login.get("tokens"):
                 return key
@@ -143,7 +145,7 @@ def _files(config: _Config, relay: str, *, subscribed: bool) -> dict[str, bytes]
         "base_url": f"{relay}/model",
         "wire_api": "responses",
         "requires_openai_auth": subscribed,
-        **{name: getattr(config.provider, name) for name in _PATIENCE},
+        **{name: getattr(config.provider, name) for name in _RETRY_SETTINGS},
     }
     values = {
         **{name: getattr(config, name) for name in _CARRIED},
@@ -164,12 +166,8 @@ def _files(config: _Config, relay: str, *, subscribed: bool) -> dict[str, bytes]
     return {"/etc/codex/config.toml": "".join(lines).encode()}
 
 
-async def _own_login(host_info: HostInfo) -> Path:
-    return Path(await trio.Path(_folder(host_info) / LOGIN_FILE).resolve())
-
-
-def _folder(host_info: HostInfo) -> Path:
-    return Path(host_info.environment.get(HOME_VARIABLE) or host_info.home / ".codex")
+async def _own_login(host_info: HostInfo, cli: Cli) -> Path:
+    return Path(await trio.Path(home_of(cli, host_info.environment) / LOGIN_FILE).resolve())
 
 
 SIGN_IN = SignIn(

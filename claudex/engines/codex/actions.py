@@ -6,8 +6,8 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from claudex.engines.codex.frames import Change, Item
-from claudex.protocol.parts import Action, ActionStatus
-from claudex.protocol.text import diff_lines
+from claudex.protocol.parts import Action, ActionStatus, Todo
+from claudex.protocol.text import diff_lines, headline
 
 _STATUS: dict[str, ActionStatus] = {"completed": "done", "failed": "failed", "declined": "denied"}
 
@@ -43,6 +43,12 @@ def command(wrapped: str) -> str:
             case [shell, "-c" | "-lc", script] if shell.startswith(("/bin/", "/usr/bin/")):
                 return script
     return wrapped
+
+
+def todo(step: object, status: object) -> Todo:
+    """The app-server spells a status in camelCase, and a rollout in snake_case."""
+    text, active = headline(str(step), 400), status in ("inProgress", "in_progress")
+    return Todo(text, "active" if active else "done" if status == "completed" else "pending")
 
 
 def _paths(change: Change) -> str:

@@ -1,7 +1,5 @@
 """Reads one answer of Codex's, and those of the sub-agents that it starts."""
 
-from typing import Literal
-
 from msgspec.structs import replace
 
 from claudex.engines.codex import actions
@@ -9,10 +7,9 @@ from claudex.engines.codex import frames as f
 from claudex.protocol import events as ev
 from claudex.protocol.failures import Kind, failure, kind_of_status
 from claudex.protocol.machine import Finished
-from claudex.protocol.parts import Action, Todo
+from claudex.protocol.parts import Action
 from claudex.protocol.records import Identity
 from claudex.protocol.reply import Reply
-from claudex.protocol.text import headline
 from claudex.protocol.turns import Usage
 
 _KINDS: dict[str, Kind] = {
@@ -23,7 +20,6 @@ _KINDS: dict[str, Kind] = {
     "unauthorized": "auth",
     "usageLimitExceeded": "usage_limit",
 }
-_STEPS: dict[str, Literal["active", "done"]] = {"inProgress": "active", "completed": "done"}
 
 
 class Answer:
@@ -43,8 +39,7 @@ class Answer:
             case "item/started" | "item/completed" if params.item:
                 self._item(params.item, completed=method == "item/completed")
             case "turn/plan/updated":
-                steps = ((headline(s.step, 400), _STEPS.get(s.status)) for s in params.plan)
-                todos = tuple(Todo(text, status or "pending") for text, status in steps)
+                todos = tuple(actions.todo(step.step, step.status) for step in params.plan)
                 self._reply.add(ev.TodosUpdated(todos))
             case "thread/tokenUsage/updated" if (
                 usage := params.token_usage

@@ -16,31 +16,31 @@ _MCP = "mcpServer/elicitation/request"
 
 
 def from_request(
-    request: Frame, known: Mapping[str, Action], parent_id: str | None
+    request: Frame, known: Mapping[str, Action], parent: str | None
 ) -> Approval | None:
     """None for a request that no user can answer."""
     params, action = request.params, known.get(request.params.item_id)
     approval = None
     if request.method == _COMMAND:
         line = actions.command(params.command or params.reason or "")
-        approval = Approval("", "command", line, line, rule=f"command:{line}", parent_id=parent_id)
+        approval = Approval("", "command", line, line, rule=f"command:{line}", parent_id=parent)
     elif request.method == _EDIT and action:  # The request has no diff; the item before it had.
         paths, rule = action.title, f"edit:{action.title}"
-        approval = Approval("", "edit", paths, paths, action.diff, rule=rule, parent_id=parent_id)
+        approval = Approval("", "edit", paths, paths, action.diff, rule=rule, parent_id=parent)
     elif request.method == _PERMISSIONS:
         detail = json.dumps(params.permissions, indent=2, ensure_ascii=False)
-        approval = Approval("", "tool", params.reason or detail, detail, parent_id=parent_id)
+        approval = Approval("", "tool", params.reason or detail, detail, parent_id=parent)
     elif request.method == _MCP and params.requested_schema is not None:
         if not params.requested_schema.get("properties"):  # A form to fill in is declined.
             title = f"{params.server_name}: {params.message}"
-            approval = Approval("", "tool", title, title, rule=f"tool:{title}", parent_id=parent_id)
+            approval = Approval("", "tool", title, title, rule=f"tool:{title}", parent_id=parent)
     elif request.method == _QUESTIONS:
         questions = tuple(
             Question(q.id, q.question, tuple(option.label for option in q.options or ()))
             for q in params.questions
         )
         title = " ".join(question.text for question in questions)
-        approval = Approval("", "question", title, questions=questions, parent_id=parent_id)
+        approval = Approval("", "question", title, questions=questions, parent_id=parent)
     return approval
 
 

@@ -90,9 +90,8 @@ class SkillList(Wire):
     def split(self, workspace: Workspace | None) -> tuple[list[ListedSkill], list[ListedSkill]]:
         """Those that may be used, and those of a folder that is not trusted."""
         found = [skill for entry in self.data for skill in entry.skills if skill.enabled]
-        untrusted = (
-            [] if workspace and workspace.trusted else [s for s in found if s.scope == "repo"]
-        )
+        trusted = workspace and workspace.trusted
+        untrusted = [skill for skill in found if skill.scope == "repo" and not trusted]
         return [skill for skill in found if skill not in untrusted], untrusted
 
     def offered(self, workspace: Workspace | None) -> tuple[Skill, ...]:

@@ -8,6 +8,8 @@ from claudex.engines.codex.discovery import Config, HookList, SkillList
 from claudex.protocol.machine import SYSTEM_PROMPT, Job, Setup, Unattended, Workspace
 from claudex.protocol.turns import Access
 
+# Each model's family. Across a change of it Codex replaces the dialogue with a summary, unasked.
+Catalog = dict[str, object]
 _Fields = dict[str, msgspec.Raw]
 
 _NULL, _EMPTY = msgspec.Raw(b"null"), msgspec.Raw(b"[]")
@@ -54,17 +56,6 @@ _POLICIES: dict[Access, tuple[str, str]] = {
 }
 
 
-class Catalog:
-    """Which family each model is in."""
-
-    def __init__(self, families: dict[str, object]) -> None:
-        self._families = families
-
-    def family(self, model: str) -> str:
-        """Across a change of family Codex replaces the dialogue with a summary, unasked."""
-        return str(self._families.get(model) or model)
-
-
 def read_catalog(printed: bytes) -> tuple[Catalog, bytes]:
     """The output of `codex debug models`, and a copy without the tools that no setting turns off.
 
@@ -80,7 +71,7 @@ def read_catalog(printed: bytes) -> tuple[Catalog, bytes]:
     for model in models:
         model.pop("tool_mode", None)
         model |= {"apply_patch_tool_type": _NULL, "experimental_supported_tools": _EMPTY}
-    return Catalog(families), msgspec.json.encode({**catalog, "models": models})
+    return families, msgspec.json.encode({**catalog, "models": models})
 
 
 def _field(model: _Fields, name: str) -> object:

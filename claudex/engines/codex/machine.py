@@ -5,7 +5,7 @@ from typing import assert_never
 
 from msgspec.structs import replace
 
-from claudex.engines.codex import approvals, discovery, launch
+from claudex.engines.codex import discovery, launch
 from claudex.engines.codex import frames as f
 from claudex.engines.codex.server import Server
 from claudex.engines.codex.thread_setup import LoadedThread
@@ -123,9 +123,7 @@ class CodexMachine:
             # A project has the server to itself, so a thread that we never started is its agent's.
             if params.thread_id and (turn.job.workspace or turn.thread.id == params.thread_id):
                 return turn.receive(frame)
-        if frame.id is not None:
-            server.respond(frame.id, approvals.answer(frame, None))
-        return None
+        return server.decline(frame)
 
     def _report_limits(self, limits: f.RateLimits) -> None:
         windows = [window for window in (limits.primary, limits.secondary) if window]
@@ -186,12 +184,9 @@ class CodexMachine:
             if turn.outcome and self._server:
                 del self._turns[turn.job.turn_id]
                 self._release(self._server, turn)
-        if (
-            self._needs_restart
-            and not self._describing
-            and not any(map(_is_awaited, self._turns.values()))
-        ):
-            for prewarm in self._turns.values():  # Nobody waits for a `prepare`.
+        turns = self._turns.values()
+        if self._needs_restart and not self._describing and not any(map(_is_awaited, turns)):
+            for prewarm in turns:  # Nobody waits for a `prepare`.
                 prewarm.end(m.Finished("interrupted"))
                 self._effects += prewarm.reply.take()
             self._effects.append(m.Close())

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from claudex import __version__
-from claudex.engines.codex import discovery, launch
+from claudex.engines.codex import approvals, discovery, launch
 from claudex.engines.codex.frames import Frame, RateLimits, RpcError, Wire, read
 from claudex.protocol import machine as m
 from claudex.protocol.framing import encode_line
@@ -71,7 +71,7 @@ class Server:
         self._calls: dict[int | str | None, _Call] = {}
         self._last_id = 0
         self._terminals: dict[str, tuple[str, Terminal]] = {}  # With their threads, by item.
-        if catalog:
+        if catalog is not None:
             self._launch()
         else:
             effects.append(m.Spawn((setup.program, "debug", "models"), setup.cwd))
@@ -81,6 +81,9 @@ class Server:
         if self.catalog_lines is not None:
             return self._catalog_deadline
         return next((call.deadline for call in self._calls.values()), math.inf)
+
+    def family(self, model: str | None) -> str | None:
+        return model if self.catalog is None else str(self.catalog.get(model or "") or model or "")
 
     def serve(self) -> None:
         """Start the app-server, with the catalog if one was printed."""
@@ -101,9 +104,7 @@ class Server:
             "clientInfo": {"name": CLIENT, "version": __version__},
             "capabilities": {"experimentalApi": True},  # For plan mode and background commands.
         }
-        self.call(
-            "initialize", params, discovery.Initialized, self._on_initialized, self._on_failed
-        )
+        self.call("initialize", params, discovery.Initialized, self._list_models, self._on_failed)
 
     def call(
         self,
@@ -156,6 +157,11 @@ class Server:
         else:
             self._write({"id": request_id, "result": result})
 
+    def decline(self, frame: Frame) -> None:
+        """Answer a request so as to grant nothing. A notification needs no answer."""
+        if frame.id is not None:
+            self.respond(frame.id, approvals.answer(frame, None))
+
     def unload(self, thread_id: str) -> None:
         """Unsubscribe from a thread. Its commands end too, as they could no longer be tracked."""
         for item_id in [key for key, (owner, _) in self._terminals.items() if owner == thread_id]:
@@ -197,7 +203,7 @@ class Server:
             self._calls.pop(key).failed(RpcError(message=m.NO_RESPONSE))
         return bool(overdue)
 
-    def _on_initialized(self, answer: discovery.Initialized) -> None:
+    def _list_models(self, answer: discovery.Initialized) -> None:
         self.version = answer.version
         self._write({"method": "initialized"})
         self.call("model/list", {}, discovery.ModelList, self._on_models, self._on_failed)

@@ -8,7 +8,7 @@ import json
 import re
 import shlex
 from contextlib import suppress
-from typing import Any, Literal
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -17,8 +17,8 @@ from claudex.engines.codex import frames as f
 from claudex.engines.imported_turn import TurnBuilder
 from claudex.engines.session_file import Row
 from claudex.protocol import events as ev
-from claudex.protocol.parts import Action, ActionKind, Todo
-from claudex.protocol.text import headline
+from claudex.protocol.content import text_of
+from claudex.protocol.parts import Action, ActionKind
 
 # For each tool: its kind, and the argument that names what it works on.
 _TOOLS: dict[str, tuple[ActionKind, str]] = {
@@ -29,7 +29,6 @@ _TOOLS: dict[str, tuple[ActionKind, str]] = {
     "spawn_agent": ("agent", "message"),
 }
 _NOT_WORK = ("wait", "wait_agent", "write_stdin", "send_message_to_user_async")
-_STEPS: dict[str, Literal["active", "done"]] = {"in_progress": "active", "completed": "done"}
 _PATCHED = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+)$", re.MULTILINE)
 _EXIT_CODE = re.compile(r"^(?:Process exited with code|Exit code:) (\d{1,3})$", re.MULTILINE)
 
@@ -65,7 +64,8 @@ class ActionReader:
     def _call(self, key: str, name: str, arguments: Row) -> None:
         match name, arguments:
             case "update_plan", {"plan": list(steps)}:
-                todos = tuple(_todo(step) for step in steps if isinstance(step, dict))
+                rows = (step for step in steps if isinstance(step, dict))
+                todos = tuple(actions.todo(row.get("step", ""), row.get("status")) for row in rows)
                 self._turn.reply.add(ev.TodosUpdated(todos))
             case _ if name not in _NOT_WORK:
                 kind, field = _TOOLS.get(name, ("tool", ""))
@@ -109,8 +109,7 @@ def _as_sent(stored: Row) -> f.Item | None:
 
 
 def _ended(action: Action, output: Any) -> Action:
-    parts = output if isinstance(output, list) else [{"text": output}]
-    text = "".join(str(part.get("text", "")) for part in parts if isinstance(part, dict))
+    text = text_of(output) if isinstance(output, list) else str(output)
     header, _, body = text.partition("Output:\n")
     if exited := _EXIT_CODE.search(header):
         code = int(exited[1])
@@ -130,8 +129,3 @@ def _arguments(text: object) -> Row:
 
 def _command(words: object) -> str:
     return actions.command(shlex.join(map(str, words))) if isinstance(words, list) else str(words)
-
-
-def _todo(step: Row) -> Todo:
-    status = _STEPS.get(str(step.get("status")))
-    return Todo(headline(str(step.get("step", "")), 400), status or "pending")

@@ -15,7 +15,7 @@ from claudex.engines.codex.session_actions import ActionReader
 from claudex.engines.description import SessionFormat, SessionHead
 from claudex.engines.imported_turn import ImportedTurn, Prompt, TurnBuilder
 from claudex.engines.session_file import Row, RowFile
-from claudex.protocol.content import Binary
+from claudex.protocol.content import Binary, text_of
 from claudex.protocol.failures import Kind
 from claudex.protocol.records import Identity, Words
 
@@ -186,13 +186,13 @@ class Reader:
     def _read_text(self, turn: TurnBuilder, row: Row, payload: Row) -> None:
         match payload:
             case {"role": "assistant", "content": list(parts)} if is_reply(row):
-                turn.reply.finish(str(payload.get("id") or "") or object(), _joined(parts, ""))
+                turn.reply.finish(str(payload.get("id") or "") or object(), text_of(parts))
                 if not self._working:  # It was injected, or the rollout marks no turns.
                     turn.set_status("completed")
             case {"item": {"type": "AgentMessage", "id": str(key), "content": list(parts)}}:
-                turn.reply.finish(key, _joined(parts, ""))
+                turn.reply.finish(key, text_of(parts))
             case {"type": "reasoning", "summary": list(parts)}:
-                turn.reply.finish(object(), _joined(parts, "\n\n"), reasoning=True)
+                turn.reply.finish(object(), text_of(parts, "\n\n"), reasoning=True)
 
 
 def _end(turn: TurnBuilder, ending: Row) -> None:
@@ -202,10 +202,6 @@ def _end(turn: TurnBuilder, ending: Row) -> None:
             turn.fail(kind, detail)
         case _:
             turn.set_status("completed" if ending["type"] == "task_complete" else "interrupted")
-
-
-def _joined(parts: list[object], between: str) -> str:
-    return between.join(str(part.get("text", "")) for part in parts if isinstance(part, dict))
 
 
 def _head(file: RowFile) -> SessionHead | None:

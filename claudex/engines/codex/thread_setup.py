@@ -64,10 +64,8 @@ class ThreadSetup:
         self._hooks = discovery.HookList()
         self._params: dict[str, object] = {}
         self._family: str | None = None
-        self._instructions = job.workspace.instructions if job.workspace else ""
-        self._briefing = (
-            self._instructions and hashlib.sha256(self._instructions.encode()).hexdigest()
-        )
+        self._instructions = text = job.workspace.instructions if job.workspace else ""
+        self._briefing = text and hashlib.sha256(text.encode()).hexdigest()
 
     def begin(self) -> None:
         workspace = self._job.workspace
@@ -108,7 +106,7 @@ class ThreadSetup:
     def _open(self, skills: discovery.SkillList) -> None:
         job, server, anchor, self._skills = self._job, self._server, self._job.plan.anchor, skills
         self.model = job.model or server.models.default(self._config)
-        self._family = server.catalog.family(self.model or "") if server.catalog else self.model
+        self._family = server.family(self.model)
         listed = server.models.find(self.model)
         problem = m.effort_problem(job, listed.model if listed else None)
         if problem := problem or m.command_problem(job, skills.offered(job.workspace)):
@@ -149,10 +147,8 @@ class ThreadSetup:
         if self._briefing and self._briefing != briefed:
             items.append(message_item("developer", [self._instructions]))
         for earlier in job.plan.exchanges[len(loaded.injected) if loaded else 0 :]:
-            items += [
-                message_item("user", job.content(earlier)),
-                message_item("assistant", [earlier.reply]),
-            ]
+            items.append(message_item("user", job.content(earlier)))
+            items.append(message_item("assistant", [earlier.reply]))
         # Codex loads a skill for `$name` in a turn's input, but not in an injected message.
         inputs: list[dict[str, str]] = []
         if job.task == "hand_back" or job.attachments or "$" in job.prompt:

@@ -65,13 +65,13 @@ class Turn:
             self.thread.cancel()
             self.reply.add(outcome)
             self._interrupt()
-            for request_id, (request, _) in self._approvals.items():
-                self._server.respond(request_id, approvals.answer(request, None))
+            for request, _ in self._approvals.values():
+                self._server.decline(request)
 
     def receive(self, frame: f.Frame) -> None:
         """Take a notification or a request that is this thread's, or a sub-agent's."""
         if self.outcome or not (self.may_be_running or self._result):
-            return self._refuse(frame)
+            return self._server.decline(frame)
         params = frame.params
         if self.job.task == "compact" and frame.method == "turn/started" and params.turn:
             self._native_id = self._native_id or params.turn.id  # Its response has no id.
@@ -157,11 +157,7 @@ class Turn:
         if approval and self.job.can_ask:
             self._approvals[request.id] = (request, self.reply.ask(approval))
         else:
-            self._refuse(request)
-
-    def _refuse(self, frame: f.Frame) -> None:
-        if frame.id is not None:
-            self._server.respond(frame.id, approvals.answer(frame, None))
+            self._server.decline(request)
 
     def _finish_when_idle(self) -> None:
         """Once nothing is working any more, see to the commands that are still running."""
@@ -194,10 +190,8 @@ class Turn:
         # After "Stop, do it this way" the engine must not forget the files that it read.
         stopped = result.status == "interrupted" and self.job.workspace and self.reply.made_progress
         if completed or stopped:
-            anchor = self.thread.anchor_at(
-                self._native_id or "", compacted=self.reply.was_compacted
-            )
-            result = replace(result, anchor=anchor)
+            mark, compacted = self._native_id or "", self.reply.was_compacted
+            result = replace(result, anchor=self.thread.anchor_at(mark, compacted=compacted))
         self.end(result)
 
     def _interrupt(self) -> None:

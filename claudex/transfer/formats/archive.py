@@ -3,7 +3,6 @@
 import codecs
 import re
 from collections.abc import Iterator, Set
-from mmap import mmap
 from typing import Any, Literal, TypeVar
 
 import msgspec
@@ -44,11 +43,11 @@ class _Document(Record, frozen=True):
     queue: dict[str, Enqueue] = {}
 
 
-class _Told(Record, frozen=True):
+class _Carried(Record, frozen=True):
     told: tuple[Exchange, ...] = ()
 
 
-def opening(chat: Chat, summaries: list[Summary], queue: dict[str, Enqueue]) -> bytes:
+def header(chat: Chat, summaries: list[Summary], queue: dict[str, Enqueue]) -> bytes:
     """The document up to its first turn. The lists that follow are written an item at a time."""
     shown: dict[str, Any] = msgspec.to_builtins(chat)
     del shown["allowed"]
@@ -62,10 +61,10 @@ BEFORE_ATTACHMENTS = b'\n],\n"attachments":[\n'
 CLOSING = b"\n]}\n"
 
 
-def turn_item(turn: Turn, told: tuple[Exchange, ...]) -> bytes:
+def turn_item(turn: Turn, carried: tuple[Exchange, ...]) -> bytes:
     fields: dict[str, Any] = msgspec.to_builtins(portable(turn))
     del fields["anchor"]
-    return msgspec.json.encode(fields | {"told": told})
+    return msgspec.json.encode(fields | {"told": carried})
 
 
 def portable(turn: Turn) -> Turn:
@@ -80,7 +79,7 @@ def portable(turn: Turn) -> Turn:
 class Archive:
     """An export that has been checked from end to end. Making one blocks, and may be refused."""
 
-    def __init__(self, data: bytes | mmap, providers: Set[Provider]) -> None:
+    def __init__(self, data: bytes | memoryview, providers: Set[Provider]) -> None:
         body = memoryview(data)[3 if data[:3] == codecs.BOM_UTF8 else 0 :]
         label = _decoded(body, _Label)
         if label.format != FORMAT:
@@ -100,9 +99,9 @@ class Archive:
         self.turn_ids = self._checked(providers)
 
     def turns(self) -> Iterator[tuple[Turn, tuple[Exchange, ...], int]]:
-        """Each after its parent, with what its engine was told, and its size."""
+        """Each after its parent, with what its handoff carried, and its size."""
         for item in self._document.turns:
-            yield portable(_decoded(item, Turn)), _decoded(item, _Told).told, len(item)
+            yield portable(_decoded(item, Turn)), _decoded(item, _Carried).told, len(item)
 
     def uploads(self) -> Iterator[Upload]:
         """As the file gives them. Their content has yet to be examined."""
@@ -115,7 +114,7 @@ class Archive:
                 prompt,
                 chat_id=chat.chat_id,
                 project=msgspec.UNSET,
-                access=careful(prompt.access, chat.access) if chat.project else None,
+                access=capped_access(prompt.access, chat.access) if chat.project else None,
             )
             for queue_id, prompt in self._document.queue.items()
         }
@@ -138,22 +137,22 @@ class Archive:
             raise _invalid(f"the `provider` {min(unknown)} is not an engine here")
         if any(len(item) > _MAX_UPLOAD for item in self._document.attachments):
             raise attachment_too_large()  # Before it is decoded, which would take its size again.
-        held = {upload.attachment.attachment_id for upload in self.uploads()}
+        existing = {upload.attachment.attachment_id for upload in self.uploads()}
         summaries = (summary.summary_id for summary in self.summaries)
-        for name in (chat.chat_id, *turns, *held, *queue, *summaries):
+        for name in (chat.chat_id, *turns, *existing, *queue, *summaries):
             if not _ID.fullmatch(name):
                 raise _invalid(f"{name!r} is not an id")
         for named in (chat.head, *(rival for rival in turns.values() if rival is not None)):
             if named not in turns:
                 raise _invalid(f"turn {named} is missing")
-        if lacking := wanted - held:
+        if lacking := wanted - existing:
             raise _invalid(f"attachment {min(lacking)} is missing")
         _require_date(chat.created_at)
         _require_date(chat.updated_at)
         return list(turns)
 
 
-def careful(*levels: str | None) -> Literal["read", "ask"]:
+def capped_access(*levels: str | None) -> Literal["read", "ask"]:
     """The most access that a file may bring."""
     return "read" if "read" in levels else "ask"
 

@@ -4,24 +4,17 @@ import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from itertools import groupby
+from typing import assert_never
 
 from claudex.protocol.parts import Action, Approval, Notice, Part, Reasoning, Text
 from claudex.protocol.text import headline
 from claudex.protocol.turns import Chat, Turn
 
-_VERBS = {
-    "command": "Command",
-    "read": "Read",
-    "edit": "Edit",
-    "search": "Search",
-    "agent": "Sub-agent",
-    "tool": "Tool",
-}
 _MARKUP = re.compile(r"[\\`*_<\[\]]")
 _FENCE = re.compile(r"^ {0,3}(`{3,}|~{3,})(.*)$", re.MULTILINE)
 
 
-def opening(chat: Chat) -> str:
+def header(chat: Chat) -> str:
     place = f"\nProject: {_code(chat.project)}\n" if chat.project else ""
     return f"# {_plain(chat.title or chat.chat_id)}\n{place}"
 
@@ -62,7 +55,8 @@ def _lines(part: Part) -> Iterator[str]:
         case Action():
             outcome = f"exit {part.exit_code}" if part.exit_code else part.status
             said = "" if outcome == "done" else f" ({outcome})"
-            yield f"- {_VERBS[part.kind]} {_code(part.title)}{said}"
+            verb = "Sub-agent" if part.kind == "agent" else part.kind.capitalize()
+            yield f"- {verb} {_code(part.title)}{said}"
         case Approval(kind="question"):
             for question in part.questions:
                 answer = "; ".join(part.answers.get(question.id, ["none"]))
@@ -73,6 +67,10 @@ def _lines(part: Part) -> Iterator[str]:
             yield f"- You {part.status} {_code(part.title)}: {_plain(note)}"
         case Notice():
             yield f"- *{_plain(part.message)}*"
+        case Approval() | Text() | Reasoning():
+            pass
+        case _:
+            assert_never(part)
 
 
 def _quoted(text: str) -> str:

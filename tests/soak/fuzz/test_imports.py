@@ -79,7 +79,7 @@ def spoilt_rows(rng, rows):
 
 
 async def bring_in(rig, path):
-    return await session_import.bring_in(
+    return await session_import.run(
         rig.gateway, await session_import.by_path(rig.gateway.services, str(path)), nobody
     )
 

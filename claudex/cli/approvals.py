@@ -1,4 +1,4 @@
-"""Puts an engine's approvals and questions to whoever runs `claudex ask`, one at a time."""
+"""Shows an engine's approvals and questions in the terminal of `claudex ask`, one at a time."""
 
 import math
 import os
@@ -12,21 +12,21 @@ import trio
 
 from claudex.cli.client import Client
 from claudex.cli.common import say
-from claudex.cli.printer import inert
+from claudex.cli.printer import printable
 from claudex.protocol.failures import Refusal
 
 _POLL_SECONDS = 0.05
 _DECISIONS = {"y": "allow", "yes": "allow", "a": "allowForChat", "n": "deny", "no": "deny"}
 
 
-class Asker:
+class ApprovalPrompt:
     def __init__(self, client: Client, chat_id: str) -> None:
         self._client = client
         self._chat = f"/api/chats/{chat_id}"
         self._open: dict[str, trio.CancelScope] = {}
         self._send, self._waiting = trio.open_memory_channel[dict[str, Any]](math.inf)
 
-    def hear(self, event: dict[str, Any]) -> None:
+    def on_event(self, event: dict[str, Any]) -> None:
         if event["type"] == "approval.requested":
             self._open[event["approvalId"]] = trio.CancelScope()
             self._send.send_nowait(event["approval"])
@@ -56,25 +56,25 @@ class Asker:
         await self._client.call("POST", f"{self._chat}/approvals/{approval['approvalId']}", answer)
 
     async def _decision(self, approval: dict[str, Any]) -> dict[str, Any]:
-        say(inert(f"\nApprove this {approval['kind']}?\n{approval['detail']}\n{approval['diff']}"))
+        text = f"\nApprove this {approval['kind']}?\n{approval['detail']}\n{approval['diff']}"
+        say(printable(text))
         always = ", a (for this chat)" if approval["rule"] else ""
         while True:
-            word, _, note = (await self._line(f"y (yes){always}, n (no, then any note)")).partition(
-                " "
-            )
+            line = await self._read_line(f"y (yes){always}, n (no, then any note)")
+            word, _, note = line.partition(" ")
             decision = _DECISIONS.get(word.lower())
             if decision == "deny" or (decision and not note):
                 return {"decision": decision, "note": note}
 
     async def _question(self, question: dict[str, Any]) -> list[str]:
         options = {str(number): label for number, label in enumerate(question["options"], 1)}
-        say(inert("\n".join([f"\n{question['text']}", *map(". ".join, options.items())])))
-        while not (line := await self._line("A number, or your own words")):
+        say(printable("\n".join([f"\n{question['text']}", *map(". ".join, options.items())])))
+        while not (line := await self._read_line("A number, or your own words")):
             pass
         picks = line.replace(",", " ").split() if question["multiple"] else [line]
         return [options[pick] for pick in picks] if set(picks) <= options.keys() else [line]
 
-    async def _line(self, prompt: str) -> str:
+    async def _read_line(self, prompt: str) -> str:
         """Only from a terminal, and only what is typed from now on: piped text is no consent."""
         try:
             terminal = os.dup(0) if os.isatty(0) else os.open("/dev/tty", os.O_RDONLY)

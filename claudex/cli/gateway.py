@@ -10,19 +10,22 @@ from claudex import app, folder
 from claudex.cli.common import say
 from claudex.settings import Settings
 
+Server = app.Address | folder.LockOwner  # Our own, or one that was already running.
+
 _POLL_SECONDS = 0.1
 
 
 @asynccontextmanager
-async def reach(settings: Settings, *, passing: bool) -> AsyncIterator[app.Address | folder.Holder]:
-    """Our own server's address, or the lasting server that was there first."""
+async def find_or_start(settings: Settings, *, temporary: bool) -> AsyncIterator[Server]:
+    """A `temporary` one of our own makes other commands wait for it, rather than use it."""
     async with AsyncExitStack() as stack:
-        found: app.Address | folder.Holder | None = None
+        found: Server | None = None
         for attempt in count():
             try:
-                found = await stack.enter_async_context(app.open_server(settings, passing=passing))
-            except folder.Held as held:
-                found = held.holder if held.holder and not held.holder.passing else None
+                own = app.open_server(settings, passing=temporary)
+                found = await stack.enter_async_context(own)
+            except folder.Locked as locked:
+                found = locked.server
             if found:
                 yield found
                 return
