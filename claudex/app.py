@@ -157,17 +157,9 @@ async def _start_features(nursery: trio.Nursery, settings: Settings, chats: Chat
     home, start = chats.services.home, partial(host.start, settings.engine_environment)
     speech = SpeechActor(settings.speech.model, start, home, settings.idle_seconds)
     nursery.start_soon(speech.run)
-    host_info = host_info_of(settings, packages.folder(home / "packages"))
-    builds = Builds(
-        nursery,
-        BuildServices(
-            **vars(chats.services),
-            chats=chats,
-            host_info=host_info,
-            images=settings.images,
-            prompts=settings.prompts,
-        ),
-    )
+    around = surroundings_of(settings, packages.folder(home / "packages"))
+    services = BuildServices(chats.services, chats, around, settings.images, settings.prompts)
+    builds = Builds(nursery, services)
     await builds.recover()
     return all_routes(builds, speech)
 

@@ -1,10 +1,15 @@
-"""The BuildActor: it answers commands, hears from its tasks, and after each batch reconciles."""
+"""The BuildActor: it answers commands and its tasks' reports, and reconciles after each batch.
+
+Whatever is slow runs in a task beside it, so that Stop is always handled.
+"""
 
 import logging
 import math
+import shutil
 import time
-from contextlib import suppress
-from typing import Any
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import Any, assert_never
 
 import trio
 from msgspec.structs import replace
@@ -13,38 +18,46 @@ from claudex.actors.mailbox import Lull, Mailbox, Promise, gone
 from claudex.builds import commands as c
 from claudex.builds import coordinator_call
 from claudex.builds.decisions import album, coordinator, plan, reconciler
+from claudex.builds.decisions.coordinator import CoordinatorResult
+from claudex.builds.decisions.reconciler import RunEnded
+from claudex.builds.messages import Update
 from claudex.builds.pictures import generation
-from claudex.builds.pictures.filler import Filler, Saved, Surveyed
-from claudex.builds.preview.live import Preview, listen
+from claudex.builds.pictures.filler import PictureFiller, PictureReport
+from claudex.builds.preview.live import listen
 from claudex.builds.prompts import Prompts
 from claudex.builds.records import Build
-from claudex.builds.resources import Checked, Doing, Found, Metered, Workshop, usable_templates
-from claudex.builds.run import Began, Left, Prompted, Work
+from claudex.builds.resources import BuildResources
+from claudex.builds.run import BuildRun
 from claudex.builds.services import BuildServices
-from claudex.builds.slow_commands import ChoreDone, Chores, Slow
 from claudex.builds.state import BuildState
 from claudex.builds.store import RemoveBuild
 from claudex.protocol.failures import Refusal
-from claudex.protocol.records import Message
+from claudex.protocol.records import Failure, Message
 from claudex.sandbox.network.route import Route
 
 log = logging.getLogger(__name__)
 
 
-class PreviewChanged(Message, frozen=True):
-    pass
+class TaskEnded(Message, frozen=True):
+    command: c.SlowCommand | None  # None if it prepared the sandbox.
+    problem: Failure | None
+
+
+Report = Update | PictureReport | RunEnded | CoordinatorResult | TaskEnded
 
 
 class BuildActor:
     def __init__(self, build: Build, services: BuildServices) -> None:
-        self.mailbox = Mailbox[Any](1024)
+        self.mailbox = Mailbox[c.AnyBuildCommand | Report](1024)
         self.retired = trio.Event()
         self._stored = build
         self._services = services
-        self._work: Work | None = None
-        self._listening: trio.CancelScope | None = None
-        self._furnished = False
-        self._owed: set[Promise[Any]] = set()
+        self._run: BuildRun | None = None
+        self._coordinating: trio.CancelScope | None = None
+        self._tasks = 0
+        self._prepared = self._restoring = False
+        self._active_at = trio.current_time()
+        self._unanswered: set[Promise[Any]] = set()
         self._deleting: Promise[Any] | None = None
 
     async def run(self) -> None:
@@ -63,191 +76,214 @@ class BuildActor:
             log.exception("Build %s failed", self._stored.build_id)
         finally:
             self.mailbox.abandon()
-            for reply in self._owed:
+            for reply in self._unanswered:
                 reply.give(gone())
             self.retired.set()
 
     async def _open(self, listener: trio.SocketListener) -> None:
-        def changed() -> None:
-            with suppress(Refusal):
-                self.mailbox.post(PreviewChanged())
-
-        build, live = self._stored, Preview(listener, changed)
-        services, nursery, route = self._services, self._nursery, Route(self._services.environment)
-        self._state = state = BuildState(build, services, live)
-        self._workshop = workshop = Workshop(build, services, live, nursery, self._tell)
-        self._prompts = Prompts(services.prompts, services.home, route, nursery)
-        self._filler = Filler(state, workshop, services.images, route, nursery)
-        self._chores = Chores(state, workshop, self._filler, self.mailbox, nursery)
-        nursery.start_soon(live.run)
+        build, services, nursery = self._stored, self._services, self._nursery
+        route = Route(services.core.environment)
+        self._resources = BuildResources(build, services, listener, nursery, self.mailbox)
+        self._state = state = BuildState(build, services.core, self._resources.preview)
+        self._prompts = Prompts(services.prompts, services.core.home, route, nursery)
+        self._filler = PictureFiller(state, self._resources, services.images, route, nursery)
         if not build.simulated:
-            nursery.start_soon(self._prompts.prepare)
-        port = listener.socket.getsockname()[1]
-        build = replace(reconciler.recovered(build), album=album.recovered(build.album))
-        await state.note(replace(build, port=port))
-        await self._tell(PreviewChanged())
+            nursery.start_soon(self._prompts.prefetch)
+        build = replace(reconciler.after_restart(build), album=album.after_restart(build.album))
+        await state.commit_or_pause(replace(build, port=listener.socket.getsockname()[1]))
+        self._resources.preview_changed()
 
     async def _close(self) -> None:
         if not self._deleting:
-            await self._workshop.sandbox.pause()
+            await self._resources.sandbox.pause()
             return
+        build, services = self._state.build, self._services.core
         try:
             # In this order a refusal loses nothing, since the checkpoints can fill a new sandbox.
-            await self._workshop.sandbox.destroy()
-            await self._services.history.ask(RemoveBuild(self._state.build))
-            await self._workshop.destroy()
-            await self._state.announce("build.deleted")
+            await self._resources.sandbox.destroy()
+            await services.history.ask(RemoveBuild(build))
+            await trio.to_thread.run_sync(shutil.rmtree, self._resources.folder, True)
+            await services.edge.announce("build.deleted", buildId=build.build_id)
             self._deleting.give({})
         except Refusal as refusal:
             self._deleting.give(refusal)
 
     async def _serve(self) -> None:
-        state = self._state
+        state, engines = self._state, self._services.core.engines
         async for message, reply, _ in self.mailbox:
-            build = state.build
-            match message:
-                case c.BuildCommand() if reply:
-                    await self._answer(message, reply)
-                    if self._deleting:
-                        return
-                case Doing(words):
-                    state.doing, state.stale = words, True
-                case Metered(reading):
-                    state.reading, state.stale = reading, True
-                case PreviewChanged():
-                    state.stale = True
-                case Found(checkpoints, head):
-                    await state.note(reconciler.with_checkpoints(build, checkpoints, head))
-                case Checked(commit, errors):
-                    await state.note(reconciler.with_check(build, commit, errors))
-                case Began(base):
-                    await state.note(replace(build, base=base))
-                case Prompted(prompt):
-                    await state.note(reconciler.prompted(build, prompt))
-                case Left(seen):
-                    await state.note(replace(build, seen=seen))
-                case reconciler.Outcome():
-                    self._work = state.doing = None
-                    await state.note(
-                        reconciler.concluded(build, message, time.time(), self._services.engines)
-                    )
-                case coordinator.Heard():
-                    self._listening = None
-                    await state.note(coordinator.applied(build, message, time.time()))
-                case Surveyed() | album.Fetched() | Saved():
-                    await self._filler.hear(message)
-                case ChoreDone():
-                    await self._chore_done(message, reply)
-                case Lull():
-                    await self._reconcile()
+            if isinstance(message, Update):
+                await state.apply(message)
+            elif isinstance(message, PictureReport):
+                await self._filler.apply(message)
+            elif isinstance(message, c.BuildCommand):
+                assert reply
+                await self._answer(message, reply)
+                if self._deleting:
+                    return
+            elif isinstance(message, RunEnded):
+                self._run = None
+                state.mark_changed(doing=None)
+                ended = reconciler.end_run(state.build, message, time.time(), engines)
+                await state.commit_or_pause(ended)
+            elif isinstance(message, CoordinatorResult):
+                self._coordinating = None
+                await state.commit_or_pause(coordinator.apply(state.build, message, time.time()))
+            elif isinstance(message, TaskEnded):
+                await self._task_ended(message, reply)
+            elif isinstance(message, Lull):
+                await self._reconcile()
+                if state.unpublished:
+                    self._active_at = trio.current_time()
                     await state.publish()
-                    if self._should_retire():
-                        return
+                if self._should_retire():
+                    return
+            else:
+                assert_never(message)
 
-    async def _answer(self, command: c.BuildCommand, reply: Promise[Any]) -> None:
-        self._state.active_at = trio.current_time()
-        self._owed.add(reply)
+    async def _answer(self, command: c.AnyBuildCommand, reply: Promise[Any]) -> None:
+        self._active_at = trio.current_time()
+        self._unanswered.add(reply)
         try:
             if isinstance(command, c.DeleteBuild):
                 self._deleting = reply
-            elif isinstance(command, Slow):
-                self._chores.begin(command, reply, working=bool(self._work))
+            elif isinstance(command, c.SlowCommand):
+                self._start_task(self._work_for(command, reply), command, reply)
             else:
                 await self._change(command)
                 await self._reconcile()
-                self._settle(reply, self._state.shown())
+                self._reply(reply)
         except Refusal as refusal:
-            self._settle(reply, refusal)
+            self._reply(reply, refusal)
 
-    async def _change(self, command: c.BuildCommand) -> None:
+    def _reply(self, reply: Promise[Any], refusal: Refusal | None = None) -> None:
+        """With the whole build, unless it is refused or a task has answered already."""
+        pictures = {"album": self._filler.summary()}
+        reply.give(refusal or self._state.summary() | self._state.build.details() | pictures)
+        self._unanswered.discard(reply)
+
+    async def _change(self, command: c.QuickCommand) -> None:
         state, build = self._state, self._state.build
-        if isinstance(command, c.StopBuild) and self._listening:
-            self._listening.cancel()
         match command:
+            case c.GetBuild():
+                pass
             case c.Say():
-                await state.commit(plan.requested(build, time.time(), command))
+                await state.commit(plan.add_request(build, time.time(), command))
             case c.AddItem(title=title, detail=detail, request_id=request_id):
-                await state.commit(plan.added(build, title, detail, request_id))
+                await state.commit(plan.add_item(build, title, detail, request_id))
             case c.ChangeItem():
-                await state.commit(plan.item_changed(build, command))
+                await state.commit(plan.change_item(build, command))
             case c.ChangeBuild():
                 generation.require(self._services.images, command.picture_source)
-                await state.commit(plan.changed(build, command))
-            case c.PictureCommand():
+                await state.commit(plan.change_build(build, command))
+            case c.AddPicture() | c.RemovePicture() | c.ChangeSlot() | c.RefillSlot():
                 await self._filler.change(command)
-            case c.StopBuild() if self._work:
-                self._work.scope.cancel()
-                await state.note(replace(build, pause=reconciler.stopped()))
-            case c.StopBuild() if not build.pause and (
-                build.batch or build.pending or build.unheard
-            ):
-                await state.commit(reconciler.paused(build, reconciler.stopped()))
+            case c.SavePictures():
+                self._filler.retry()
+            case c.StopBuild():
+                if self._coordinating:
+                    self._coordinating.cancel()
+                if self._run:
+                    self._run.stop()
+                    await state.commit_or_pause(replace(build, pause=reconciler.STOPPED))
+                elif build.has_work and not build.pause:
+                    await state.commit(reconciler.pause(build, reconciler.STOPPED))
             case c.ContinueBuild():
-                if self._work and build.pause:
+                if self._run and build.pause:
                     raise Refusal("busy", "It is still stopping. Try again in a moment.")
-                await state.commit(plan.continued(build))
-                self._furnished = False
-                self._filler.try_again()
+                await state.commit(plan.resume(build))
+                self._prepared = False
+                self._filler.retry()
+            case _:
+                assert_never(command)
 
-    async def _chore_done(self, done: ChoreDone, reply: Promise[Any] | None) -> None:
-        state = self._state
-        self._chores.ended(done)
-        if isinstance(done.command, c.Restore) and not done.problem:
-            await state.note(reconciler.restored(state.build, done.command.commit))
+    def _work_for(
+        self, command: c.SlowCommand, reply: Promise[Any]
+    ) -> Callable[[], Awaitable[Any]]:
+        """Raises a Refusal if it cannot start. A result of the work is the answer."""
+        build, filler = self._state.build, self._filler
+        match command:
+            case c.ExportBuild():
+                return partial(filler.export, plan.template_of(build), command.format)
+            case c.UploadPicture():
+                return partial(filler.upload, command, reply)
+            case c.GetPicture():
+                return partial(filler.read, command.picture_id)
+            case c.ViewCheckpoint():
+                checkpoint = plan.checkpoint_of(build, command.commit)
+                return partial(self._resources.replay, plan.template_of(build), checkpoint)
+            case c.Restore():
+                checkpoint = plan.checkpoint_of(build, command.commit)
+                if self._run or self._restoring:
+                    raise Refusal("busy", "The page is being worked on. Stop that first.")
+                return partial(filler.restore, plan.template_of(build), checkpoint)
+            case _:
+                assert_never(command)
+
+    def _start_task(
+        self,
+        work: Callable[[], Awaitable[Any]],
+        command: c.SlowCommand | None = None,
+        reply: Promise[Any] | None = None,
+    ) -> None:
+        async def task() -> None:
+            result = await self._resources.attempt(work)
+            problem = result if isinstance(result, Failure) else None
+            if result and reply and not problem:
+                reply.give(result)
+            await self.mailbox.send(TaskEnded(command, problem), reply)
+
+        self._tasks += 1
+        self._restoring |= isinstance(command, c.Restore)
+        self._nursery.start_soon(task)
+
+    async def _task_ended(self, ended: TaskEnded, reply: Promise[Any] | None) -> None:
+        state, command, problem = self._state, ended.command, ended.problem
+        self._tasks -= 1
+        if isinstance(command, c.Restore):
+            self._restoring = False
+            if not problem:
+                await state.commit_or_pause(reconciler.after_restore(state.build, command.commit))
         if reply:
-            self._settle(
-                reply, Refusal.from_failure(done.problem) if done.problem else state.shown()
-            )
-        elif done.problem and not self._work:
-            await state.note(reconciler.paused(state.build, done.problem))
+            self._reply(reply, Refusal.repeating(problem) if problem else None)
+        elif problem and not self._run:
+            await state.commit_or_pause(reconciler.pause(state.build, problem))
 
     async def _reconcile(self) -> None:
-        state = self._state
-        if state.build.unheard and not self._listening:
-            self._listening = trio.CancelScope()
-            self._nursery.start_soon(self._coordinate, state.build, self._listening)
-        if not state.build.template and state.build.pending and not state.build.unheard:
-            first, *_ = await usable_templates(self._services, state.build.sandbox)
-            await state.note(replace(state.build, template=first))
+        state, services, resources = self._state, self._services, self._resources
+        if state.build.pending_requests and not self._coordinating:
+            self._coordinating = trio.CancelScope()
+            self._nursery.start_soon(self._coordinate, state.build, self._coordinating)
+        if state.build.pending_items and not (state.build.template or state.build.pending_requests):
+            first, *_ = await services.usable_templates(state.build.sandbox)
+            await state.commit_or_pause(replace(state.build, template=first))
         if not (template := state.build.template):
             return
-        if not self._furnished:
-            self._furnished = True
-            self._chores.furnish(template)
+        if not self._prepared:
+            self._prepared = True
+            self._start_task(partial(resources.prepare, template))
         await self._filler.reconcile(template)
-        if not self._chores.restoring and (begun := reconciler.reconcile(state.build)):
+        if not self._restoring and (started := reconciler.start_run(state.build)):
             try:
-                await state.commit(begun)
+                await state.commit(started)
             except Refusal as refusal:
-                await state.note(reconciler.paused(state.build, refusal.failure))
+                await state.commit_or_pause(reconciler.pause(state.build, refusal.failure))
             else:
-                self._work = Work(
-                    self._services, self._workshop, self._prompts, state.build, template
-                )
-                self._nursery.start_soon(self._work.run)
+                self._run = BuildRun(services, resources, self._prompts, state.build, template)
+                self._nursery.start_soon(self._run.run)
 
     async def _coordinate(self, build: Build, scope: trio.CancelScope) -> None:
-        message_ids = tuple(line.message_id for line in build.unheard)
-        heard = coordinator.Heard(message_ids, build.provider, error=reconciler.stopped())
+        message_ids = tuple(line.message_id for line in build.pending_requests)
+        result = CoordinatorResult(message_ids, build.provider, error=reconciler.STOPPED)
         with scope:
-            usable = (
-                [build.template]
-                if build.template
-                else await usable_templates(self._services, build.sandbox)
-            )
-            heard = await coordinator_call.coordinate(self._services, self._prompts, build, usable)
-        await self._tell(heard)
+            result = await coordinator_call.ask(self._services, self._prompts, build, message_ids)
+        await self.mailbox.send(result)
 
     def _should_retire(self) -> bool:
-        busy = bool(self._work or self._listening or self._chores.under_way or self._filler.busy)
-        wanted = self._workshop.stays(busy=busy) or busy or self._workshop.preview.viewers
-        idle_at = self._state.active_at + self._services.idle_seconds
+        """Never with a metered sandbox: a visit to the preview must be able to resume it."""
+        resources = self._resources
+        busy = bool(self._run or self._coordinating or self._tasks or self._filler.busy)
+        resources.idle_timer.set_busy(busy)
+        wanted = busy or resources.sandbox.meter or resources.preview.viewers
+        idle_at = self._active_at + self._services.core.idle_seconds
         self.mailbox.set_alarm(math.inf if wanted else idle_at)
         return trio.current_time() >= self.mailbox.alarm and not self.mailbox.waiting
-
-    def _settle(self, reply: Promise[Any], answer: object) -> None:
-        reply.give(answer)
-        self._owed.discard(reply)
-
-    async def _tell(self, message: Message) -> None:
-        await self.mailbox.send(message)

@@ -109,29 +109,32 @@ class GetPicture(BuildCommand, frozen=True):
     picture_id: Name
 
 
-class PictureCommand(BuildCommand, frozen=True):
-    """A command that the build's filler answers."""
-
-
-class AddPicture(PictureCommand, frozen=True):
+class AddPicture(BuildCommand, frozen=True):
     """What an upload becomes once its file has been checked. It has no route."""
 
     picture: Picture
     slot_id: str | None
 
 
-class RemovePicture(PictureCommand, frozen=True):
+class RemovePicture(BuildCommand, frozen=True):
     picture_id: Name
 
 
-class SavePictures(PictureCommand, frozen=True):
+class SavePictures(BuildCommand, frozen=True):
     pass
 
 
-class ChangeSlot(PictureCommand, frozen=True):
+class ChangeSlot(BuildCommand, frozen=True):
     slot_id: Name
     picture_id: Name | None
 
 
-class RefillSlot(PictureCommand, frozen=True):
+class RefillSlot(BuildCommand, frozen=True):
     slot_id: Name
+
+
+PlanCommand = Say | AddItem | ChangeItem | ChangeBuild | StopBuild | ContinueBuild
+AlbumCommand = AddPicture | RemovePicture | ChangeSlot | RefillSlot
+QuickCommand = GetBuild | PlanCommand | AlbumCommand | SavePictures
+SlowCommand = ViewCheckpoint | Restore | ExportBuild | UploadPicture | GetPicture
+AnyBuildCommand = QuickCommand | SlowCommand | DeleteBuild

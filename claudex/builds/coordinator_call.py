@@ -1,15 +1,12 @@
 """Asks the Coordinator: a turn without tools, outside the sandbox, in a session thrown away."""
 
 import uuid
-from collections.abc import Sequence
 
-from msgspec.structs import replace
-
-from claudex.actors.services import Services
 from claudex.builds.decisions import coordinator
-from claudex.builds.decisions.coordinator import Heard
+from claudex.builds.decisions.coordinator import SCHEMA, CoordinatorResult
 from claudex.builds.prompts import COORDINATOR, Prompts
-from claudex.builds.records import Build, Template
+from claudex.builds.records import Build
+from claudex.builds.services import BuildServices
 from claudex.protocol.failures import failure
 from claudex.protocol.handoff import Plan
 from claudex.protocol.machine import Job
@@ -17,54 +14,36 @@ from claudex.protocol.records import Provider
 from claudex.protocol.turns import Usage
 
 
-async def coordinate(
-    services: Services, prompts: Prompts, build: Build, templates: Sequence[Template]
-) -> Heard:
-    message_ids = tuple(line.message_id for line in build.unheard)
+async def ask(
+    services: BuildServices, prompts: Prompts, build: Build, message_ids: tuple[str, ...]
+) -> CoordinatorResult:
     if build.simulated:
-        return Heard(message_ids, build.provider, coordinator.scripted(build))
+        return CoordinatorResult(message_ids, build.provider, coordinator.scripted(build))
+    engines, chosen = services.core.engines, build.template
+    templates = [chosen] if chosen else await services.usable_templates(build.sandbox)
     used, instructions = await prompts.get(COORDINATOR)
     prompt = coordinator.prompt(instructions, build, templates)
-    heard = await _ask(services, build, templates, prompt, build.provider, build.model)
-    if heard.error and heard.error.kind == "usage_limit" and build.failover:
-        successor = services.engines.after(build.provider)
-        heard = await _ask(services, build, templates, prompt, successor, None)
-    return replace(heard, prompt=used)
 
+    async def ask_engine(provider: Provider, model: str | None) -> CoordinatorResult:
+        """An invalid answer is asked for once more."""
+        engine, text = engines[provider].identity, prompt
+        usage: Usage | None = None
+        for _ in range(2):
+            ids = build.chat_id, uuid.uuid4().hex
+            job = Job(*ids, engine, text, Plan("fresh"), model, task="aside", schema=SCHEMA)
+            turn = await services.core.pool.run_alone(job)
+            usage = usage.then(turn.usage) if usage and turn.usage else usage or turn.usage
+            if error := turn.error:
+                break
+            try:
+                decision = coordinator.parse(turn.last_text, build, templates)
+                return CoordinatorResult(message_ids, provider, decision, None, usage, used)
+            except ValueError as fault:
+                text = f"{prompt}\n\nYour last answer was not valid: {fault}. Answer again."
+                error = failure(engine, "other", f"Its plan was not valid, twice: {fault}")
+        return CoordinatorResult(message_ids, provider, None, error, usage, used)
 
-async def _ask(
-    services: Services,
-    build: Build,
-    templates: Sequence[Template],
-    prompt: str,
-    provider: Provider,
-    model: str | None,
-) -> Heard:
-    """An invalid answer is asked for once more."""
-    message_ids = tuple(line.message_id for line in build.unheard)
-    usage: Usage | None = None
-    fault = ""
-    for _ in range(2):
-        again = fault and f"\n\nYour last answer was not valid: {fault}. Answer again."
-        job = Job(
-            build.chat_id,
-            uuid.uuid4().hex,
-            services.engines[provider].identity,
-            prompt + again,
-            Plan("fresh"),
-            model,
-            task="aside",
-            schema=coordinator.SCHEMA,
-        )
-        turn = await services.pool.run_alone(job)
-        usage = usage.then(turn.usage) if usage and turn.usage else usage or turn.usage
-        if turn.error:
-            return Heard(message_ids, provider, error=turn.error, usage=usage)
-        try:
-            decision = coordinator.read(turn.last_text, build, templates)
-        except ValueError as error:
-            fault = str(error)
-        else:
-            return Heard(message_ids, provider, decision, usage=usage)
-    problem = failure(job.engine, "other", f"Its plan was not valid, twice: {fault}")
-    return Heard(message_ids, provider, error=problem, usage=usage)
+    result = await ask_engine(build.provider, build.model)
+    if result.error and result.error.kind == "usage_limit" and build.failover:
+        return await ask_engine(engines.after(build.provider), None)
+    return result

@@ -20,7 +20,7 @@ _INSTALL = """
 cat > package.json &&
 exec npm install --engine-strict --ignore-scripts --no-audit --no-fund --loglevel http 2>&1
 """
-_REPLENISH = """
+_INSTALL_EXTRAS = """
 cmp -s - package.json || [ -e node_modules/.package-lock.json ] ||
     exec npm install --no-save --ignore-scripts --no-audit --no-fund
 """
@@ -43,7 +43,7 @@ async def ensure(
         return
     scratch = home / "installing"
     try:
-        async with _alone(home):
+        async with _install_lock(home):
             if await target.exists():
                 return
             await _remove(scratch)  # A gateway that was killed leaves it behind.
@@ -65,12 +65,12 @@ async def ensure(
         ) from error
 
 
-async def replenish(sandbox: Sandbox) -> None:
+async def install_extras(sandbox: Sandbox) -> None:
     """Install what a project added for itself, if it was refilled from checkpoints without it.
 
     If npm fails, the preview and the next check name the missing package, and the engine can act.
     """
-    await commands.run(sandbox, ["sh", "-c", _REPLENISH], stdin=_manifest(), seconds=_SECONDS)
+    await commands.run(sandbox, ["sh", "-c", _INSTALL_EXTRAS], stdin=_manifest(), seconds=_SECONDS)
 
 
 def _manifest() -> bytes:
@@ -78,7 +78,7 @@ def _manifest() -> bytes:
 
 
 @asynccontextmanager
-async def _alone(home: Path) -> AsyncIterator[None]:
+async def _install_lock(home: Path) -> AsyncIterator[None]:
     """A lock between tasks and processes alike. It is polled, so that a wait can be cancelled."""
     await trio.Path(home).mkdir(parents=True, exist_ok=True)
     async with await trio.open_file(home / "installing.lock", "w") as lock:

@@ -70,7 +70,7 @@ class Run(Record, frozen=True):
 
 
 class Batch(Record, frozen=True):
-    """The items in hand. It lasts through their repairs, and through a failover."""
+    """The items being worked on. It lasts through their repairs, and through a failover."""
 
     item_ids: tuple[str, ...]
     repairs: int = 0
@@ -79,7 +79,7 @@ class Batch(Record, frozen=True):
 
 
 class Build(Record, frozen=True):
-    """`base` is the commit before the work in hand, and `seen` the one where the last run ended."""
+    """`base` is the commit before the batch, and `seen` the one where the last run ended."""
 
     build_id: str
     name: str
@@ -114,35 +114,38 @@ class Build(Record, frozen=True):
         return bool(self.runs) and self.runs[-1].status == "running"
 
     @property
-    def in_hand(self) -> list[Item]:
+    def running_items(self) -> list[Item]:
         return [item for item in self.items if item.status == "running"]
 
     @property
-    def unheard(self) -> list[Said]:
+    def pending_requests(self) -> list[Said]:
         return [said for said in self.messages if said.status == "pending"]
 
     @property
-    def pending(self) -> list[Item]:
+    def pending_items(self) -> list[Item]:
         return [item for item in self.items if item.status == "pending"]
+
+    @property
+    def has_work(self) -> bool:
+        return bool(self.batch or self.pending_items or self.pending_requests)
 
     def checkpoint(self, commit: str | None) -> Checkpoint | None:
         return next((point for point in self.checkpoints if point.commit == commit), None)
 
-    def outline(self) -> dict[str, Any]:
+    def summary(self) -> dict[str, Any]:
         """The build as the API lists it."""
-        long = {"items": (), "messages": (), "checkpoints": (), "runs": (), "album": Album()}
-        hidden, bare = (
-            ("port", "batch", "base", "seen", *long),
-            msgspec.structs.replace(self, **long),
-        )
+        details = {"items": (), "messages": (), "checkpoints": (), "runs": (), "album": Album()}
+        hidden = ("port", "batch", "base", "seen", *details)
+        bare = msgspec.structs.replace(self, **details)
         good = (point.commit for point in reversed(self.checkpoints) if point.errors == ())
         return {k: v for k, v in msgspec.to_builtins(bare).items() if k not in hidden} | {
             "state": "paused" if self.pause else "working" if self.batch else "idle",
-            "listening": bool(self.unheard),
+            "listening": bool(self.pending_requests),
             "lastGood": next(good, None),
         }
 
-    def lists(self) -> dict[str, Any]:
+    def details(self) -> dict[str, Any]:
+        """What the API adds to the summary when it is asked for this one build."""
         checkpoints = [
             msgspec.to_builtins(point)
             | {"good": None if point.errors is None else not point.errors}

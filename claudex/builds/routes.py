@@ -33,7 +33,7 @@ async def _picture(builds: Builds, call: Call) -> Response:
 
 
 def routes(builds: Builds) -> tuple[Route, ...]:
-    def asks(kind: type[c.BuildCommand]) -> Handler:
+    def performs(kind: type[c.BuildCommand]) -> Handler:
         async def handler(call: Call) -> Response:
             return json_response(await builds.ask(await call.command(kind)))
 
@@ -51,21 +51,21 @@ def routes(builds: Builds) -> tuple[Route, ...]:
         Route("GET", "/build/{buildId}", page, open=True),
         Route("POST", "/api/builds", create),
         Route("GET", "/api/builds", listing),
-        Route("GET", _BUILD, asks(c.GetBuild)),
-        Route("PATCH", _BUILD, asks(c.ChangeBuild)),
-        Route("DELETE", _BUILD, asks(c.DeleteBuild)),
-        Route("POST", _BUILD + "/requests", asks(c.Say)),
-        Route("POST", _BUILD + "/items", asks(c.AddItem)),
-        Route("PATCH", _BUILD + "/items/{itemId}", asks(c.ChangeItem)),
-        Route("POST", _BUILD + "/stop", asks(c.StopBuild)),
-        Route("POST", _BUILD + "/continue", asks(c.ContinueBuild)),
-        Route("POST", _BUILD + "/checkpoints/{commit}/view", asks(c.ViewCheckpoint)),
-        Route("POST", _BUILD + "/checkpoints/{commit}/restore", asks(c.Restore)),
+        Route("GET", _BUILD, performs(c.GetBuild)),
+        Route("PATCH", _BUILD, performs(c.ChangeBuild)),
+        Route("DELETE", _BUILD, performs(c.DeleteBuild)),
+        Route("POST", _BUILD + "/requests", performs(c.Say)),
+        Route("POST", _BUILD + "/items", performs(c.AddItem)),
+        Route("PATCH", _BUILD + "/items/{itemId}", performs(c.ChangeItem)),
+        Route("POST", _BUILD + "/stop", performs(c.StopBuild)),
+        Route("POST", _BUILD + "/continue", performs(c.ContinueBuild)),
+        Route("POST", _BUILD + "/checkpoints/{commit}/view", performs(c.ViewCheckpoint)),
+        Route("POST", _BUILD + "/checkpoints/{commit}/restore", performs(c.Restore)),
         Route("GET", _BUILD + "/export", partial(_export, builds)),
         Route("POST", _BUILD + "/pictures", partial(_upload, builds)),
-        Route("POST", _BUILD + "/pictures/save", asks(c.SavePictures)),
+        Route("POST", _BUILD + "/pictures/save", performs(c.SavePictures)),
         Route("GET", _BUILD + "/pictures/{pictureId}", partial(_picture, builds)),
-        Route("DELETE", _BUILD + "/pictures/{pictureId}", asks(c.RemovePicture)),
-        Route("PATCH", _BUILD + "/slots/{slotId}", asks(c.ChangeSlot)),
-        Route("POST", _BUILD + "/slots/{slotId}/refill", asks(c.RefillSlot)),
+        Route("DELETE", _BUILD + "/pictures/{pictureId}", performs(c.RemovePicture)),
+        Route("PATCH", _BUILD + "/slots/{slotId}", performs(c.ChangeSlot)),
+        Route("POST", _BUILD + "/slots/{slotId}/refill", performs(c.RefillSlot)),
     )

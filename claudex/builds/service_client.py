@@ -39,7 +39,7 @@ class Service:
     route: Route
     authorization: str = field(default="", repr=False)
 
-    async def ask(self, url: str, *, limit: int, seconds: float, post: object = None) -> Answer:
+    async def request(self, url: str, *, limit: int, seconds: float, post: object = None) -> Answer:
         """A GET or, given something to `post`, a POST of it as JSON."""
         with trio.move_on_after(seconds):
             try:
@@ -49,37 +49,35 @@ class Service:
             except UNUSABLE as error:
                 raise self._unreachable(error) from error
             async with pool:
-                return await self._follow(pool, url, post, limit)
-        raise self.slow()
+                return await self._follow_redirects(pool, url, post, limit)
+        raise self.timed_out()
 
-    def read(self, answer: Answer, kind: type[T]) -> T:
-        if answer.status != 200:
-            raise self.refusal(answer)
+    def decode(self, answer: Answer, kind: type[T]) -> T:
         try:
-            return msgspec.json.decode(answer.body, type=kind)
+            return msgspec.json.decode(self.body_of(answer), type=kind)
         except (ValueError, RecursionError) as error:
-            raise self.garbled(error) from error
+            raise self.unreadable(error) from error
 
-    def refusal(self, answer: Answer) -> Refusal:
+    def body_of(self, answer: Answer) -> bytes:
+        """Raises a Refusal unless the request succeeded."""
+        if answer.status == 200:
+            return answer.body
+        facts = {"service": self.name, "cause": self._error_message(answer)}
         if answer.status == 429:
-            return Refusal(
+            raise Refusal(
                 "rate_limited",
                 "{service} is being asked too often, or its quota is used up. {cause}",
-                service=self.name,
-                cause=self._complaint(answer),
+                **facts,
             )
-        return Refusal(
-            "refused" if answer.status < 500 else "failing",
-            "{service} answered with status {status}. {cause}",
-            service=self.name,
-            status=answer.status,
-            cause=self._complaint(answer),
+        kind = "refused" if answer.status < 500 else "failing"
+        raise Refusal(
+            kind, "{service} answered with status {status}. {cause}", status=answer.status, **facts
         )
 
-    def slow(self) -> Refusal:
+    def timed_out(self) -> Refusal:
         return Refusal("slow", "{service} did not answer in time.", service=self.name)
 
-    def garbled(self, cause: object) -> Refusal:
+    def unreadable(self, cause: object) -> Refusal:
         return Refusal(
             "garbled",
             "The answer of {service} could not be read: {cause}",
@@ -87,7 +85,7 @@ class Service:
             cause=cause,
         )
 
-    async def _follow(
+    async def _follow_redirects(
         self, pool: "httpx.AsyncHTTPTransport", url: str, post: object, limit: int
     ) -> Answer:
         import httpx
@@ -97,20 +95,20 @@ class Service:
         headers |= {"authorization": self.authorization} if self.authorization else {}
         try:
             for _ in range(_MAX_REDIRECTS + 1):
-                self._require_own(url)
+                self._require_same_origin(url)
                 request = httpx.Request("POST" if post else "GET", url, headers=headers, json=post)
                 async with aclosing(await pool.handle_async_request(request)) as response:
                     if not response.has_redirect_location:
-                        return Answer(response.status_code, await self._body(response, limit))
+                        return Answer(response.status_code, await self._read_body(response, limit))
                 url = urljoin(url, response.headers["location"])
                 post = post if response.status_code in (307, 308) else None
         except (httpx.ConnectError, httpx.ProxyError) as error:
             raise self._unreachable(error) from error
         except (httpx.TransportError, httpx.InvalidURL, ValueError) as error:
-            raise self.garbled(str(error) or type(error).__name__) from error
-        raise self.garbled("too many redirects")
+            raise self.unreadable(str(error) or type(error).__name__) from error
+        raise self.unreadable("too many redirects")
 
-    async def _body(self, response: "httpx.Response", limit: int) -> bytes:
+    async def _read_body(self, response: "httpx.Response", limit: int) -> bytes:
         body = bytearray()
         async with aclosing(response.aiter_raw()) as pieces:  # type: ignore[type-var]
             async for piece in pieces:
@@ -124,7 +122,7 @@ class Service:
                     )
         return bytes(body)
 
-    def _require_own(self, url: str) -> None:
+    def _require_same_origin(self, url: str) -> None:
         own, asked = urlsplit(self.base), urlsplit(url)
         if (asked.scheme, address(asked)) != (own.scheme, address(own)):
             raise Refusal(
@@ -143,7 +141,7 @@ class Service:
             cause=str(error) or type(error).__name__,
         )
 
-    def _complaint(self, answer: Answer) -> str:
+    def _error_message(self, answer: Answer) -> str:
         """The service's own words, wherever each of the three keeps them, without our key."""
         said: object = ""
         with suppress(ValueError, RecursionError):

@@ -1,4 +1,4 @@
-"""What builds are given, beyond what every actor is."""
+"""What build mode is given: the services of every actor, and its own settings."""
 
 from dataclasses import dataclass
 
@@ -6,12 +6,26 @@ from claudex.actors.chats import Chats
 from claudex.actors.services import Services
 from claudex.builds.pictures.settings import ImageSettings
 from claudex.builds.prompts.settings import PromptSettings
-from claudex.sandbox.host_info import HostInfo
+from claudex.builds.records import SandboxKind, Template
+from claudex.protocol.records import Words
+from claudex.sandbox.kinds import node_problem
+from claudex.sandbox.surroundings import Surroundings
 
 
 @dataclass(frozen=True)
-class BuildServices(Services):
+class BuildServices:
+    core: Services
     chats: Chats
     host_info: HostInfo
     images: ImageSettings
     prompts: PromptSettings
+
+    async def template_problems(self, kind: SandboxKind | None) -> dict[Template, Words | None]:
+        """For each template, best first, why it cannot be used. E2B has a Node of its own."""
+        if self.core.simulated:
+            return {"react": Words.of("demo", "The demo builds only static pages."), "static": None}
+        problem = None if kind == "e2b" else await node_problem(self.surroundings)
+        return {"react": problem, "static": None}
+
+    async def usable_templates(self, kind: SandboxKind) -> list[Template]:
+        return [name for name, why in (await self.template_problems(kind)).items() if not why]

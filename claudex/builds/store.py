@@ -17,8 +17,10 @@ class PutBuild(Request[None], frozen=True):
 
     def run(self, db: Connection) -> None:
         build = self.build
-        unsettled = bool(build.batch or build.unheard or (build.pending and not build.pause))
-        row = (build.build_id, build.updated_at, unsettled, rows.to_json(build))
+        unfinished = bool(
+            build.batch or build.pending_requests or (build.pending_items and not build.pause)
+        )
+        row = (build.build_id, build.updated_at, unfinished, rows.to_json(build))
         db.execute("INSERT OR REPLACE INTO builds VALUES (?, ?, ?, ?)", row)
 
 
@@ -32,13 +34,13 @@ class ReadBuild(Request[Build], frozen=True):
 
 
 class ReadBuilds(Request[list[Build]], frozen=True):
-    """Newest first: all of them, or only those that had work in hand or waiting."""
+    """Newest first: all of them, or only those that had work running or waiting."""
 
-    unsettled: bool = False
+    unfinished: bool = False
 
     def run(self, db: Connection) -> list[Build]:
         query = "SELECT body FROM builds WHERE unsettled >= ? ORDER BY updated_at DESC"
-        return [_BUILD.decode(body) for (body,) in db.execute(query, (self.unsettled,))]
+        return [_BUILD.decode(body) for (body,) in db.execute(query, (self.unfinished,))]
 
 
 class RemoveBuild(Request[None], frozen=True):

@@ -12,7 +12,6 @@ from claudex.builds.actor import BuildActor
 from claudex.builds.pictures import generation
 from claudex.builds.pictures.records import Album
 from claudex.builds.records import Build, SandboxKind
-from claudex.builds.resources import template_problems
 from claudex.builds.services import BuildServices
 from claudex.builds.store import PutBuild, ReadBuild, ReadBuilds
 from claudex.protocol.failures import Refusal
@@ -29,18 +28,18 @@ class Builds:
 
     async def recover(self) -> None:
         """Wake the builds that the last shutdown cut short, to save their work and pause."""
-        for build in await self._services.history.ask(ReadBuilds(unsettled=True)):
+        for build in await self._services.core.history.ask(ReadBuilds(unfinished=True)):
             self._wake(build)
 
     async def create(self, command: c.CreateBuild) -> dict[str, str]:
         services, now = self._services, time.time()
         # Without a choice it is bubblewrap or nothing. Only the demo's own script may do without.
-        kind = command.sandbox or ("host" if services.simulated else "bubblewrap")
-        _require(await kinds.problem(kind, services.host_info))
+        kind = command.sandbox or ("host" if services.core.simulated else "bubblewrap")
+        _require(await kinds.problem(kind, services.surroundings))
         if command.template:
-            _require((await template_problems(services, kind))[command.template])
+            _require((await services.template_problems(kind))[command.template])
         generation.require(services.images, command.picture_source)
-        provider = command.provider or services.engines.default
+        provider = command.provider or services.core.engines.default
         build = Build(
             secrets.token_hex(6),
             headline(command.name or "", 200),
@@ -49,33 +48,33 @@ class Builds:
             kind,
             now,
             now,
-            command.model or services.models.get(provider),
+            command.model or services.core.models.get(provider),
             command.failover,
-            services.simulated,
+            services.core.simulated,
             album=Album(command.picture_source),
         )
-        await services.history.ask(PutBuild(build))
+        await services.core.history.ask(PutBuild(build))
         self._wake(build)
         return {"buildId": build.build_id}
 
     async def listing(self) -> dict[str, object]:
-        host_info = self._services.host_info
-        builds = await self._services.history.browse(ReadBuilds())
+        surroundings = self._services.surroundings
+        builds = await self._services.core.history.browse(ReadBuilds())
         return {
-            "builds": [build.outline() for build in builds],
+            "builds": [build.summary() for build in builds],
             "sandboxes": {
-                kind: await kinds.problem(kind, host_info) for kind in get_args(SandboxKind)
+                kind: await kinds.problem(kind, surroundings) for kind in get_args(SandboxKind)
             },
-            "templates": await template_problems(self._services),
+            "templates": await self._services.template_problems(None),
         }
 
-    async def ask(self, command: c.BuildCommand) -> Any:
+    async def ask(self, command: c.AnyBuildCommand) -> Any:
         self._services.chats.require_running()
         build_id = command.build_id
         while not (actor := self._actors.get(build_id)) or actor.mailbox.closed:
             if actor:  # It holds the port and the sandbox until it has gone.
                 await actor.retired.wait()
-            self._wake(await self._services.history.ask(ReadBuild(build_id)))
+            self._wake(await self._services.core.history.ask(ReadBuild(build_id)))
         return await actor.mailbox.ask(command, urgent=isinstance(command, c.StopBuild))
 
     def _wake(self, build: Build) -> None:

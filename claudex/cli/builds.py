@@ -27,10 +27,9 @@ async def login(settings: Settings, engine: Provider, options: tuple[str, ...]) 
 
     ARGUMENTS go to the engine's own login, such as --device-auth.
     """
-
-    host_info = host_info_of(settings, settings.data_dir / "node_modules")
-    program, cli = engines.program(engine, host_info), host_info.cli(engine)
-    kept = host_info.login_folder(cli)
+    surroundings = surroundings_of(settings, settings.data_dir / "node_modules")
+    program, cli = engines.program(engine, surroundings), surroundings.cli(engine)
+    kept = surroundings.login_folder(cli)
     try:
         for path in (settings.data_dir, host_info.logins, kept):
             await trio.Path(path).mkdir(0o700, parents=True, exist_ok=True)
@@ -78,22 +77,21 @@ async def template(settings: Settings, cpus: int, memory: int) -> None:
     """
 
     def show(line: str) -> None:
-        minutes, seconds = divmod(int(time.monotonic() - began), 60)
+        minutes, seconds = divmod(int(time.monotonic() - started), 60)
         say(f"{minutes:2}:{seconds:02}  {line.rstrip()}")
 
-    began, manifest = time.monotonic(), templates.files("react")["package.json"]
+    started, manifest = time.monotonic(), templates.files("react")["package.json"]
     clis = settings.engines.clis(settings.programs)
     await service.build_template(settings.e2b, manifest, clis, cpus, memory, show)
     click.echo(f"The template {settings.e2b.template} is ready.")
 
 
 async def report(settings: Settings) -> None:
-
-    host_info = host_info_of(settings, settings.data_dir / "node_modules")
-    git = await kinds.problem("host", host_info)
-    walls = await kinds.problem("bubblewrap", host_info)
+    surroundings = surroundings_of(settings, settings.data_dir / "node_modules")
+    git = await kinds.problem("host", surroundings)
+    bubblewrap = await kinds.problem("bubblewrap", surroundings)
     problems = {
-        "Sandbox": None if walls == git else walls,
+        "Sandbox": None if bubblewrap == git else bubblewrap,
         "Git": git,
         "Node": await kinds.node_problem(host_info),
     }
@@ -114,7 +112,6 @@ async def report(settings: Settings) -> None:
 
 async def _e2b_state(host_info: HostInfo) -> str:
     """It is a choice, so it never needs attention. E2B is asked only if there is a key."""
-
     try:
         await service.check_template(host_info.e2b)
     except Refusal as refusal:

@@ -61,6 +61,8 @@ class Engine:
     dropped_variables: tuple[str, ...] = ()  # No engine inherits these.
     project_config: tuple[str, ...] = ()  # What in a project it would run or obey, so needs trust.
     project_instructions: tuple[str, ...] = ()
+    # A build's settings file, from each hook's command and whether a sandbox of ours confines it.
+    run_settings: Callable[[Mapping[str, str], bool], bytes] | None = None
     sign_in: SignIn | None = None  # Without it, it cannot run in a sandbox.
     sessions: SessionFormat | None = None  # Without it, nothing is imported or handed back.
     # Wraps each launch on this machine. The path is the engine's home.

@@ -3,7 +3,7 @@
 import pytest
 
 from claudex.builds.decisions import album
-from claudex.builds.decisions.album import Fetched
+from claudex.builds.decisions.album import PictureFetched
 from claudex.builds.pictures.records import Album, Picture, Slot
 from claudex.protocol.records import Failure
 
@@ -39,22 +39,24 @@ def test_uploads_go_by_name_then_shape_then_order():
 
 def test_an_upload_follows_a_reworded_slot_but_one_taken_out_stays_out():
     state = album.with_uploads_placed(Album("uploads", (slot("Old"),), (upload("a"),)))
-    state = album.with_uploads_placed(album.surveyed(state, [slot("New"), slot("Other")]))
+    state = album.with_uploads_placed(album.with_slots(state, [slot("New"), slot("Other")]))
     assert shown(state) == {"New": "a"}
-    assert shown(album.with_uploads_placed(album.chosen(state, "New", None))) == {}
+    assert shown(album.with_uploads_placed(album.assign(state, "New", None))) == {}
 
 
 def test_a_slot_that_leaves_and_returns_is_not_filled_again():
-    state, _ = album.claimed(Album("generated", (slot("One"),)), 3, 12)
-    state = album.fetched(album.surveyed(state, []), Fetched("One", "generated", upload("a")))
-    state = album.surveyed(state, [slot("One", "wide")])
-    assert (shown(state), album.claimed(state, 3, 12)[1]) == ({"One": "a"}, [])
+    state, _ = album.claim_slots(Album("generated", (slot("One"),)), 3, 12)
+    state = album.with_fetched(
+        album.with_slots(state, []), PictureFetched("One", "generated", upload("a"))
+    )
+    state = album.with_slots(state, [slot("One", "wide")])
+    assert (shown(state), album.claim_slots(state, 3, 12)[1]) == ({"One": "a"}, [])
 
 
 def test_the_users_choice_stands_against_a_late_picture():
-    state, _ = album.claimed(Album("openverse", (slot("One"),)), 1, 12)
-    state = album.uploaded(state, upload("mine"), "One")
-    state = album.fetched(state, Fetched("One", "openverse", upload("late")))
+    state, _ = album.claim_slots(Album("openverse", (slot("One"),)), 1, 12)
+    state = album.add_upload(state, upload("mine"), "One")
+    state = album.with_fetched(state, PictureFetched("One", "openverse", upload("late")))
     assert (shown(state), len(state.pictures)) == ({"One": "mine"}, 2)
 
 
@@ -62,7 +64,9 @@ def test_the_users_choice_stands_against_a_late_picture():
     ("kind", "counted"), [("refused", 0), ("unreachable", 0), ("slow", 1), ("failing", 1)]
 )
 def test_a_failure_counts_unless_it_surely_cost_nothing_and_is_not_retried(kind, counted):
-    state, _ = album.claimed(Album("generated", (slot("One"),)), 3, 12)
-    state = album.fetched(state, Fetched("One", "generated", None, Failure(kind, "No.")))
-    assert (state.generated, album.claimed(state, 3, 12)[1]) == (counted, [])
+    state, _ = album.claim_slots(Album("generated", (slot("One"),)), 3, 12)
+    state = album.with_fetched(
+        state, PictureFetched("One", "generated", None, Failure(kind, "No."))
+    )
+    assert (state.generated, album.claim_slots(state, 3, 12)[1]) == (counted, [])
     assert len(album.with_source(state, "openverse").waiting) == 1

@@ -11,7 +11,7 @@ from claudex.builds.records import Build
 
 def told(text, *, spoken):
     build = Build("b", "", None, "claude", "host", 0, 0)
-    return plan.requested(build, 0, Say("b", text, spoken=spoken))
+    return plan.add_request(build, 0, Say("b", text, spoken=spoken))
 
 
 @pytest.mark.parametrize(

@@ -26,7 +26,7 @@ class Repository:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
-    async def begin(self, files: Mapping[str, bytes], subject: str) -> str:
+    async def create(self, files: Mapping[str, bytes], subject: str) -> str:
         """Create the repository with its first commit."""
         # An export holds every file as it is, whatever the workspace's .gitattributes says.
         await git.create(self._folder, "* -export-ignore -export-subst")
@@ -35,7 +35,7 @@ class Repository:
     async def commit(
         self, parent: str | None, files: Mapping[str, bytes | None], subject: str
     ) -> str:
-        """Make a commit, which is no checkpoint until it is kept. None removes a file."""
+        """Make a commit, which is no checkpoint until it is added as one. None removes a file."""
         stream = [
             b"commit refs/draft\nmark :1\n",
             b"committer Claudex <build@claudex.invalid> %d +0000\n" % time.time(),
@@ -54,8 +54,8 @@ class Repository:
     async def receive(self, pack: bytes) -> None:
         await self._git("index-pack", "--stdin", "--strict", stdin=pack)
 
-    async def keep(self, commit: str) -> Checkpoint:
-        """Give a commit that was received a name of its own, and describe it."""
+    async def add_checkpoint(self, commit: str) -> Checkpoint:
+        """Give a commit that was received a ref of its own, and describe it."""
         await self._git("update-ref", f"refs/checkpoints/{commit}", f"{commit}^{{commit}}")
         shown = await self._git(
             "show", "--format=%s", "--name-only", "--no-renames", "--first-parent", "-z", commit
@@ -92,7 +92,7 @@ class Repository:
         )
         return [found.read(int(found.readline().split()[2]) + 1)[:-1] for _ in blobs]
 
-    async def differing(self, one: str, another: str) -> list[str]:
+    async def changed_files(self, one: str, another: str) -> list[str]:
         names = await self._git("diff-tree", "-r", "--name-only", "-z", one, another)
         return names.decode(errors="replace").split("\0")[:-1]
 

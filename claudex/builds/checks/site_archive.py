@@ -19,7 +19,7 @@ def unpack(archive: tarfile.TarFile, folder: str, site: Path) -> None:
     Links, devices and hidden files are left out. Raises ValueError if it is too large, or if its
     names will not do. A site that is already there was made from the same commit, and stays.
     """
-    members = {path: member for member in archive if (path := _place(member, folder))}
+    members = {path: member for member in archive if (path := _site_path(member, folder))}
     if len(members) > MAX_FILES or sum(member.size for member in members.values()) > MAX_BYTES:
         raise ValueError(
             f"The site has more than {MAX_FILES:,} files or {MAX_BYTES // 1_000_000} MB."
@@ -44,7 +44,7 @@ def unpack(archive: tarfile.TarFile, folder: str, site: Path) -> None:
                 raise
 
 
-def _place(member: tarfile.TarInfo, folder: str) -> PurePosixPath | None:
+def _site_path(member: tarfile.TarInfo, folder: str) -> PurePosixPath | None:
     """Where in the site it goes, if anywhere. `..` is a hidden name like any other."""
     with suppress(ValueError):  # It is absolute, or in another folder.
         path = PurePosixPath(member.name).relative_to(folder)

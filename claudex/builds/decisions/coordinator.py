@@ -19,7 +19,7 @@ _RECENT = 12
 _PARTS = re.compile(r"[,;.!]\s|\b(?:with|and|then|plus)\b|[\n\u3001\u3002\uff01\uff0c\uff1b]")
 
 # Not in the prompt's file, because a user's own prompt takes the place of that.
-_OF_SPEECH = """A request marked `spoken` is a machine's transcript of people talking in a room, \
+_SPEECH_INSTRUCTIONS = """A request marked `spoken` is a machine's transcript of people talking in a room, \
 mostly to each other. It does not say who spoke, and has misheard words: read for what was meant, \
 and do not rely on the spelling of a name. Plan only what they want of the page. Small talk, \
 stray words and ideas that they dropped add no item and leave `intent` as it is; if there is \
@@ -40,7 +40,7 @@ class Decision(Record, frozen=True):
     reply: Detail
 
 
-class Heard(Message, frozen=True):
+class CoordinatorResult(Message, frozen=True):
     """The answer to the requests `message_ids`: a decision, or why there is none."""
 
     message_ids: tuple[str, ...]
@@ -83,10 +83,10 @@ def prompt(instructions: str, build: Build, templates: Sequence[Template]) -> st
             {"speaker": line.speaker or line.role, "text": headline(line.text, 600)}
             for line in earlier[-_RECENT:]
         ],
-        "newRequests": [_request(line) for line in build.unheard],
+        "newRequests": [_request(line) for line in build.pending_requests],
     }
-    if any(line.spoken for line in build.unheard):
-        instructions += f"\n\n{_OF_SPEECH}"
+    if any(line.spoken for line in build.pending_requests):
+        instructions += f"\n\n{_SPEECH_INSTRUCTIONS}"
     return f"{instructions}\n\n{json.dumps(state, indent=1, ensure_ascii=False)}"
 
 
@@ -95,7 +95,7 @@ def _request(line: Said) -> dict[str, Any]:
     return {**request, "spoken": True} if line.spoken else request
 
 
-def read(answer: str, build: Build, templates: Sequence[Template]) -> Decision:
+def parse(answer: str, build: Build, templates: Sequence[Template]) -> Decision:
     """Not every engine validates. Raises a ValueError that the model can be shown."""
     try:
         decision = msgspec.json.decode(answer, type=Decision)
@@ -112,7 +112,7 @@ def scripted(build: Build) -> Decision:
     """The demo's Coordinator: an item for each part of a request, or each wish that was spoken."""
     texts = [
         text
-        for line in build.unheard
+        for line in build.pending_requests
         for text in (small_talk.wishes(line.text, _PARTS) if line.spoken else [line.text])
     ]
     parts = (part.strip(" .!?") for text in texts for part in _PARTS.split(text))
@@ -124,27 +124,29 @@ def scripted(build: Build) -> Decision:
     )
 
 
-def applied(build: Build, heard: Heard, now: float) -> Build:
+def apply(build: Build, result: CoordinatorResult, now: float) -> Build:
     """A request that was not understood is kept, marked as failed, for Continue to ask again."""
-    decision = heard.decision
+    decision = result.decision
     answered = (
-        replace(line, status="handled" if decision else "failed", error=heard.error)
-        if line.message_id in heard.message_ids
+        replace(line, status="handled" if decision else "failed", error=result.error)
+        if line.message_id in result.message_ids
         else line
         for line in build.messages
     )
     build = replace(build, messages=tuple(answered))
-    if decision or heard.usage:
-        spoken = {"provider": heard.provider, "usage": heard.usage, "prompt": heard.prompt}
-        build = plan.said(build, now, "coordinator", decision.reply if decision else "", **spoken)
+    if decision or result.usage:
+        source = {"provider": result.provider, "usage": result.usage, "prompt": result.prompt}
+        build = plan.add_message(
+            build, now, "coordinator", decision.reply if decision else "", **source
+        )
     if not decision:
         return build
     build = replace(build, intent=decision.intent, name=build.name or headline(decision.name, 60))
     if decision.add:
         build = replace(build, template=build.template or decision.template)
     # An item may have been started while the Coordinator was thinking.
-    dropped = [item.item_id for item in build.pending if item.item_id in decision.drop]
-    build = plan.marked(build, dropped, "cancelled")
+    dropped = [item.item_id for item in build.pending_items if item.item_id in decision.drop]
+    build = plan.set_status(build, dropped, "cancelled")
     for item in decision.add:
-        build = plan.added(build, item.title, item.detail)
+        build = plan.add_item(build, item.title, item.detail)
     return build

@@ -8,39 +8,35 @@ from msgspec.structs import replace
 
 from claudex.builds import commands as c
 from claudex.builds.decisions import album
-from claudex.builds.records import Build, Item, ItemStatus, Said
+from claudex.builds.records import Build, Checkpoint, Item, ItemStatus, Said, Template
 from claudex.protocol.failures import Refusal
 from claudex.protocol.records import Words
 from claudex.protocol.text import headline
 
 
-def said(build: Build, now: float, role: Any, text: str, **fields: Any) -> Build:
+def add_message(build: Build, now: float, role: Any, text: str, **fields: Any) -> Build:
     line = Said(f"m{len(build.messages) + 1}", role, text, now, **fields)
     return replace(build, messages=(*build.messages, line))
 
 
-def remarked(build: Build, now: float, words: Words) -> Build:
-    return said(build, now, "claudex", words.message, words=words)
-
-
-def requested(build: Build, now: float, command: c.Say) -> Build:
+def add_request(build: Build, now: float, command: c.Say) -> Build:
     if command.request_id and command.request_id in (line.request_id for line in build.messages):
         return build
     speaker = headline(command.speaker or "", 100) or None
     fields = {"speaker": speaker, "status": "pending", "request_id": command.request_id}
-    return said(build, now, "user", command.message, spoken=command.spoken, **fields)
+    return add_message(build, now, "user", command.message, spoken=command.spoken, **fields)
 
 
-def added(build: Build, title: str, detail: str, request_id: str | None = None) -> Build:
+def add_item(build: Build, title: str, detail: str, request_id: str | None = None) -> Build:
     if request_id and request_id in (item.request_id for item in build.items):
         return build
     item = Item(f"i{len(build.items) + 1}", headline(title, 200), detail, request_id=request_id)
-    if build.pause and build.pause.kind == "broken":  # This is the other way that it asked for.
+    if build.pause and build.pause.kind == "broken":  # It told the user to ask in another way.
         build = replace(build, pause=None)
     return replace(build, items=(*build.items, item), name=build.name or headline(title, 60))
 
 
-def marked(
+def set_status(
     build: Build, item_ids: Collection[str], status: ItemStatus, note: Words | None = None
 ) -> Build:
     items = (
@@ -49,7 +45,7 @@ def marked(
     return replace(build, items=tuple(items))
 
 
-def item_changed(build: Build, change: c.ChangeItem) -> Build:
+def change_item(build: Build, change: c.ChangeItem) -> Build:
     item = _item(build, change.item_id)
     revived = change.status == "pending" and item.status in ("failed", "cancelled")
     if item.status != "pending" and not revived:
@@ -69,7 +65,7 @@ def item_changed(build: Build, change: c.ChangeItem) -> Build:
     return replace(build, items=tuple(items))
 
 
-def changed(build: Build, change: c.ChangeBuild) -> Build:
+def change_build(build: Build, change: c.ChangeBuild) -> Build:
     provider = change.provider or build.provider
     kept = build.model if provider == build.provider else None  # A model belongs to its engine.
     return replace(
@@ -82,12 +78,24 @@ def changed(build: Build, change: c.ChangeBuild) -> Build:
     )
 
 
-def continued(build: Build) -> Build:
+def resume(build: Build) -> Build:
     messages = (
         replace(line, status="pending", error=None) if line.status == "failed" else line
         for line in build.messages
     )
     return replace(build, pause=None, messages=tuple(messages))
+
+
+def template_of(build: Build) -> Template:
+    if not build.template:
+        raise Refusal("conflict", "Nothing has been built yet.")
+    return build.template
+
+
+def checkpoint_of(build: Build, commit: str) -> Checkpoint:
+    if not (checkpoint := build.checkpoint(commit)):
+        raise Refusal("not_found", "This build has no such checkpoint.")
+    return checkpoint
 
 
 def _item(build: Build, item_id: str) -> Item:

@@ -8,15 +8,16 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from claudex.builds.decisions import plan
-from claudex.builds.records import Batch, Build, Checkpoint, PromptUsed, Run
+from claudex.builds.records import Batch, Build, Checkpoint, Run
 from claudex.protocol.records import EngineOrder, Failure, Message, Words
 from claudex.protocol.turn_request import failover_words
 from claudex.protocol.turns import Status, Usage
 
 MAX_REPAIRS = 2
+STOPPED = Failure.of("stopped", "Stopped. What was done so far is saved.")
 
 
-class Outcome(Message, frozen=True):
+class RunEnded(Message, frozen=True):
     """How a run ended. `errors` are those that the commit before the batch did not have."""
 
     status: Status
@@ -27,40 +28,42 @@ class Outcome(Message, frozen=True):
     errors: tuple[str, ...] = ()
 
 
-def reconcile(build: Build) -> Build | None:
+def start_run(build: Build) -> Build | None:
     """The build with its next run begun; None if it should wait."""
     if build.pause or build.running or not build.template:
         return None
-    batch = build.batch or Batch(tuple(item.item_id for item in build.pending))
+    batch = build.batch or Batch(tuple(item.item_id for item in build.pending_items))
     if not batch.item_ids:
         return None
     run = Run(f"r{len(build.runs) + 1}", build.provider, batch.item_ids, batch.repairs)
     build = replace(build, batch=batch, runs=(*build.runs, run))
-    return plan.marked(build, batch.item_ids, "running")
+    return plan.set_status(build, batch.item_ids, "running")
 
 
-def prompted(build: Build, prompt: PromptUsed) -> Build:
-    return replace(build, runs=(*build.runs[:-1], replace(build.runs[-1], prompt=prompt)))
+def with_last_run(build: Build, **fields: object) -> Build:
+    return replace(build, runs=(*build.runs[:-1], replace(build.runs[-1], **fields)))
 
 
-def concluded(build: Build, outcome: Outcome, now: float, engines: EngineOrder) -> Build:
+def end_run(build: Build, outcome: RunEnded, now: float, engines: EngineOrder) -> Build:
     batch, run = build.batch, build.runs[-1]
     assert batch
-    ended = replace(run, status=outcome.status)
-    build = replace(build, runs=(*build.runs[:-1], ended))
+    build = with_last_run(build, status=outcome.status)
     if outcome.text or outcome.usage:
-        spoken = {"provider": run.provider, "usage": outcome.usage, "prompt": run.prompt}
-        build = plan.said(build, now, "builder", outcome.text, **spoken)
+        source = {"provider": run.provider, "usage": outcome.usage, "prompt": run.prompt}
+        build = plan.add_message(build, now, "builder", outcome.text, **source)
     if build.pause or outcome.status == "interrupted":
-        return paused(build, build.pause or stopped())
+        return pause(build, build.pause or STOPPED)
     if outcome.error:
         if outcome.error.kind == "usage_limit" and build.failover and not batch.failed_over:
-            moved = failed_over(build, run, now, engines)
-            return replace(moved, batch=replace(batch, failed_over=True))
-        return paused(build, outcome.error)
+            words = took_over(Words, engines, run.provider)
+            build = plan.add_message(build, now, "claudex", words.message, words=words)
+            model = build.model if build.provider != run.provider else None
+            batch = replace(batch, failed_over=True)
+            return replace(build, provider=engines.after(run.provider), model=model, batch=batch)
+        return pause(build, outcome.error)
     if not outcome.errors:
         note = None if outcome.changed else Words.of("unchanged", "Nothing on the page changed.")
-        return plan.marked(replace(build, batch=None, base=None), batch.item_ids, "done", note)
+        return plan.set_status(replace(build, batch=None, base=None), batch.item_ids, "done", note)
     if batch.repairs < MAX_REPAIRS and set(outcome.errors) != set(batch.errors):
         return replace(
             build, batch=replace(batch, repairs=batch.repairs + 1, errors=outcome.errors)
@@ -71,41 +74,30 @@ def concluded(build: Build, outcome: Outcome, now: float, engines: EngineOrder) 
         "You can go back to the last version that worked, or ask in another way.",
     )
     note = Words(broken.kind, broken.message, broken.template)
-    build = plan.marked(replace(build, batch=None, base=None), batch.item_ids, "failed", note)
+    build = plan.set_status(replace(build, batch=None, base=None), batch.item_ids, "failed", note)
     return replace(build, pause=replace(broken, detail="\n".join(outcome.errors)))
 
 
-def failed_over(build: Build, spent: Run, now: float, engines: EngineOrder) -> Build:
-    successor = engines.after(spent.provider)
-    words = failover_words(Words, engines, spent.provider)
-    model = build.model if build.provider != spent.provider else None
-    return plan.remarked(replace(build, provider=successor, model=model), now, words)
-
-
-def paused(build: Build, why: Failure) -> Build:
-    """Put the items in hand back, so that Continue takes them up and nothing else does."""
-    build = plan.marked(build, [item.item_id for item in build.in_hand], "pending")
+def pause(build: Build, why: Failure) -> Build:
+    """Put the running items back, so that Continue takes them up and nothing else does."""
+    build = plan.set_status(build, [item.item_id for item in build.running_items], "pending")
     return replace(build, pause=why, batch=None)
 
 
-def stopped() -> Failure:
-    return Failure.of("stopped", "Stopped. What was done so far is saved.")
-
-
-def recovered(build: Build) -> Build:
+def after_restart(build: Build) -> Build:
     """After a restart, work that was under way waits for the user."""
-    if not build.batch and (build.pause or not build.pending):
+    if not build.batch and (build.pause or not build.pending_items):
         return build
     runs = (
         replace(run, status="interrupted") if run.status == "running" else run for run in build.runs
     )
     why = Failure.of("restarted", "Claudex was restarted. What was done so far is saved.")
     seen = None if build.running else build.seen  # Where that run's engine got to is not known.
-    return paused(replace(build, runs=tuple(runs), seen=seen), build.pause or why)
+    return pause(replace(build, runs=tuple(runs), seen=seen), build.pause or why)
 
 
 def with_checkpoints(build: Build, found: Sequence[Checkpoint], head: str) -> Build:
-    request = tuple(item.title for item in build.in_hand)
+    request = tuple(item.title for item in build.running_items)
     new = (replace(point, request=request) for point in found if not build.checkpoint(point.commit))
     return replace(build, checkpoints=(*build.checkpoints, *new), head=head)
 
@@ -123,12 +115,12 @@ def with_pictures(build: Build, parent: str, commit: str) -> Build:
     return replace(build, checkpoints=tuple(points))
 
 
-def restored(build: Build, commit: str) -> Build:
-    """The head now has the files of `commit`, and so its check. A broken page is behind us."""
+def after_restore(build: Build, commit: str) -> Build:
+    """The head now has the files of `commit`, and so its check. A pause for errors ends."""
     source = build.checkpoint(commit)
     if build.head and source and source.errors is not None:
         build = with_check(build, build.head, source.errors)
-    pause = build.pause
-    if pause and pause.kind == "broken":
-        pause = stopped() if build.pending else None
-    return replace(build, base=None, pause=pause)
+    why = build.pause
+    if why and why.kind == "broken":
+        why = STOPPED if build.pending_items else None
+    return replace(build, base=None, pause=why)

@@ -106,7 +106,7 @@ BAKERY_MENU = PARTS["menu"]._replace(
     ),
 )
 
-# Keywords, a name, and where the dials in theme.css go.
+# Keywords, a name, and the properties to set in theme.css.
 LOOKS = {
     r"\bwarm(er|$| colou?rs| tones)|\bcos(y|ier)\b|暖色|温暖|暖一|更暖|温か|暖か|あたたか": (
         Text("warmer", "更温暖", "より温かい印象"),

@@ -42,14 +42,14 @@ def read(path: Path) -> str:
     return path.read_text(encoding="utf-8")
 
 
-def prepared(name: str) -> str:
+def resource(name: str) -> str:
     return resources.files(__package__).joinpath(name).read_text("utf-8")
 
 
-def turned(dials: dict[str, str]) -> str:
+def theme_with(properties: dict[str, str]) -> str:
     theme = read(THEME)
-    for dial, value in dials.items():
-        theme = swap(rf"{dial}: [^;]*", f"{dial}: {value}", theme)
+    for name, value in properties.items():
+        theme = swap(rf"{name}: [^;]*", f"{name}: {value}", theme)
     return theme
 
 
@@ -69,7 +69,7 @@ class Builder:
         else:
             self.language = "ja" if mentions(f"{kana}|営業", asked + intent + page) else "zh"
 
-    def tell(self, text: Text | str) -> str:
+    def text(self, text: Text | str) -> str:
         return str(getattr(WORDS[text] if isinstance(text, str) else text, self.language))
 
     def steps(self, title: str) -> Iterator[Step]:
@@ -79,25 +79,25 @@ class Builder:
         is_site = mentions(SITE, title) or not (parts or looks)
         opens = STARTER in read(PAGE) and bool(is_site or parts)
         if opens:
-            yield self.opening(title if is_site else self.tell("welcome"))
+            yield self.opening(title if is_site else self.text("welcome"))
         for name in parts:
             yield self.part(name)
-        for mood, dials in looks:
-            said = self.tell("said look").format(self.tell(mood))
-            yield Step(f"Make the colours {mood.en}", said, {THEME: turned(dials)})
+        for mood, properties in looks:
+            said = self.text("said look").format(self.text(mood))
+            yield Step(f"Make the colours {mood.en}", said, {THEME: theme_with(properties)})
         if not (opens or parts or looks):
             yield self.unknown(title)
 
     def opening(self, title: str) -> Step:
         if self.bakery:
-            name, eyebrow = self.tell("bakery"), self.tell("bakery eyebrow")
-            heading, lead = self.tell("bakery heading"), self.tell("bakery lead")
-            picture = prepared("drawing.svg").strip().format(label=self.tell("bakery picture"))
+            name, eyebrow = self.text("bakery"), self.text("bakery eyebrow")
+            heading, lead = self.text("bakery heading"), self.text("bakery lead")
+            picture = resource("drawing.svg").strip().format(label=self.text("bakery picture"))
         else:
             subject = re.sub(AROUND_SUBJECT, "", title, flags=re.IGNORECASE).strip() or title
             name = heading = escape(subject[:1].upper() + subject[1:])
-            eyebrow, lead = self.tell("welcome"), self.tell("lead")
-            picture = slot(self.tell("picture"), "landscape")
+            eyebrow, lead = self.text("welcome"), self.text("lead")
+            picture = slot(self.text("picture"), "landscape")
         main = f"""<main>
       <section class="hero">
         <div>
@@ -115,44 +115,44 @@ class Builder:
             r"<title>.*?</title>": f"<title>{name}</title>",
             r'<a class="brand".*?</a>': f'<a class="brand" href="./">{name}</a>\n      <nav></nav>',
             r"<main>.*</main>": main,
-            r"<p>This is a starting page.*?</p>": f"<p>{self.tell('footer')}</p>",
+            r"<p>This is a starting page.*?</p>": f"<p>{self.text('footer')}</p>",
         }.items():
             page = swap(pattern, new, page)
-        theme = {THEME: turned(BAKERY_LOOK)} if self.bakery else {}
-        return Step("Add the opening section", self.tell("said opening"), theme | {PAGE: page})
+        theme = {THEME: theme_with(BAKERY_LOOK)} if self.bakery else {}
+        return Step("Add the opening section", self.text("said opening"), theme | {PAGE: page})
 
     def part(self, key: str) -> Step:
         part = BAKERY_MENU if key == "menu" and self.bakery else PARTS[key]
-        name, page = self.tell(part.name), read(PAGE)
+        name, page = self.text(part.name), read(PAGE)
         if f'id="{key}"' not in page:
             header = f"""<p class="eyebrow">{name}</p>
-          <h2>{self.tell(part.heading)}</h2>
-          <p class="note">{self.tell("sample")}</p>"""
-            page = with_section(page, key, header, *markup(key, self.tell(part.lines)))
+          <h2>{self.text(part.heading)}</h2>
+          <p class="note">{self.text("sample")}</p>"""
+            page = with_section(page, key, header, *markup(key, self.text(part.lines)))
             page = swap("</nav>", f'<a href="#{key}">{name}</a></nav>', page)
             if (buttons := page.count('<a class="button')) < 2:
                 button = f'<a class="button{" quiet" * buttons}" href="#{key}">{name}</a>'
                 page = re.sub(r'(<div class="actions">.*?)(?=</div>)', rf"\1{button}", page)
-        said = self.tell("said part").format(name)
+        said = self.text("said part").format(name)
         return Step(f"Add the {part.name.en.lower()} section", said, {PAGE: page})
 
     def unknown(self, title: str) -> Step:
         key, page = f"part-{zlib.crc32(title.encode()):08x}", read(PAGE)
         if f'id="{key}"' not in page:
             header = f"<h2>{escape(title)}</h2>"
-            page = with_section(page, key, header, *markup(key, self.tell("unknown")))
-        said = self.tell("said unknown").format(title)
+            page = with_section(page, key, header, *markup(key, self.text("unknown")))
+        said = self.text("said unknown").format(title)
         return Step(f"Mark a place for: {title[:50]}", said, {PAGE: page})
 
-    def take(self, step: Step) -> None:
+    def commit(self, step: Step) -> None:
         files = {path: text for path, text in step.files.items() if text != read(path)}
         if not files:
-            emit(say=self.tell("said same"))
+            emit(say=self.text("said same"))
             return
         if 'class="demo-label"' not in (page := files.get(PAGE) or read(PAGE)):
-            label = f'  <aside class="demo-label">{self.tell("label")}</aside>\n  </body>'
+            label = f'  <aside class="demo-label">{self.text("label")}</aside>\n  </body>'
             files = {
-                STYLES: read(STYLES) + "\n" + prepared("styles.css"),
+                STYLES: read(STYLES) + "\n" + resource("styles.css"),
                 **files,
                 PAGE: swap("</body>", label, page),
             }
@@ -176,4 +176,4 @@ def main() -> None:
     builder = Builder(request["intent"], titles)
     for title in titles:
         for step in builder.steps(title):
-            builder.take(step)
+            builder.commit(step)

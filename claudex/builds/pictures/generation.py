@@ -22,7 +22,7 @@ class _Image(msgspec.Struct):
     url: str | None = None
 
 
-class _Made(msgspec.Struct):
+class _Response(msgspec.Struct):
     data: Annotated[list[_Image], msgspec.Meta(min_length=1)]
 
 
@@ -46,8 +46,8 @@ async def fetch(
     # The GPT models always send the file, and refuse to be asked to. Others would send a link.
     request |= {} if "gpt-image" in model else {"response_format": "b64_json"}
     url = f"{service.base}/images/generations"
-    answer = await service.ask(url, limit=MAX_BYTES, seconds=SECONDS, post=request)
-    image = service.read(answer, _Made).data[0]
+    answer = await service.request(url, limit=MAX_BYTES, seconds=SECONDS, post=request)
+    image = service.decode(answer, _Response).data[0]
     try:
         data = await _content(service, image)
     except Refusal as refusal:  # It has been made, and counts, whatever went wrong since.
@@ -62,11 +62,8 @@ async def _content(service: Service, image: _Image) -> bytes:
             return base64.b64decode((image.b64_json or link).rpartition(",")[2])
         link = urljoin(f"{service.base}/", link)
     except ValueError as error:
-        raise service.garbled(error) from error
-    answer = await service.ask(link, limit=MAX_BYTES, seconds=SECONDS)
-    if answer.status != 200:
-        raise service.refusal(answer)
-    return answer.body
+        raise service.unreadable(error) from error
+    return service.body_of(await service.request(link, limit=MAX_BYTES, seconds=SECONDS))
 
 
 def _size(model: str, shape: Shape) -> str:

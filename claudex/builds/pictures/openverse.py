@@ -55,13 +55,10 @@ async def fetch(
     refusal = Refusal("not_found", "Openverse has no picture of this that is free to use.")
     for result in (await _search(service, slot, known))[:_TRIES]:
         url = f"{service.base}/v1/images/{quote(result.id, safe='')}/thumb/"
+        url += "?full_size=true&compressed=true"
         try:
-            answer = await service.ask(
-                f"{url}?full_size=true&compressed=true", limit=MAX_BYTES, seconds=SECONDS
-            )
-            if answer.status != 200:
-                raise service.refusal(answer)
-            return await storage.put(answer.body, "openverse", result.id, _credit(result))
+            answer = await service.request(url, limit=MAX_BYTES, seconds=SECONDS)
+            return await shelf.put(service.body_of(answer), "openverse", result.id, _credit(result))
         except Refusal as error:  # Its index outlives many of the files.
             refusal = error
             if error.kind in ("rate_limited", "storage"):
@@ -75,7 +72,7 @@ async def _search(service: Service, slot: Slot, known: Collection[str]) -> list[
     for text in dict.fromkeys(" ".join(words[:count]) for count in (4, 2, 1) if words):
         query = urlencode({"q": text[:200], "license": ",".join(_LICENCES), "page_size": 20})
         url = f"{service.base}/v1/images/?{query}"
-        page = service.read(await service.ask(url, limit=_MAX_ANSWER, seconds=SECONDS), _Page)
+        page = service.decode(await service.request(url, limit=_MAX_ANSWER, seconds=SECONDS), _Page)
         if found := [each for each in page.results if _usable(each) and each.id not in known]:
             return sorted(
                 found, key=lambda r: matching.badly_cropped(r.width or 1, r.height or 1, slot.shape)

@@ -22,7 +22,7 @@ MAX_SLOTS = 100
 
 _SCRIPT = "pictures/show.js"
 _PUBLIC = {"static": "", "react": "public/"}
-_OURS = re.compile(r"(public/)?pictures/(show\.js|[0-9a-f]{16}\.webp)")
+_GENERATED = re.compile(r"(public/)?pictures/(show\.js|[0-9a-f]{16}\.webp)")
 _MAX_SOURCES = 500
 _MAX_SOURCE = 500_000
 
@@ -39,21 +39,21 @@ class _Entry(Record, frozen=True):
 
 
 class Site(Record, frozen=True):
-    """One commit. `unscripted` are the pages that need the script and have lost it."""
+    """One commit. `missing_script` are the pages that need the script and have lost it."""
 
     commit: str
     public: str
     slots: list[Slot]
-    ours: frozenset[str]
+    generated: frozenset[str]
     script: bytes
-    unscripted: Mapping[str, bytes]
+    missing_script: Mapping[str, bytes]
 
     @property
     def shown(self) -> dict[str, str]:
         """The picture in each slot, by its description."""
         entries = []
         for line in _ENTRY.findall(self.script):
-            with suppress(ValueError, RecursionError):  # The engine has been at it.
+            with suppress(ValueError, RecursionError):  # The engine has edited it.
                 entries.append(msgspec.json.decode(line, type=_Entry))
         return {entry.description: entry.file.removesuffix(".webp") for entry in entries}
 
@@ -61,18 +61,18 @@ class Site(Record, frozen=True):
         """What makes this commit show the album's pictures. None removes a file."""
         if not (album.placed or self.shown):
             return {}
-        wanted = {self.public + path: file for path, file in served(album, storage).items()}
-        changes: dict[str, bytes | Path | None] = dict.fromkeys(self.ours - wanted.keys())
+        wanted = {self.public + path: file for path, file in served(album, shelf).items()}
+        changes: dict[str, bytes | Path | None] = dict.fromkeys(self.generated - wanted.keys())
         for path, file in wanted.items():
-            if path not in self.ours or (isinstance(file, bytes) and file != self.script):
+            if path not in self.generated or (isinstance(file, bytes) and file != self.script):
                 changes[path] = file
-        for path, page in self.unscripted.items():
+        for path, page in self.missing_script.items():
             changes[path] = _with_script(page, "/" if self.public else "../" * path.count("/"))
         return changes
 
 
-def is_ours(path: str) -> bool:
-    return bool(_OURS.fullmatch(path))
+def is_generated(path: str) -> bool:
+    return bool(_GENERATED.fullmatch(path))
 
 
 def empty(template: str) -> dict[str, bytes]:
@@ -100,8 +100,10 @@ async def read(repository: Repository, commit: str, template: str) -> Site:
         if path.endswith(slots.SUFFIXES) and blob.size <= _MAX_SOURCE
     ]
     paths = sorted(paths, key=lambda path: path != "index.html")[:_MAX_SOURCES]
-    ours = frozenset(path for path in files if is_ours(path) and path.startswith(f"{public}pic"))
-    wanted = [*paths, *(ours & {public + _SCRIPT})]
+    generated = frozenset(
+        path for path in files if is_generated(path) and path.startswith(f"{public}pic")
+    )
+    wanted = [*paths, *(generated & {public + _SCRIPT})]
     sources = dict(zip(wanted, await repository.blobs([files[p] for p in wanted]), strict=True))
     declared = await trio.to_thread.run_sync(
         lambda: {path: slots.declared(path, sources[path]) for path in paths},
@@ -115,9 +117,11 @@ async def read(repository: Repository, commit: str, template: str) -> Site:
         for path in filter(slots.is_page, paths)
         if declared[path] or (public and path == "index.html")  # React draws all its slots there.
     )
-    unscripted = {path: sources[path] for path in pages if _SCRIPT.encode() not in sources[path]}
+    missing_script = {
+        path: sources[path] for path in pages if _SCRIPT.encode() not in sources[path]
+    }
     script = sources.get(public + _SCRIPT, b"")
-    return Site(commit, public, list(found.values())[:MAX_SLOTS], ours, script, unscripted)
+    return Site(commit, public, list(found.values())[:MAX_SLOTS], generated, script, missing_script)
 
 
 def _with_script(page: bytes, root: str) -> bytes:

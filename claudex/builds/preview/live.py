@@ -38,11 +38,16 @@ class Preview:
     `visited` is called whenever a page is asked for.
     """
 
-    def __init__(self, listener: trio.SocketListener, changed: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        listener: trio.SocketListener,
+        changed: Callable[[], None],
+        visited: Callable[[], None] = lambda: None,
+    ) -> None:
         self.url = f"http://127.0.0.1:{listener.socket.getsockname()[1]}/"
         self.errors: list[str] = []
         self.viewers = 0
-        self.visited: Callable[[], None] = lambda: None
+        self._visited = visited
         self._listener = listener
         self._changed = changed
         self._pages = Viewers(self._publish)
@@ -106,7 +111,7 @@ class Preview:
     async def _forward(self, browser: server.Wire, request: h11.Request) -> None:
         waiting = proxy.inject(_WAITING, self._script("waiting"))  # At the version it was asked at.
         if proxy.wants_page(request):
-            self.visited()
+            self._visited()
         if (server := self._server) and server.served:
             script = self._script(server.template)
             with suppress(OSError, proxy.Unanswered):

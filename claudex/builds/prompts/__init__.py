@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from claudex.builds.prompts.langfuse import Langfuse
 from claudex.builds.prompts.settings import PromptSettings
-from claudex.builds.prompts.text import MAX_BYTES, Prompt, checked
+from claudex.builds.prompts.text import MAX_BYTES, Prompt, validate
 from claudex.builds.records import PromptUsed
 from claudex.protocol.failures import Refusal
 from claudex.protocol.records import Words
@@ -27,7 +27,7 @@ class Prompts:
         self._settings = settings
         self._langfuse = Langfuse(settings, home / "prompt-copies", route, nursery)
 
-    async def prepare(self) -> None:
+    async def prefetch(self) -> None:
         """Ask ahead, so that the first run has less to wait for."""
         if self._settings.public_key:
             async with trio.open_nursery() as nursery:
@@ -66,7 +66,7 @@ def _from_file(settings: PromptSettings, name: str) -> Prompt | None:
         raise Refusal(
             "bad_request", "{name} cannot be read: {cause}", name=path, cause=error.strerror
         ) from error
-    text = checked(data, str(path))
+    text = validate(data, str(path))
     return Prompt(PromptUsed(name, _version("file", text), "file"), text)
 
 

@@ -17,7 +17,7 @@ import msgspec
 import trio
 
 from claudex.builds.prompts.settings import PromptSettings
-from claudex.builds.prompts.text import Prompt, checked
+from claudex.builds.prompts.text import Prompt, validate
 from claudex.builds.records import PromptUsed
 from claudex.builds.service_client import Service
 from claudex.protocol.failures import Refusal
@@ -39,7 +39,7 @@ class _Message(msgspec.Struct):
     content: str = ""  # A placeholder has none.
 
 
-class _Served(msgspec.Struct):
+class _Response(msgspec.Struct):
     version: int
     prompt: str | list[_Message]
 
@@ -87,7 +87,7 @@ class Langfuse:
                 trio.move_on_at(fetch.deadline) if copy else trio.move_on_after(FIRST_WAIT_SECONDS)
             ):
                 await fetch.done.wait()
-            problem = fetch.problem if fetch.done.is_set() else self._service.slow().failure
+            problem = fetch.problem if fetch.done.is_set() else self._service.timed_out().failure
             copy = fetch.copy or await self._stored(name, choice)
         if not copy:
             return None, problem
@@ -121,7 +121,7 @@ class Langfuse:
         service = self._service
         query = urlencode({"version" if choice.isdecimal() else "label": choice})
         url = f"{service.base}/api/public/v2/prompts/{quote(name, safe='')}?{query}"
-        answer = await service.ask(url, limit=_MAX_ANSWER, seconds=_FETCH_SECONDS)
+        answer = await service.request(url, limit=_MAX_ANSWER, seconds=_FETCH_SECONDS)
         if answer.status in (401, 403):
             raise Refusal(
                 "auth",
@@ -131,11 +131,11 @@ class Langfuse:
         # A 404 that is not in JSON comes from a proxy or a wrong address, and withdraws nothing.
         if answer.status == 404 and answer.body.startswith(b"{"):
             return None
-        served = service.read(answer, _Served)
-        if not isinstance(text := served.prompt, str):
+        response = service.decode(answer, _Response)
+        if not isinstance(text := response.prompt, str):
             text = "\n\n".join(message.content for message in text if message.content)
-        label = f"Langfuse: {name} v{served.version}"
-        return _Copy(served.version, checked(text.encode(), label), time.time())
+        label = f"Langfuse: {name} v{response.version}"
+        return _Copy(response.version, validate(text.encode(), label), time.time())
 
     async def _stored(self, name: str, choice: str) -> _Copy | None:
         try:

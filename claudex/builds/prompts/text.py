@@ -14,7 +14,7 @@ class Prompt(NamedTuple):
     text: str
 
 
-def checked(data: bytes, name: str) -> str:
+def validate(data: bytes, name: str) -> str:
     """The same text, and so the same version, whichever editor saved it."""
     if len(data) > MAX_BYTES:
         raise Refusal("too_large", "{name} is over the 50 kB that a prompt may hold.", name=name)

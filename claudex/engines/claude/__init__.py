@@ -1,6 +1,6 @@
 """Claude Code, over `claude -p` with stream-json in both directions."""
 
-from claudex.engines.claude import account, resume_check, session_reader
+from claudex.engines.claude import account, resume_check, run_settings, session_reader
 from claudex.engines.claude.machine import ClaudeMachine
 from claudex.engines.description import Engine
 from claudex.protocol.machine import Abilities
@@ -23,6 +23,7 @@ ENGINE = Engine(
         *(f".claude/{name}" for name in ("agents", "commands", "hooks", "rules", "skills")),
     ),
     project_instructions=("CLAUDE.md",),
+    run_settings=run_settings.encode,
     sign_in=account.SIGN_IN,
     sessions=session_reader.FORMAT,
     launch=resume_check.launch,

@@ -1,0 +1,43 @@
+"""What a build's tasks report to its actor. None of them changes the build's record itself."""
+
+from claudex.builds.records import Checkpoint, PromptUsed
+from claudex.protocol.records import Message, Words
+from claudex.sandbox.meter import Reading
+
+
+class ActivityChanged(Message, frozen=True):
+    words: Words | None
+
+
+class MeterRead(Message, frozen=True):
+    reading: Reading
+
+
+class PreviewChanged(Message, frozen=True):
+    pass
+
+
+class CheckpointsSaved(Message, frozen=True):
+    checkpoints: list[Checkpoint]
+    head: str
+
+
+class CommitChecked(Message, frozen=True):
+    commit: str
+    errors: tuple[str, ...]
+
+
+class BaselineSet(Message, frozen=True):
+    commit: str  # The one before the batch, against which errors are new.
+
+
+class PromptLoaded(Message, frozen=True):
+    prompt: PromptUsed  # Sent before the engine starts, so an interrupted run has it on record.
+
+
+class EngineStopped(Message, frozen=True):
+    commit: str  # The one at which it last saw the workspace.
+
+
+LiveUpdate = ActivityChanged | MeterRead | PreviewChanged  # Shown, but not stored.
+Update = LiveUpdate | CheckpointsSaved | CommitChecked | BaselineSet | PromptLoaded | EngineStopped
