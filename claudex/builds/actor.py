@@ -244,7 +244,7 @@ class BuildActor:
             if not problem:
                 await state.commit_or_pause(reconciler.after_restore(state.build, command.commit))
         if reply:
-            self._reply(reply, Refusal.repeating(problem) if problem else None)
+            self._reply(reply, Refusal.from_failure(problem) if problem else None)
         elif problem and not self._run:
             await state.commit_or_pause(reconciler.pause(state.build, problem))
 

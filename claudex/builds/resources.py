@@ -18,7 +18,7 @@ from claudex.builds.idle import IdleTimer
 from claudex.builds.preview import live, replay
 from claudex.builds.records import Build, Checkpoint, Template
 from claudex.builds.services import BuildServices
-from claudex.protocol.failures import Refusal, using
+from claudex.protocol.failures import Refusal, storage_errors
 from claudex.protocol.machine import Machine, Setup
 from claudex.protocol.records import Failure, Provider, Words
 from claudex.sandbox import Launcher, Sandbox
@@ -42,7 +42,7 @@ class BuildResources:
         self._services = services
         self._nursery = nursery
         self._mailbox = mailbox
-        self._sandbox_in = lambda folder: sandbox_for(build.sandbox, folder, services.surroundings)
+        self._sandbox_in = lambda folder: sandbox_for(build.sandbox, folder, services.host_info)
         self.send = mailbox.send  # To the BuildActor.
         self.folder = services.core.home / "builds" / build.build_id
         self.sandbox: Sandbox = self._sandbox_in(self.folder)
@@ -64,7 +64,7 @@ class BuildResources:
     async def attempt(self, work: Callable[[], Awaitable[T]]) -> T | Failure:
         """Its result, or why it was refused. A fault of the disk counts as a refusal."""
         try:
-            with using(self.folder):
+            with storage_errors(self.folder):
                 return await work()
         except* Refusal as refusals:
             problem = Refusal.first_of(refusals).failure

@@ -8,8 +8,8 @@ from claudex.builds.pictures.settings import ImageSettings
 from claudex.builds.prompts.settings import PromptSettings
 from claudex.builds.records import SandboxKind, Template
 from claudex.protocol.records import Words
+from claudex.sandbox.host_info import HostInfo
 from claudex.sandbox.kinds import node_problem
-from claudex.sandbox.surroundings import Surroundings
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class BuildServices:
         """For each template, best first, why it cannot be used. E2B has a Node of its own."""
         if self.core.simulated:
             return {"react": Words.of("demo", "The demo builds only static pages."), "static": None}
-        problem = None if kind == "e2b" else await node_problem(self.surroundings)
+        problem = None if kind == "e2b" else await node_problem(self.host_info)
         return {"react": problem, "static": None}
 
     async def usable_templates(self, kind: SandboxKind) -> list[Template]:

@@ -35,7 +35,7 @@ class Builds:
         services, now = self._services, time.time()
         # Without a choice it is bubblewrap or nothing. Only the demo's own script may do without.
         kind = command.sandbox or ("host" if services.core.simulated else "bubblewrap")
-        _require(await kinds.problem(kind, services.surroundings))
+        _require(await kinds.problem(kind, services.host_info))
         if command.template:
             _require((await services.template_problems(kind))[command.template])
         generation.require(services.images, command.picture_source)
@@ -58,12 +58,12 @@ class Builds:
         return {"buildId": build.build_id}
 
     async def listing(self) -> dict[str, object]:
-        surroundings = self._services.surroundings
+        host_info = self._services.host_info
         builds = await self._services.core.history.browse(ReadBuilds())
         return {
             "builds": [build.summary() for build in builds],
             "sandboxes": {
-                kind: await kinds.problem(kind, surroundings) for kind in get_args(SandboxKind)
+                kind: await kinds.problem(kind, host_info) for kind in get_args(SandboxKind)
             },
             "templates": await self._services.template_problems(None),
         }

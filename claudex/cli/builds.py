@@ -27,9 +27,9 @@ async def login(settings: Settings, engine: Provider, options: tuple[str, ...]) 
 
     ARGUMENTS go to the engine's own login, such as --device-auth.
     """
-    surroundings = surroundings_of(settings, settings.data_dir / "node_modules")
-    program, cli = engines.program(engine, surroundings), surroundings.cli(engine)
-    kept = surroundings.login_folder(cli)
+    host_info = host_info_of(settings, settings.data_dir / "node_modules")
+    program, cli = engines.program(engine, host_info), host_info.cli(engine)
+    kept = host_info.login_folder(cli)
     try:
         for path in (settings.data_dir, host_info.logins, kept):
             await trio.Path(path).mkdir(0o700, parents=True, exist_ok=True)
@@ -87,9 +87,9 @@ async def template(settings: Settings, cpus: int, memory: int) -> None:
 
 
 async def report(settings: Settings) -> None:
-    surroundings = surroundings_of(settings, settings.data_dir / "node_modules")
-    git = await kinds.problem("host", surroundings)
-    bubblewrap = await kinds.problem("bubblewrap", surroundings)
+    host_info = host_info_of(settings, settings.data_dir / "node_modules")
+    git = await kinds.problem("host", host_info)
+    bubblewrap = await kinds.problem("bubblewrap", host_info)
     problems = {
         "Sandbox": None if bubblewrap == git else bubblewrap,
         "Git": git,

@@ -1,4 +1,4 @@
-"""Runs of both real CLIs inside bubblewrap: the four layers, the hooks and the fuse."""
+"""Runs of both real CLIs inside bubblewrap: the four layers, the hooks and the last save."""
 
 import subprocess
 from importlib import resources
@@ -9,7 +9,7 @@ from tests.support import tools
 from tests.support.builds import Build, commit, statuses, subjects
 from tests.support.model import Step
 
-FUSE = "Save unfinished work"
+AUTOSAVE = "Save unfinished work"
 
 
 def hook_reports(build):
@@ -45,11 +45,11 @@ def test_a_run_has_its_layers_and_a_commit_is_seen_while_it_goes_on(build, model
 def test_the_stop_hook_commits_what_was_left(build, model, provider):
     model.on("WORK", commit(provider, "loose.txt"))
     done = build.do("WORK")
-    assert subjects(done) == [FUSE]
+    assert subjects(done) == [AUTOSAVE]
     assert hook_reports(build) == [["Stop", done["head"]], ["SessionEnd", done["head"]]]
 
 
-def test_on_a_clean_tree_the_fuse_does_nothing_and_the_item_says_so(build):
+def test_on_a_clean_tree_the_last_save_does_nothing_and_the_item_says_so(build):
     done = build.do("WORK")
     assert (subjects(done), done["items"][0]["note"]["kind"]) == ([], "unchanged")
 
@@ -71,7 +71,7 @@ def test_the_runner_commits_what_was_left_when_the_stop_hook_does_not_fire(
     assert (paused["pause"]["kind"], statuses(paused), subjects(paused)) == (
         ending,
         ["pending"],
-        [FUSE],
+        [AUTOSAVE],
     )
     assert "Stop" not in [event for event, *_ in hook_reports(build)]
     if ending == "engine_crashed":
@@ -106,7 +106,7 @@ def test_the_hook_alone(tmp_path):
     )
     assert hook() == ["First"]
     (workspace / "loose.txt").touch()
-    assert hook() == hook() == [FUSE, "First"]
+    assert hook() == hook() == [AUTOSAVE, "First"]
     assert len((tmp_path / "reports").read_text().splitlines()) == 3
 
 
@@ -125,7 +125,7 @@ def test_a_build_changes_engine_between_runs_and_fails_over_within_one(
     ]
     assert "Made one." in model.received[2].raw
     assert "Command echo two.txt > two.txt (exit 0)" in model.last.raw
-    assert (statuses(done), subjects(done)) == (["done", "done"], ["One", FUSE])
+    assert (statuses(done), subjects(done)) == (["done", "done"], ["One", AUTOSAVE])
 
 
 def test_a_run_never_asks(build, model, provider):

@@ -1,7 +1,7 @@
 """Moves commits between a sandbox's workspace and the repository outside it."""
 
 import re
-from collections.abc import Awaitable, Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from importlib import resources
 
 import trio
@@ -50,10 +50,10 @@ class Checkpoints:
 
     async def save_all(self) -> None:
         """Commit what is uncommitted and copy everything out. No engine may be running."""
-        done = await self._run("settle", stdin=self._exclusions(), allow_lost=True)
+        done = await self._run("save", stdin=self._exclusions(), allow_lost=True)
         if done.status == _LOST:
             await self._run("fill", self.head, stdin=await self._repository.pack(self.head))
-            done = await self._run("settle", stdin=self._exclusions())
+            done = await self._run("save", stdin=self._exclusions())
         await self._receive(done.stdout)
 
     async def watch(self) -> None:

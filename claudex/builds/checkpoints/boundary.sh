@@ -1,6 +1,6 @@
 #!/bin/sh
 # Everything that Claudex does with git inside a sandbox: boundary.sh WORKSPACE REPORTS VERB ...
-# The engine's hooks and the runner call the same fuse.
+# The engine's hooks and the runner save work in the same way.
 set -eu
 cd "$1"
 reports=$2
@@ -20,7 +20,7 @@ commit_at_head() {
 }
 
 # Commit whatever is left. On a clean tree, do nothing.
-fuse() {
+commit_all() {
     # A repository inside, as a scaffolder or a clone leaves, would keep its files out of ours.
     find . -name node_modules -prune -o -name .git -prune ! -path ./.git -exec rm -rf {} +
     git -c core.quotePath=false ls-files --stage | sed -n 's/^160000 [^	]*	//p' |
@@ -46,7 +46,7 @@ report_commits() {
 case $verb in
 hook)
     cat >/dev/null
-    ! commit_at_head >/dev/null || fuse >&2 || true
+    ! commit_at_head >/dev/null || commit_all >&2 || true
     echo "$1 $(commit_at_head)" >>"$reports"
     ;;
 watch)
@@ -60,10 +60,10 @@ watch)
 look)
     report_commits
     ;;
-settle)
+save)
     commit_at_head >/dev/null || exit $LOST
     find .git -name '*.lock' -type f -delete # No engine is running, so these are stale.
-    fuse >&2
+    commit_all >&2
     report_commits
     ;;
 fill) # The pack of a commit's history is on stdin. Loose work survives.

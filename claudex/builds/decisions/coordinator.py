@@ -19,7 +19,7 @@ _RECENT = 12
 _PARTS = re.compile(r"[,;.!]\s|\b(?:with|and|then|plus)\b|[\n\u3001\u3002\uff01\uff0c\uff1b]")
 
 # Not in the prompt's file, because a user's own prompt takes the place of that.
-_SPEECH_INSTRUCTIONS = """A request marked `spoken` is a machine's transcript of people talking in a room, \
+_ON_SPEECH = """A request marked `spoken` is a machine's transcript of people talking in a room, \
 mostly to each other. It does not say who spoke, and has misheard words: read for what was meant, \
 and do not rely on the spelling of a name. Plan only what they want of the page. Small talk, \
 stray words and ideas that they dropped add no item and leave `intent` as it is; if there is \
@@ -86,7 +86,7 @@ def prompt(instructions: str, build: Build, templates: Sequence[Template]) -> st
         "newRequests": [_request(line) for line in build.pending_requests],
     }
     if any(line.spoken for line in build.pending_requests):
-        instructions += f"\n\n{_SPEECH_INSTRUCTIONS}"
+        instructions += f"\n\n{_ON_SPEECH}"
     return f"{instructions}\n\n{json.dumps(state, indent=1, ensure_ascii=False)}"
 
 

@@ -55,7 +55,7 @@ def end_run(build: Build, outcome: RunEnded, now: float, engines: EngineOrder) -
         return pause(build, build.pause or STOPPED)
     if outcome.error:
         if outcome.error.kind == "usage_limit" and build.failover and not batch.failed_over:
-            words = took_over(Words, engines, run.provider)
+            words = failover_words(Words, engines, run.provider)
             build = plan.add_message(build, now, "claudex", words.message, words=words)
             model = build.model if build.provider != run.provider else None
             batch = replace(batch, failed_over=True)

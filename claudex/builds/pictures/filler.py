@@ -16,7 +16,7 @@ from claudex.actors.mailbox import Promise
 from claudex.builds import commands as c
 from claudex.builds.decisions import album, reconciler
 from claudex.builds.decisions.album import PictureFetched
-from claudex.builds.pictures import generation, openverse, shelf, site
+from claudex.builds.pictures import generation, openverse, site, storage
 from claudex.builds.pictures.records import Album, Slot, Source
 from claudex.builds.pictures.settings import ImageSettings
 from claudex.builds.pictures.site import Site
@@ -55,7 +55,7 @@ PictureReport = SiteScanned | PictureFetched | PicturesSaved | SaveFailed
 
 
 class PictureFiller:
-    """`reconcile`, `apply` and `change` run in the actor's own task, and so may write its record."""
+    """`reconcile`, `apply` and `change` run in the actor's task, so they may write its record."""
 
     def __init__(
         self,
@@ -70,14 +70,14 @@ class PictureFiller:
         self._settings = settings
         self._route = route
         self._nursery = nursery
-        self._shelf = shelf.Shelf(resources.folder / "pictures")
+        self._storage = storage.PictureStorage(resources.folder / "pictures")
         self._site: Site | None = None
         self._scanned: str | None = None
         self._scanning = self._saving = False
         self._fetching = 0
         self._problem: Failure | None = None  # Why the pictures are not in the workspace.
         self._last_filled: tuple[Album, Site | None] | None = None
-        self._shown = site.served(Album(), self._shelf)
+        self._shown = site.served(Album(), self._storage)
         self._saved: tuple[str, Mapping[str, object]] | None = None
 
     @property
@@ -100,7 +100,7 @@ class PictureFiller:
         if self._last_filled != (self._album, self._site):
             await self._fill()
             self._last_filled = self._album, self._site
-            if (files := site.served(self._album, self._shelf)) != self._shown:
+            if (files := site.served(self._album, self._storage)) != self._shown:
                 self._shown = files
                 self._resources.preview.show_pictures(files)
         if self._needs_saving():
@@ -131,7 +131,7 @@ class PictureFiller:
                 self._saving = False
                 self._set_problem(problem)
             case PicturesSaved(parent, commit, saved):
-                self._saving, self._saved = False, (commit, site.served(saved, self._shelf))
+                self._saving, self._saved = False, (commit, site.served(saved, self._storage))
                 self._set_problem(None)
                 if commit != parent:
                     await state.commit_or_pause(
@@ -148,7 +148,7 @@ class PictureFiller:
                 await self._commit(album.refill(self._album, slot_id))
             case c.RemovePicture(picture_id=picture_id):
                 await self._commit(album.remove_picture(self._album, picture_id))
-                await self._shelf.remove(picture_id)
+                await self._storage.remove(picture_id)
             case c.AddPicture(picture=picture, slot_id=slot_id):
                 await self._commit(album.add_upload(self._album, picture, slot_id))
             case _:
@@ -162,7 +162,7 @@ class PictureFiller:
     async def upload(self, upload: c.UploadPicture, reply: Promise[Any]) -> None:
         """The file is checked and stored here. The actor then records it, and answers."""
         album.require_room(self._album, upload.slot_id)
-        picture = await self._shelf.put(upload.data, "uploads", upload.name)
+        picture = await self._storage.put(upload.data, "uploads", upload.name)
         await self._resources.send(c.AddPicture(upload.build_id, picture, upload.slot_id), reply)
 
     async def read(self, picture_id: str) -> bytes:
@@ -271,7 +271,7 @@ class PictureFiller:
         self, commit: str, template: Template, current: Album
     ) -> dict[str, bytes | None]:
         found = await site.read(self._resources.repository, commit, template)
-        changes = found.changes(album.with_slots(current, found.slots), self._shelf)
+        changes = found.changes(album.with_slots(current, found.slots), self._storage)
         return {
             path: await storage.read(file) if isinstance(file, Path) else file
             for path, file in changes.items()

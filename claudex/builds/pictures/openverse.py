@@ -58,7 +58,9 @@ async def fetch(
         url += "?full_size=true&compressed=true"
         try:
             answer = await service.request(url, limit=MAX_BYTES, seconds=SECONDS)
-            return await shelf.put(service.body_of(answer), "openverse", result.id, _credit(result))
+            return await storage.put(
+                service.body_of(answer), "openverse", result.id, _credit(result)
+            )
         except Refusal as error:  # Its index outlives many of the files.
             refusal = error
             if error.kind in ("rate_limited", "storage"):

@@ -61,7 +61,7 @@ class Site(Record, frozen=True):
         """What makes this commit show the album's pictures. None removes a file."""
         if not (album.placed or self.shown):
             return {}
-        wanted = {self.public + path: file for path, file in served(album, shelf).items()}
+        wanted = {self.public + path: file for path, file in served(album, storage).items()}
         changes: dict[str, bytes | Path | None] = dict.fromkeys(self.generated - wanted.keys())
         for path, file in wanted.items():
             if path not in self.generated or (isinstance(file, bytes) and file != self.script):
