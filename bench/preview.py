@@ -11,7 +11,7 @@ from pathlib import Path
 
 from bench.figures import spread, target
 from claudex.builds import packages, templates
-from tests.builds.site.stage import HEADING, HOME, staged, until
+from tests.builds.stage import HEADING, HOME, staged, until
 from tests.page.browser import chromium
 from tests.support.node import npm_environment, shared_packages
 

@@ -24,7 +24,6 @@ from claudex.builds.messages import Update
 from claudex.builds.pictures import generation
 from claudex.builds.pictures.filler import PictureFiller, PictureReport
 from claudex.builds.preview.live import listen
-from claudex.builds.prompts import Prompts
 from claudex.builds.records import Build
 from claudex.builds.resources import BuildResources
 from claudex.builds.run import BuildRun
@@ -33,7 +32,6 @@ from claudex.builds.state import BuildState
 from claudex.builds.store import RemoveBuild
 from claudex.protocol.failures import Refusal
 from claudex.protocol.records import Failure, Message
-from claudex.sandbox.network.route import Route
 
 log = logging.getLogger(__name__)
 
@@ -44,6 +42,7 @@ class TaskEnded(Message, frozen=True):
 
 
 Report = Update | PictureReport | RunEnded | CoordinatorResult | TaskEnded
+_Job = Callable[[], Awaitable[Any]]
 
 
 class BuildActor:
@@ -81,14 +80,10 @@ class BuildActor:
             self.retired.set()
 
     async def _open(self, listener: trio.SocketListener) -> None:
-        build, services, nursery = self._stored, self._services, self._nursery
-        route = Route(services.core.environment)
-        self._resources = BuildResources(build, services, listener, nursery, self.mailbox)
+        build, services = self._stored, self._services
+        self._resources = BuildResources(build, services, listener, self._nursery, self.mailbox)
         self._state = state = BuildState(build, services.core, self._resources.preview)
-        self._prompts = Prompts(services.prompts, services.core.home, route, nursery)
-        self._filler = PictureFiller(state, self._resources, services.images, route, nursery)
-        if not build.simulated:
-            nursery.start_soon(self._prompts.prefetch)
+        self._filler = PictureFiller(state, self._resources)
         build = replace(reconciler.after_restart(build), album=album.after_restart(build.album))
         await state.commit_or_pause(replace(build, port=listener.socket.getsockname()[1]))
         self._resources.preview_changed()
@@ -147,7 +142,7 @@ class BuildActor:
             if isinstance(command, c.DeleteBuild):
                 self._deleting = reply
             elif isinstance(command, c.SlowCommand):
-                self._start_task(self._work_for(command, reply), command, reply)
+                self._start_task(self._job_for(command, reply), command, reply)
             else:
                 await self._change(command)
                 await self._reconcile()
@@ -196,10 +191,8 @@ class BuildActor:
             case _:
                 assert_never(command)
 
-    def _work_for(
-        self, command: c.SlowCommand, reply: Promise[Any]
-    ) -> Callable[[], Awaitable[Any]]:
-        """Raises a Refusal if it cannot start. A result of the work is the answer."""
+    def _job_for(self, command: c.SlowCommand, reply: Promise[Any]) -> _Job:
+        """Raises a Refusal if it cannot start. The job's result, if it has one, is the answer."""
         build, filler = self._state.build, self._filler
         match command:
             case c.ExportBuild():
@@ -220,13 +213,10 @@ class BuildActor:
                 assert_never(command)
 
     def _start_task(
-        self,
-        work: Callable[[], Awaitable[Any]],
-        command: c.SlowCommand | None = None,
-        reply: Promise[Any] | None = None,
+        self, job: _Job, command: c.SlowCommand | None, reply: Promise[Any] | None
     ) -> None:
         async def task() -> None:
-            result = await self._resources.attempt(work)
+            result = await self._resources.attempt(job)
             problem = result if isinstance(result, Failure) else None
             if result and reply and not problem:
                 reply.give(result)
@@ -260,7 +250,7 @@ class BuildActor:
             return
         if not self._prepared:
             self._prepared = True
-            self._start_task(partial(resources.prepare, template))
+            self._start_task(partial(resources.prepare, template), None, None)
         await self._filler.reconcile(template)
         if not self._restoring and (started := reconciler.start_run(state.build)):
             try:
@@ -268,14 +258,14 @@ class BuildActor:
             except Refusal as refusal:
                 await state.commit_or_pause(reconciler.pause(state.build, refusal.failure))
             else:
-                self._run = BuildRun(services, resources, self._prompts, state.build, template)
+                self._run = BuildRun(resources, state.build, template)
                 self._nursery.start_soon(self._run.run)
 
     async def _coordinate(self, build: Build, scope: trio.CancelScope) -> None:
         message_ids = tuple(line.message_id for line in build.pending_requests)
         result = CoordinatorResult(message_ids, build.provider, error=reconciler.STOPPED)
         with scope:
-            result = await coordinator_call.ask(self._services, self._prompts, build, message_ids)
+            result = await coordinator_call.ask(self._resources, build, message_ids)
         await self.mailbox.send(result)
 
     def _should_retire(self) -> bool:

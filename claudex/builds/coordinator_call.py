@@ -4,9 +4,9 @@ import uuid
 
 from claudex.builds.decisions import coordinator
 from claudex.builds.decisions.coordinator import SCHEMA, CoordinatorResult
-from claudex.builds.prompts import COORDINATOR, Prompts
+from claudex.builds.prompts import COORDINATOR
 from claudex.builds.records import Build
-from claudex.builds.services import BuildServices
+from claudex.builds.resources import BuildResources
 from claudex.protocol.failures import failure
 from claudex.protocol.handoff import Plan
 from claudex.protocol.machine import Job
@@ -15,18 +15,18 @@ from claudex.protocol.turns import Usage
 
 
 async def ask(
-    services: BuildServices, prompts: Prompts, build: Build, message_ids: tuple[str, ...]
+    resources: BuildResources, build: Build, message_ids: tuple[str, ...]
 ) -> CoordinatorResult:
     if build.simulated:
         return CoordinatorResult(message_ids, build.provider, coordinator.scripted(build))
-    engines, chosen = services.core.engines, build.template
+    services, chosen = resources.services, build.template
     templates = [chosen] if chosen else await services.usable_templates(build.sandbox)
-    used, instructions = await prompts.get(COORDINATOR)
+    used, instructions = await resources.prompts.get(COORDINATOR)
     prompt = coordinator.prompt(instructions, build, templates)
 
     async def ask_engine(provider: Provider, model: str | None) -> CoordinatorResult:
         """An invalid answer is asked for once more."""
-        engine, text = engines[provider].identity, prompt
+        engine, text = services.core.engines[provider].identity, prompt
         usage: Usage | None = None
         for _ in range(2):
             ids = build.chat_id, uuid.uuid4().hex
@@ -45,5 +45,5 @@ async def ask(
 
     result = await ask_engine(build.provider, build.model)
     if result.error and result.error.kind == "usage_limit" and build.failover:
-        return await ask_engine(engines.after(build.provider), None)
+        return await ask_engine(services.core.engines.after(build.provider), None)
     return result

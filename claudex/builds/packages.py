@@ -6,6 +6,7 @@ import re
 import shutil
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
+from functools import partial
 from pathlib import Path
 
 import trio
@@ -42,11 +43,12 @@ async def ensure(
     if await target.exists():
         return
     scratch = home / "installing"
+    remove_scratch = partial(trio.to_thread.run_sync, shutil.rmtree, scratch, True)
     try:
         async with _install_lock(home):
             if await target.exists():
                 return
-            await _remove(scratch)  # A gateway that was killed leaves it behind.
+            await remove_scratch()  # A gateway that was killed leaves it behind.
             sandbox = sandbox_for(scratch)
             try:
                 await sandbox.resume()
@@ -56,7 +58,7 @@ async def ensure(
             finally:
                 with trio.CancelScope(shield=True):
                     await sandbox.destroy()
-                    await _remove(scratch)
+                    await remove_scratch()
     except OSError as error:
         raise Refusal(
             "storage",
@@ -89,10 +91,6 @@ async def _install_lock(home: Path) -> AsyncIterator[None]:
             except BlockingIOError:
                 await trio.sleep(_LOCK_POLL_SECONDS)
         yield
-
-
-async def _remove(path: Path) -> None:
-    await trio.to_thread.run_sync(shutil.rmtree, path, True)
 
 
 async def _install(sandbox: Sandbox, progress: Callable[[int], None]) -> None:

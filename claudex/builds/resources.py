@@ -1,7 +1,8 @@
-"""What one build holds while it is awake: its sandbox, checkpoints, preview and replays."""
+"""What one build holds while it is awake: its sandbox, checkpoints, preview and prompts."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -16,14 +17,16 @@ from claudex.builds.checks.leaks import Scanner
 from claudex.builds.demo_machine import DemoBuilderMachine
 from claudex.builds.idle import IdleTimer
 from claudex.builds.preview import live, replay
+from claudex.builds.prompts import Prompts
 from claudex.builds.records import Build, Checkpoint, Template
 from claudex.builds.services import BuildServices
 from claudex.protocol.failures import Refusal, storage_errors
 from claudex.protocol.machine import Machine, Setup
 from claudex.protocol.records import Failure, Provider, Words
-from claudex.sandbox import Launcher, Sandbox
+from claudex.sandbox import Launcher
 from claudex.sandbox.kinds import sandbox_for
 from claudex.sandbox.meter import Meter
+from claudex.sandbox.network.route import Route
 
 T = TypeVar("T")
 
@@ -39,16 +42,18 @@ class BuildResources:
         nursery: trio.Nursery,
         mailbox: Mailbox[Any],
     ) -> None:
-        self._services = services
-        self._nursery = nursery
+        self.services = services
+        self.nursery = nursery
         self._mailbox = mailbox
-        self._sandbox_in = lambda folder: sandbox_for(build.sandbox, folder, services.host_info)
+        self._sandbox_in = partial(sandbox_for, build.sandbox, host_info=services.host_info)
         self.send = mailbox.send  # To the BuildActor.
         self.folder = services.core.home / "builds" / build.build_id
-        self.sandbox: Sandbox = self._sandbox_in(self.folder)
+        self.sandbox = self._sandbox_in(self.folder)
         self.repository = Repository(self.folder / "checkpoints.git")
         self.checkpoints = Checkpoints(self.sandbox, self.repository, build, self.send)
         self.preview = live.Preview(listener, self.preview_changed, self._visited)
+        self.route = Route(services.core.environment)
+        self.prompts = Prompts(services.prompts, services.core.home, self.route, nursery)
         self.idle_timer = IdleTimer(services.core.idle_seconds)
         self._machines: dict[Provider, Machine] = {}
         self._template: Template | None = None
@@ -57,6 +62,8 @@ class BuildResources:
         self._checking = trio.Lock()  # One at a time, as each takes a whole processor.
         self._replays: dict[str, tuple[str, trio.CancelScope]] = {}
         nursery.start_soon(self.preview.run)
+        if not build.simulated:
+            nursery.start_soon(self.prompts.prefetch)
         if meter := self.sandbox.meter:
             nursery.start_soon(self._report_meter, meter)
             nursery.start_soon(self._pause_when_idle)
@@ -90,7 +97,7 @@ class BuildResources:
 
     @asynccontextmanager
     async def engine(self, build: Build) -> AsyncIterator[tuple[Machine, Launcher]]:
-        sandbox, engine = self.sandbox, self._services.core.engines[build.provider]
+        sandbox, engine = self.sandbox, self.services.core.engines[build.provider]
         if build.simulated:
             argv = (sandbox.python, "-I", await sandbox.provide("demo.zip", demo.archive()))
             yield DemoBuilderMachine(engine.identity, argv), sandbox.start
@@ -118,7 +125,7 @@ class BuildResources:
                 raise Refusal("conflict", "This version cannot be shown: {cause}", cause=cause)
         if commit not in self._replays:
             listener, scope = await live.listen(None), trio.CancelScope()
-            self._nursery.start_soon(_serve, listener, site, scope)
+            self.nursery.start_soon(_serve, listener, site, scope)
             self._replays[commit] = f"http://127.0.0.1:{listener.socket.getsockname()[1]}/", scope
         self._replays[commit] = self._replays.pop(commit)
         if len(self._replays) > _MAX_REPLAYS:
@@ -165,19 +172,19 @@ class BuildResources:
         # Even while it pauses, or the visit would be lost.
         if self.sandbox.meter and self._template and not self._waking:
             self._waking = True
-            self._nursery.start_soon(wake, self._template)
+            self.nursery.start_soon(wake, self._template)
 
     async def _install(self) -> None:
         def progress(number: int) -> None:
             words = Words.of(
                 "installing", "Installing packages, once: {number} so far", number=number
             )
-            self._nursery.start_soon(self.send, m.ActivityChanged(words))
+            self.nursery.start_soon(self.send, m.ActivityChanged(words))
 
         try:
-            await packages.ensure(self._services.core.home / "packages", self._sandbox_in, progress)
+            await packages.ensure(self.services.core.home / "packages", self._sandbox_in, progress)
         finally:
-            self._nursery.start_soon(self.send, m.ActivityChanged(None))
+            self.nursery.start_soon(self.send, m.ActivityChanged(None))
 
     def _site(self, commit: str) -> Path:
         return self.folder / "sites" / commit

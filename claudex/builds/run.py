@@ -15,10 +15,9 @@ from claudex.builds import messages as m
 from claudex.builds.decisions import run_text
 from claudex.builds.decisions.reconciler import RunEnded
 from claudex.builds.pictures.site import is_generated
-from claudex.builds.prompts import RUN_POLICY, Prompts
+from claudex.builds.prompts import RUN_POLICY
 from claudex.builds.records import Build, Template
 from claudex.builds.resources import BuildResources
-from claudex.builds.services import BuildServices
 from claudex.protocol import commands as c
 from claudex.protocol import events as ev
 from claudex.protocol.draft import Draft
@@ -34,18 +33,10 @@ _HOOK_EVENTS = ("Stop", "SessionEnd")
 
 
 class BuildRun:
-    def __init__(
-        self,
-        services: BuildServices,
-        resources: BuildResources,
-        prompts: Prompts,
-        build: Build,
-        template: Template,
-    ) -> None:
+    def __init__(self, resources: BuildResources, build: Build, template: Template) -> None:
         self._scope = trio.CancelScope()
-        self._services = services
+        self._services = resources.services
         self._resources = resources
-        self._prompts = prompts
         self._policy = ""
         self._build = build
         self._template = template
@@ -96,7 +87,7 @@ class BuildRun:
 
     async def _fetch_policy(self) -> None:
         if not self._build.simulated:  # A script reads no prompt.
-            used, self._policy = await self._prompts.get(RUN_POLICY)
+            used, self._policy = await self._resources.prompts.get(RUN_POLICY)
             await self._resources.send(m.PromptLoaded(used))
 
     async def _save_baseline(self) -> None:
@@ -107,9 +98,7 @@ class BuildRun:
         self._baseline_saved.set()
 
     @asynccontextmanager
-    async def _launch_after_baseline(
-        self, launcher: Launcher, spawn: Spawn
-    ) -> AsyncIterator[Process]:
+    async def _launch(self, launcher: Launcher, spawn: Spawn) -> AsyncIterator[Process]:
         """The engine gets no input, and so touches nothing, until the baseline is saved."""
         async with launcher(spawn) as process:
             await self._baseline_saved.wait()
@@ -118,20 +107,14 @@ class BuildRun:
     async def _turn(self) -> None:
         resources, build, head = self._resources, self._build, self._resources.checkpoints.head
         place = await self._place(await resources.repository.read(head, "AGENTS.md"))
-        moved = build.seen not in (None, head)
-        unseen = await resources.repository.changed_files(build.seen or head, head) if moved else []
-        prompt = run_text.run_prompt(
-            build, head, [path for path in unseen if not is_generated(path)]
-        )
+        seen = build.seen or head
+        changed = await resources.repository.changed_files(seen, head) if seen != head else []
+        prompt = run_text.run_prompt(build, head, [p for p in changed if not is_generated(p)])
         request = TurnRequest(prompt, (Choice(build.provider, build.model),), place, "build")
+        pool = self._services.core.pool
         async with (
             resources.engine(build) as (machine, launcher),
-            self._services.core.pool.sandboxed(
-                build.provider,
-                build.chat_id,
-                machine,
-                partial(self._launch_after_baseline, launcher),
-            ),
+            pool.sandboxed(build.provider, build.chat_id, machine, partial(self._launch, launcher)),
             trio.open_nursery() as nursery,
         ):
             await self._send_turn(request, nursery)

@@ -32,14 +32,14 @@ class Builds:
             self._wake(build)
 
     async def create(self, command: c.CreateBuild) -> dict[str, str]:
-        services, now = self._services, time.time()
+        services, core, now = self._services, self._services.core, time.time()
         # Without a choice it is bubblewrap or nothing. Only the demo's own script may do without.
-        kind = command.sandbox or ("host" if services.core.simulated else "bubblewrap")
+        kind = command.sandbox or ("host" if core.simulated else "bubblewrap")
         _require(await kinds.problem(kind, services.host_info))
         if command.template:
             _require((await services.template_problems(kind))[command.template])
         generation.require(services.images, command.picture_source)
-        provider = command.provider or services.core.engines.default
+        provider = command.provider or core.engines.default
         build = Build(
             secrets.token_hex(6),
             headline(command.name or "", 200),
@@ -48,24 +48,23 @@ class Builds:
             kind,
             now,
             now,
-            command.model or services.core.models.get(provider),
+            command.model or core.models.get(provider),
             command.failover,
-            services.core.simulated,
+            core.simulated,
             album=Album(command.picture_source),
         )
-        await services.core.history.ask(PutBuild(build))
+        await core.history.ask(PutBuild(build))
         self._wake(build)
         return {"buildId": build.build_id}
 
     async def listing(self) -> dict[str, object]:
-        host_info = self._services.host_info
-        builds = await self._services.core.history.browse(ReadBuilds())
+        services = self._services
+        builds = await services.core.history.browse(ReadBuilds())
+        problems = {k: await kinds.problem(k, services.host_info) for k in get_args(SandboxKind)}
         return {
             "builds": [build.summary() for build in builds],
-            "sandboxes": {
-                kind: await kinds.problem(kind, host_info) for kind in get_args(SandboxKind)
-            },
-            "templates": await self._services.template_problems(None),
+            "sandboxes": problems,
+            "templates": await services.template_problems(None),
         }
 
     async def ask(self, command: c.AnyBuildCommand) -> Any:
@@ -91,6 +90,5 @@ class Builds:
 
 def _require(problem: Words | None) -> None:
     if problem:
-        raise Refusal.from_failure(
-            Failure("bad_request", problem.message, problem.template, problem.params)
-        )
+        failure = Failure("bad_request", problem.message, problem.template, problem.params)
+        raise Refusal.from_failure(failure)

@@ -88,12 +88,10 @@ def after_restart(build: Build) -> Build:
     """After a restart, work that was under way waits for the user."""
     if not build.batch and (build.pause or not build.pending_items):
         return build
-    runs = (
-        replace(run, status="interrupted") if run.status == "running" else run for run in build.runs
-    )
     why = Failure.of("restarted", "Claudex was restarted. What was done so far is saved.")
-    seen = None if build.running else build.seen  # Where that run's engine got to is not known.
-    return pause(replace(build, runs=tuple(runs), seen=seen), build.pause or why)
+    if build.running:  # Where that run's engine got to is not known.
+        build = replace(with_last_run(build, status="interrupted"), seen=None)
+    return pause(build, build.pause or why)
 
 
 def with_checkpoints(build: Build, found: Sequence[Checkpoint], head: str) -> Build:

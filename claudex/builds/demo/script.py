@@ -12,17 +12,8 @@ from importlib import resources
 from pathlib import Path
 from typing import NamedTuple
 
-from .content import (
-    AROUND_SUBJECT,
-    BAKERY,
-    BAKERY_LOOK,
-    BAKERY_MENU,
-    LOOKS,
-    PARTS,
-    SITE,
-    WORDS,
-    Text,
-)
+from . import content
+from .content import PARTS, WORDS, Text
 from .markup import markup, slot, swap, with_section
 
 PAUSE_SECONDS = 1.2
@@ -62,7 +53,7 @@ class Step(NamedTuple):
 class Builder:
     def __init__(self, intent: str, titles: list[str]) -> None:
         asked, page = " ".join(titles), read(PAGE)
-        self.bakery = mentions(BAKERY, f"{intent} {asked}") or 'id="crust"' in page
+        self.bakery = mentions(content.BAKERY, f"{intent} {asked}") or 'id="crust"' in page
         kana, han = "[\u3040-\u30ff]", "[\u4e00-\u9fff]"
         if not mentions(f"{kana}|{han}", asked):
             self.language = "en"
@@ -75,8 +66,8 @@ class Builder:
     def steps(self, title: str) -> Iterator[Step]:
         """Each is made from the files as the one before has left them."""
         parts = [name for name, part in PARTS.items() if mentions(part.keywords, title)]
-        looks = [look for keywords, look in LOOKS.items() if mentions(keywords, title)]
-        is_site = mentions(SITE, title) or not (parts or looks)
+        looks = [look for keywords, look in content.LOOKS.items() if mentions(keywords, title)]
+        is_site = mentions(content.SITE, title) or not (parts or looks)
         opens = STARTER in read(PAGE) and bool(is_site or parts)
         if opens:
             yield self.opening(title if is_site else self.text("welcome"))
@@ -94,7 +85,9 @@ class Builder:
             heading, lead = self.text("bakery heading"), self.text("bakery lead")
             picture = resource("drawing.svg").strip().format(label=self.text("bakery picture"))
         else:
-            subject = re.sub(AROUND_SUBJECT, "", title, flags=re.IGNORECASE).strip() or title
+            subject = (
+                re.sub(content.AROUND_SUBJECT, "", title, flags=re.IGNORECASE).strip() or title
+            )
             name = heading = escape(subject[:1].upper() + subject[1:])
             eyebrow, lead = self.text("welcome"), self.text("lead")
             picture = slot(self.text("picture"), "landscape")
@@ -118,11 +111,11 @@ class Builder:
             r"<p>This is a starting page.*?</p>": f"<p>{self.text('footer')}</p>",
         }.items():
             page = swap(pattern, new, page)
-        theme = {THEME: theme_with(BAKERY_LOOK)} if self.bakery else {}
+        theme = {THEME: theme_with(content.BAKERY_LOOK)} if self.bakery else {}
         return Step("Add the opening section", self.text("said opening"), theme | {PAGE: page})
 
     def part(self, key: str) -> Step:
-        part = BAKERY_MENU if key == "menu" and self.bakery else PARTS[key]
+        part = content.BAKERY_MENU if key == "menu" and self.bakery else PARTS[key]
         name, page = self.text(part.name), read(PAGE)
         if f'id="{key}"' not in page:
             header = f"""<p class="eyebrow">{name}</p>

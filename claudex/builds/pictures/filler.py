@@ -1,4 +1,4 @@
-"""The image filler: the part of the BuildActor that fills image slots.
+"""The picture filler: the part of the BuildActor that fills image slots.
 
 While an engine works it only reads checkpoints, and the preview shows its pictures from outside.
 It writes to the workspace only under the workspace's lock, in a commit of its own.
@@ -9,7 +9,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any, assert_never
 
-import trio
 from msgspec.structs import asdict, replace
 
 from claudex.actors.mailbox import Promise
@@ -18,14 +17,12 @@ from claudex.builds.decisions import album, reconciler
 from claudex.builds.decisions.album import PictureFetched
 from claudex.builds.pictures import generation, openverse, site, storage
 from claudex.builds.pictures.records import Album, Slot, Source
-from claudex.builds.pictures.settings import ImageSettings
 from claudex.builds.pictures.site import Site
 from claudex.builds.records import Checkpoint, Template
 from claudex.builds.resources import BuildResources
 from claudex.builds.state import BuildState
 from claudex.protocol.failures import Refusal
 from claudex.protocol.records import Failure, Message
-from claudex.sandbox.network.route import Route
 
 _SUBJECT = "Update the pictures"
 # One search at a time knows what the others found, and keeps within Openverse's limits.
@@ -40,36 +37,24 @@ class SiteScanned(Message, frozen=True):
 
 
 class PicturesSaved(Message, frozen=True):
-    """`commit` is `parent` itself if there was nothing to save."""
+    """`commit` is `parent` itself if there was nothing to save, or a `problem`."""
 
-    parent: str
-    commit: str
-    album: Album
-
-
-class SaveFailed(Message, frozen=True):
-    problem: Failure
+    parent: str = ""
+    commit: str = ""
+    album: Album | None = None
+    problem: Failure | None = None
 
 
-PictureReport = SiteScanned | PictureFetched | PicturesSaved | SaveFailed
+PictureReport = SiteScanned | PictureFetched | PicturesSaved
 
 
 class PictureFiller:
     """`reconcile`, `apply` and `change` run in the actor's task, so they may write its record."""
 
-    def __init__(
-        self,
-        state: BuildState,
-        resources: BuildResources,
-        settings: ImageSettings,
-        route: Route,
-        nursery: trio.Nursery,
-    ) -> None:
+    def __init__(self, state: BuildState, resources: BuildResources) -> None:
         self._state = state
         self._resources = resources
-        self._settings = settings
-        self._route = route
-        self._nursery = nursery
+        self._settings = resources.services.images
         self._storage = storage.PictureStorage(resources.folder / "pictures")
         self._site: Site | None = None
         self._scanned: str | None = None
@@ -127,12 +112,10 @@ class PictureFiller:
                 await state.commit_or_pause(
                     replace(state.build, album=album.with_fetched(self._album, report))
                 )
-            case SaveFailed(problem):
+            case PicturesSaved(parent, commit, saved, problem):
                 self._saving = False
+                self._saved = (commit, site.served(saved, self._storage)) if saved else self._saved
                 self._set_problem(problem)
-            case PicturesSaved(parent, commit, saved):
-                self._saving, self._saved = False, (commit, site.served(saved, self._storage))
-                self._set_problem(None)
                 if commit != parent:
                     await state.commit_or_pause(
                         reconciler.with_pictures(state.build, parent, commit)
@@ -230,33 +213,31 @@ class PictureFiller:
         async def report() -> None:
             await self._resources.send(await task())
 
-        self._nursery.start_soon(report)
+        self._resources.nursery.start_soon(report)
 
     async def _scan(self, commit: str, template: Template) -> SiteScanned:
         try:
-            return SiteScanned(
-                commit, await site.read(self._resources.repository, commit, template)
-            )
+            found = await site.read(self._resources.repository, commit, template)
+            return SiteScanned(commit, found)
         except Refusal as refusal:
             return SiteScanned(commit, problem=refusal.failure)
 
     async def _fetch(self, source: Source, slot: Slot) -> PictureFetched:
+        settings, route = self._settings, self._resources.route
         try:
             if source == "generated":
-                picture = await generation.fetch(self._settings, self._route, slot, self._storage)
+                picture = await generation.fetch(settings, route, slot, self._storage)
             else:
                 known = {each.name for each in self._album.pictures if each.source == source}
-                picture = await openverse.fetch(
-                    self._settings, self._route, slot, self._storage, known
-                )
+                picture = await openverse.fetch(settings, route, slot, self._storage, known)
         except Refusal as refusal:
             return PictureFetched(slot.slot_id, source, problem=refusal.failure)
         return PictureFetched(slot.slot_id, source, picture)
 
-    async def _save(self, template: Template) -> PicturesSaved | SaveFailed:
+    async def _save(self, template: Template) -> PicturesSaved:
         async with self._resources.checkpoints.lock:
             saved = await self._resources.attempt(partial(self._write, template))
-        return SaveFailed(saved) if isinstance(saved, Failure) else saved
+        return PicturesSaved(problem=saved) if isinstance(saved, Failure) else saved
 
     async def _write(self, template: Template) -> PicturesSaved:
         checkpoints = self._resources.checkpoints

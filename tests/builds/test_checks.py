@@ -6,7 +6,7 @@ import pytest
 from claudex.builds import checks, error_text, templates
 from claudex.builds.checks import site_archive
 from claudex.protocol.failures import Refusal
-from tests.builds.site.stage import HOME, staged, tar_of
+from tests.builds.stage import HOME, staged, tar_of
 from tests.support.node import sandbox_in
 
 

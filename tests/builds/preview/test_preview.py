@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from claudex.builds import templates
-from tests.builds.site.stage import HEADING, HOME, staged, tar_of, until
+from tests.builds.stage import HEADING, HOME, staged, tar_of, until
 
 MARK = "window.sameDocument = true"
 MARKED = "window.sameDocument === true"

@@ -9,7 +9,7 @@ import httpx
 import pytest
 
 from claudex.builds.preview.proxy import inject
-from tests.builds.site.stage import staged, until
+from tests.builds.stage import staged, until
 
 ECHO = """
 import json, os
