@@ -40,18 +40,15 @@ class DemoBuilderMachine:
             effects += [m.Spawn(self._argv, message.workspace.path), prompt]
         if not (reply := self._reply):
             return effects
-        match message:
-            case m.Output(lines):
-                for line in lines:
-                    if isinstance(line, bytes):
-                        self._read(reply, msgspec.json.decode(line, type=_Line))
-            case m.Exited(status=0):
-                effects += self._end(reply, m.Finished("completed"))
-            case m.Exited(detail):
-                problem = failure(self._engine, "engine_crashed", detail)
-                effects += self._end(reply, m.Finished("failed", problem))
-            case m.Stop():
-                effects += self._end(reply, m.Finished("interrupted"))
+        if isinstance(message, m.Output):
+            for line in message.lines:
+                if isinstance(line, bytes):
+                    self._read(reply, msgspec.json.decode(line, type=_Line))
+        elif isinstance(message, m.Exited | m.Stop):
+            reply.finish("said", " ".join(self._said))
+            reply.add(self._ending(message))
+            self._reply = None
+            effects.append(m.Close())
         return [*effects, *reply.take()]
 
     def _read(self, reply: Reply, line: _Line) -> None:
@@ -62,8 +59,9 @@ class DemoBuilderMachine:
         if line.say:
             self._said.append(line.say)
 
-    def _end(self, reply: Reply, finished: m.Finished) -> list[m.Effect]:
-        reply.finish("said", " ".join(self._said))
-        reply.add(finished)
-        self._reply = None
-        return [m.Close()]
+    def _ending(self, message: m.Exited | m.Stop) -> m.Finished:
+        if isinstance(message, m.Stop):
+            return m.Finished("interrupted")
+        if message.status == 0:
+            return m.Finished("completed")
+        return m.Finished("failed", failure(self._engine, "engine_crashed", message.detail))

@@ -59,6 +59,10 @@ class _Fetch:
     copy: _Copy | None = None
     problem: Words | None = None
 
+    def finish(self, copy: _Copy | None, problem: Words | None) -> None:
+        self.copy, self.problem = copy, problem
+        self.done.set()
+
 
 class Langfuse:
     def __init__(
@@ -95,16 +99,15 @@ class Langfuse:
         return Prompt(used, copy.text), problem
 
     async def _refresh(self, fetch: _Fetch, name: str, choice: str) -> None:
-        path = self._path(name, choice)
+        path, copy, problem = self._path(name, choice), None, None
         try:
             if copy := await self._ask(name, choice):
-                fetch.copy = copy
                 await self._folder.mkdir(0o700, exist_ok=True)
                 draft = path.with_suffix(f".{secrets.token_hex(4)}")  # Builds share the folder.
                 await draft.write_bytes(msgspec.json.encode(copy))
                 await draft.replace(path)
             else:
-                fetch.problem = Words.of(
+                problem = Words.of(
                     "not_found",
                     "Langfuse has no prompt “{name}” with the label or version “{choice}”.",
                     name=name,
@@ -112,10 +115,10 @@ class Langfuse:
                 )
                 await path.unlink(missing_ok=True)  # Someone withdrew it.
         except Refusal as refusal:
-            fetch.problem = refusal.failure
+            problem = refusal.failure
         except OSError as error:
             log.warning("The copy of a prompt could not be updated: %s", error)
-        fetch.done.set()
+        fetch.finish(copy, problem)
 
     async def _ask(self, name: str, choice: str) -> _Copy | None:
         service = self._service
