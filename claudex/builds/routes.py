@@ -23,7 +23,7 @@ async def _export(builds: Builds, call: Call) -> Response:
 
 
 async def _upload(builds: Builds, call: Call) -> Response:
-    data = await call.connection.read_body(storage.MAX_BYTES, storage.too_large())
+    data = await call.read_body(storage.MAX_BYTES, storage.too_large())
     command = parse(call.request.query | call.params | {"data": data}, c.UploadPicture)
     return json_response(await builds.ask(command))
 

@@ -11,7 +11,7 @@ import trio
 
 from claudex import __version__
 from claudex.protocol.failures import Refusal
-from claudex.sandbox.network.caller import UNUSABLE
+from claudex.sandbox.network.forwarding import UNUSABLE
 from claudex.sandbox.network.route import Route, address
 
 if TYPE_CHECKING:

@@ -15,7 +15,7 @@ _STDERR_KEPT = 64_000
 
 
 @dataclass(frozen=True, slots=True)
-class Done:
+class Result:
     status: int
     stdout: bytes
     stderr: str
@@ -29,7 +29,7 @@ async def run(
     env: Mapping[str, str] | None = None,
     seconds: float = 120,
     sink: Callable[[bytes], None] | None = None,
-) -> Done:
+) -> Result:
     """In the workspace. With a `sink`, stdout goes there as it comes and is not kept."""
     stdout, stderr = bytearray(), bytearray()
 
@@ -38,20 +38,16 @@ async def run(
             await stream.send_all(stdin)
         await stream.aclose()
 
-    async def read_errors(stream: trio.abc.ReceiveStream) -> None:
-        async for data in stream:
-            stderr[:] = (stderr + data)[-_STDERR_KEPT:]
-
     spawn, status = Spawn(tuple(argv), sandbox.workspace, dict(env or {})), None
     try:
-        with trio.move_on_after(seconds) as patience:
+        with trio.move_on_after(seconds) as deadline:
             async with sandbox.start(spawn) as process, trio.open_nursery() as nursery:
                 nursery.start_soon(write, process.stdin)
-                nursery.start_soon(read_errors, process.stderr)
+                nursery.start_soon(keep_tail, process.stderr, stderr, _STDERR_KEPT)
                 async for data in process.stdout:
                     (sink or stdout.extend)(bytes(data))
                     if len(stdout) > MAX_OUTPUT:
-                        patience.cancel()
+                        deadline.cancel()
                 status = await process.wait()
     except OSError as error:
         raise Refusal(
@@ -59,4 +55,9 @@ async def run(
         ) from error
     if status is None:
         raise Refusal("conflict", "{name} took too long or wrote too much.", name=argv[0])
-    return Done(status, bytes(stdout), stderr.decode(errors="replace"))
+    return Result(status, bytes(stdout), stderr.decode(errors="replace"))
+
+
+async def keep_tail(stream: trio.abc.ReceiveStream, tail: bytearray, size: int) -> None:
+    async for data in stream:
+        tail[:] = (tail + data)[-size:]

@@ -26,7 +26,7 @@ async def _transcribe(speech: SpeechActor, call: Call) -> Response:
     if code and code not in _LANGUAGES:
         raise Refusal("bad_request", "`language` is en, zh or ja. Leave it out to detect any.")
     too_large = Refusal("too_large", "Send at most 25 MB of audio.")
-    clip = Clip(await call.connection.read_body(MAX_BYTES, too_large), _LANGUAGES.get(code))
+    clip = Clip(await call.read_body(MAX_BYTES, too_large), _LANGUAGES.get(code))
     return json_response(await speech.ask(clip))
 
 

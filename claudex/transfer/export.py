@@ -6,10 +6,10 @@ import msgspec
 import trio
 
 from claudex.actors.services import Services
+from claudex.net.connection import Write
 from claudex.store.attachments import ReadUpload
 from claudex.transfer.formats import archive, markdown
 from claudex.transfer.store import Entry, Outline, ReadEntries
-from claudex.web.http import Write
 
 _BATCH_TURNS = 100
 

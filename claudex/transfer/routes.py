@@ -9,6 +9,7 @@ from typing import Literal
 import msgspec
 import trio
 
+from claudex.net.connection import Write
 from claudex.protocol import commands as c
 from claudex.protocol.failures import Refusal, os_errors
 from claudex.protocol.records import Provider
@@ -17,7 +18,7 @@ from claudex.transfer.export import as_json, as_markdown
 from claudex.transfer.progress import Ended, OnProgress
 from claudex.transfer.store import ReadOutline
 from claudex.web.handlers import Call, Route
-from claudex.web.http import Response, Write, json_response
+from claudex.web.http import Response, json_response
 
 MAX_EXPORT = 2_000_000_000
 
@@ -82,7 +83,7 @@ async def _import_export(call: Call) -> Response:
     disk = os_errors("storage", "The file could not be kept while it is read: {cause}.")
     with disk, tempfile.TemporaryFile() as file:
         spool = trio.wrap_file(file)
-        await call.connection.stream_body(spool.write, MAX_EXPORT, too_large)
+        await call.stream_body(spool.write, MAX_EXPORT, too_large)
         await spool.flush()
         data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if file.tell() else b""
     return _with_progress(partial(archive_import.restore, call.gateway, memoryview(data)))

@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from claudex.protocol.failures import Refusal
-from claudex.web.http import NOTHING, Request, Response
+from claudex.web.http import DENY_ALL, Request, Response
 
 _ROOT = Path(__file__).parent / "static"
 _IMPORT = re.compile(rb'@import "(\w+\.css)";')
@@ -26,7 +26,7 @@ def asset(request: Request, name: str) -> Response:
     if name not in _files():
         raise Refusal("not_found", "The page has no such file.")
     path = _files()[name]
-    plain, packed, tag = _load(path)
+    plain, gzipped, tag = _load(path)
     headers = {"etag": tag, "cache-control": "no-cache", "vary": "accept-encoding"}
     if path.suffix == ".html":
         headers["content-security-policy"] = _policy(plain)
@@ -35,7 +35,7 @@ def asset(request: Request, name: str) -> Response:
     if request.headers.get("if-none-match") == tag:
         return Response(b"", _TYPES[path.suffix], 304, headers)
     if "gzip" in request.headers.get("accept-encoding", ""):
-        return Response(packed, _TYPES[path.suffix], 200, headers | {"content-encoding": "gzip"})
+        return Response(gzipped, _TYPES[path.suffix], 200, headers | {"content-encoding": "gzip"})
     return Response(plain, _TYPES[path.suffix], 200, headers)
 
 
@@ -48,7 +48,7 @@ def _policy(page: bytes) -> str:
     hashes = (base64.b64encode(hashlib.sha256(text).digest()).decode() for text in maps)
     scripts = "".join(f" 'sha256-{digest}'" for digest in hashes)
     return (
-        f"{NOTHING}; script-src 'self'{scripts}; style-src 'self'; img-src 'self' blob:; "
+        f"{DENY_ALL}; script-src 'self'{scripts}; style-src 'self'; img-src 'self' blob:; "
         "connect-src 'self'; frame-src http://127.0.0.1:*"
     )
 

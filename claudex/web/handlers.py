@@ -1,7 +1,9 @@
 """What a route is, and the two common ways to answer one: with a result, or with events."""
 
+import io
 import re
 from collections.abc import Awaitable, Callable
+from contextlib import aclosing
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import unquote
@@ -11,10 +13,11 @@ import trio
 
 from claudex.actors.edge import CLIENT_QUEUE
 from claudex.actors.gateway import Gateway
+from claudex.net.connection import Connection, Write
 from claudex.protocol import commands as c
 from claudex.protocol import framing
 from claudex.protocol.failures import Refusal
-from claudex.web.http import Connection, Request, Response, Write, json_response
+from claudex.web.http import LIMITS, Request, Response, json_response
 
 MAX_BODY = 13_000_000  # The longest message, every character of it escaped as a surrogate pair.
 
@@ -31,14 +34,35 @@ class Call:
     params: dict[str, str]
 
     async def command(self, kind: type[c.Command]) -> Any:
-        """The command that the path, with the query or else the JSON body, spells out."""
+        """The command that the path, with the query or else the JSON body, describes."""
         if self.request.method in ("GET", "DELETE"):
             return self.gateway.parse(self.request.query | self.params, kind, strict=False)
         too_large = Refusal(
             "too_large", "A request holds at most 13 MB, and a message 1,000,000 characters."
         )
-        body = await self.connection.read_body(MAX_BODY, too_large)
+        body = await self.read_body(MAX_BODY, too_large)
         return self.gateway.parse((read_object(body) if body else {}) | self.params, kind)
+
+    async def read_body(self, limit: int, too_large: Refusal) -> bytes:
+        body = io.BytesIO()
+
+        async def keep(data: bytes) -> None:
+            body.write(data)
+
+        await self.stream_body(keep, limit, too_large)
+        return body.getvalue()
+
+    async def stream_body(
+        self, into: Callable[[bytes], Awaitable[object]], limit: int, too_large: Refusal
+    ) -> None:
+        if int(self.request.headers.get("content-length", 0)) > limit:
+            raise too_large
+        with trio.fail_after(LIMITS.idle_seconds):
+            async with aclosing(self.connection.body()) as chunks:
+                async for data in chunks:
+                    if (limit := limit - len(data)) < 0:
+                        raise too_large
+                    await into(data)
 
 
 Handler = Callable[[Call], Awaitable[Response]]
@@ -89,7 +113,7 @@ def streams(kind: type[c.Command]) -> Handler:
 
         async def stream(write: Write) -> None:
             with events:
-                while (batch := await next_batch(events, _HEARTBEAT_SECONDS)) is not None:
+                while (batch := await next_batch(events)) is not None:
                     await write(b"".join(b"data: %b\n\n" % event for event in batch) or b":\n\n")
 
         return Response(stream, "text/event-stream; charset=utf-8")
@@ -97,12 +121,10 @@ def streams(kind: type[c.Command]) -> Handler:
     return handler
 
 
-async def next_batch(
-    events: trio.MemoryReceiveChannel[list[bytes]], patience: float
-) -> list[bytes] | None:
-    """Everything that waits for a client: empty if nothing came in time, None at the end."""
+async def next_batch(events: trio.MemoryReceiveChannel[list[bytes]]) -> list[bytes] | None:
+    """Everything that waits for a client: empty when a heartbeat is due, None at the end."""
     batch: list[bytes] = []
-    with trio.move_on_after(patience):
+    with trio.move_on_after(_HEARTBEAT_SECONDS):
         try:
             batch += await events.receive()
         except trio.EndOfChannel:

@@ -24,7 +24,7 @@ async def page(call: Call) -> Response:
 async def _upload(call: Call) -> Response:
     if not (name := call.request.query.get("name", "").strip()):
         raise Refusal("bad_request", "Give the file's name as ?name=.")
-    data = await call.connection.read_body(MAX_ATTACHMENT_BYTES, attachment_too_large())
+    data = await call.read_body(MAX_ATTACHMENT_BYTES, attachment_too_large())
     return json_response(await projects.upload(call.gateway.services, name, data))
 
 

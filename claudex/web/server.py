@@ -4,16 +4,19 @@ import errno
 import logging
 from collections.abc import Sequence
 
+import h11
 import trio
 import wsproto.utilities
 from trio_websocket import ConnectionClosed
 
 from claudex.actors.gateway import Gateway
+from claudex.net import server
+from claudex.net.connection import Connection
 from claudex.protocol.failures import Refusal
-from claudex.web import websocket
+from claudex.web import http, websocket
 from claudex.web.guard import Guard
 from claudex.web.handlers import Call, Route
-from claudex.web.http import Connection, Request, Response, error_response
+from claudex.web.http import Request, Response, error_response
 
 log = logging.getLogger(__name__)
 
@@ -46,39 +49,41 @@ class Server:
         self._routes = routes
         self._guard = guard
         self._gateway = gateway
-        self._seats = trio.CapacityLimiter(_MAX_CONNECTIONS)
 
     async def run(self, listener: trio.SocketListener) -> None:
-        await trio.serve_listeners(self._attend, [listener])
+        async with listener:
+            await server.serve(
+                listener.accept,
+                self._exchange,
+                http.LIMITS,
+                _MAX_CONNECTIONS,
+                drop_excess=True,
+                unlogged=_CLIENT_FAULTS,
+            )
 
-    async def _attend(self, stream: trio.SocketStream) -> None:
-        if not self._seats.available_tokens:
-            return
+    async def _exchange(self, connection: Connection) -> None:
         try:
-            async with self._seats:
-                connection = Connection(stream)
-                while await self._exchange(connection):
-                    pass
-        except* _CLIENT_FAULTS:
-            pass
+            if response := await self._answer(connection):
+                await http.respond(connection, response)
         except* Refusal as refusals:  # Its head has gone, so the client can only see it break off.
             log.warning("An answer broke off: %s", refusals.exceptions[0])
-        except* Exception:
-            log.exception("A connection failed")
 
-    async def _exchange(self, connection: Connection) -> bool:
+    async def _answer(self, connection: Connection) -> Response | None:
+        """None if the client has hung up, or its WebSocket has ended."""
         try:
-            if not (request := await connection.read_head()):
-                return False
+            if not (request := await http.read_head(connection)):
+                return None
             self._guard.check_source(request)
-            if (request.method, request.path) == ("GET", "/ws"):
-                head = websocket.handshake(request)
-                await websocket.serve(connection, head, self._guard, self._gateway)
-                return False
-            response = await self._route(connection, request)
+            if (request.method, request.path) != ("GET", "/ws"):
+                return await self._route(connection, request)
+            await websocket.serve(connection, request, self._guard, self._gateway)
+        except h11.RemoteProtocolError as error:
+            return error_response(
+                Refusal("bad_request", "This is not valid HTTP: {cause}.", cause=error)
+            )
         except Refusal as refusal:
-            response = error_response(refusal)
-        return await connection.respond(response)
+            return error_response(refusal)
+        return None
 
     async def _route(self, connection: Connection, request: Request) -> Response:
         for route in self._routes:

@@ -9,36 +9,36 @@ from trio_websocket import ConnectionClosed, WebSocketConnection, wrap_server_st
 from claudex.actors.edge import CLIENT_QUEUE
 from claudex.actors.gateway import Gateway
 from claudex.actors.mailbox import Listener
+from claudex.net.connection import Connection
 from claudex.protocol import commands as c
 from claudex.protocol.failures import Refusal
 from claudex.web.guard import Guard
 from claudex.web.handlers import MAX_BODY, next_batch, read_object
-from claudex.web.http import SEND_SECONDS, Connection, Request
+from claudex.web.http import LIMITS, Request
 
 TOKEN_SECONDS = 5
 UNAUTHORIZED = 4401
 
-_BEFORE_TOKEN = 64 * 1024
-_HEARTBEAT_SECONDS = 15
+_MAX_BYTES_BEFORE_TOKEN = 64 * 1024
 _HANDSHAKE = ("host", "connection", "upgrade", "sec-websocket-key", "sec-websocket-version")
 
 
-class _Replayed(trio.abc.Stream):
+class _PrefixedStream(trio.abc.Stream):
     """A stream that first gives back the request which h11 has already consumed.
 
-    Until the client is `admitted` it reads little, so that a stranger cannot fill the memory.
+    Until the client is `authenticated` it reads little, so that a stranger cannot fill the memory.
     """
 
     def __init__(self, head: bytes, stream: trio.abc.Stream) -> None:
-        self.admitted = trio.Event()
+        self.authenticated = trio.Event()
         self._head = head
         self._stream = stream
         self._received = 0
 
     async def receive_some(self, max_bytes: int | None = None) -> bytes | bytearray:
         head, self._head = self._head, b""
-        if self._received > _BEFORE_TOKEN:
-            await self.admitted.wait()
+        if self._received > _MAX_BYTES_BEFORE_TOKEN:
+            await self.authenticated.wait()
         data = head or await self._stream.receive_some(max_bytes)
         self._received += len(data)
         return data
@@ -53,7 +53,7 @@ class _Replayed(trio.abc.Stream):
         await self._stream.aclose()
 
 
-def handshake(request: Request) -> bytes:
+def _handshake(request: Request) -> bytes:
     """The upgrade request again, with only the headers that the handshake needs."""
     values = [request.headers.get(name, "") for name in _HANDSHAKE]
     if not all(value and value.isascii() for value in values):
@@ -62,20 +62,22 @@ def handshake(request: Request) -> bytes:
     return f"GET /ws HTTP/1.1\r\n{''.join(lines)}\r\n".encode()
 
 
-async def serve(connection: Connection, head: bytes, guard: Guard, gateway: Gateway) -> None:
-    stream = _Replayed(head + connection.unread, connection.stream)
+async def serve(connection: Connection, request: Request, guard: Guard, gateway: Gateway) -> None:
+    stream = _PrefixedStream(
+        _handshake(request) + connection.state.trailing_data[0], connection.stream
+    )
     async with trio.open_nursery() as nursery:
         with trio.fail_after(TOKEN_SECONDS):  # A bad handshake would never return.
-            offer = await wrap_server_stream(nursery, stream, max_message_size=MAX_BODY)
-            socket = await offer.accept()
+            upgrade = await wrap_server_stream(nursery, stream, max_message_size=MAX_BODY)
+            socket = await upgrade.accept()
         with suppress(ConnectionClosed):
-            if await _admit(socket, guard):
-                stream.admitted.set()
-                await _converse(socket, gateway)
+            if await _authenticate(socket, guard):
+                stream.authenticated.set()
+                await _run_session(socket, gateway)
         nursery.cancel_scope.cancel()
 
 
-async def _admit(socket: WebSocketConnection, guard: Guard) -> bool:
+async def _authenticate(socket: WebSocketConnection, guard: Guard) -> bool:
     with trio.move_on_after(TOKEN_SECONDS), suppress(Refusal):
         token = await socket.get_message()
         guard.check_token(token if isinstance(token, str) else "")
@@ -85,33 +87,35 @@ async def _admit(socket: WebSocketConnection, guard: Guard) -> bool:
     return False
 
 
-async def _converse(socket: WebSocketConnection, gateway: Gateway) -> None:
+async def _run_session(socket: WebSocketConnection, gateway: Gateway) -> None:
     listener, events = trio.open_memory_channel[list[bytes]](CLIENT_QUEUE)
     listener.send_nowait([msgspec.json.encode({"type": "hello", "mode": gateway.mode})])
-    sending = trio.Lock()
+    send_lock = trio.Lock()
     await gateway.connect(listener)
     try:
         async with trio.open_nursery() as nursery:
-            nursery.start_soon(_obey, socket, gateway, listener, sending, nursery.cancel_scope)
+            nursery.start_soon(
+                _run_commands, socket, gateway, listener, send_lock, nursery.cancel_scope
+            )
             with suppress(ConnectionClosed):
                 # An empty array now and then lets either side notice that the other has gone.
-                while (batch := await next_batch(events, _HEARTBEAT_SECONDS)) is not None:
-                    with trio.fail_after(SEND_SECONDS):
-                        async with sending:
+                while (batch := await next_batch(events)) is not None:
+                    with trio.fail_after(LIMITS.send_seconds):
+                        async with send_lock:
                             await socket.send_message(f"[{b','.join(batch).decode()}]")
             nursery.cancel_scope.cancel()
     finally:
         await gateway.disconnect(listener)
 
 
-async def _obey(
+async def _run_commands(
     socket: WebSocketConnection,
     gateway: Gateway,
     listener: Listener,
-    sending: trio.Lock,
+    send_lock: trio.Lock,
     scope: trio.CancelScope,
 ) -> None:
-    """Carry out one client's commands, in order."""
+    """One client's commands run in order."""
     with suppress(ConnectionClosed, trio.ClosedResourceError):
         while True:
             reply: dict[str, object] = {"type": "reply", "id": None}
@@ -124,6 +128,6 @@ async def _obey(
             except Refusal as refusal:
                 reply["error"] = refusal.failure
             await listener.send([msgspec.json.encode(reply)])
-            async with sending:  # Replies must not pile up for a client that has stopped reading.
+            async with send_lock:  # Replies must not pile up for a client that has stopped reading.
                 pass
     scope.cancel()

@@ -102,7 +102,7 @@ class Checkpoints:
     def _exclusions(self) -> bytes:
         return "".join(f"^{commit}\n" for commit in self.known).encode()
 
-    async def _run(self, *args: str, stdin: bytes, allow_lost: bool = False) -> commands.Done:
+    async def _run(self, *args: str, stdin: bytes, allow_lost: bool = False) -> commands.Result:
         done = await commands.run(self._sandbox, (*self.script, *args), stdin=stdin)
         if done.status and not (allow_lost and done.status == _LOST):
             raise _save_failed(done.stderr)

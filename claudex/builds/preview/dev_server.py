@@ -9,17 +9,19 @@ import h11
 import trio
 
 from claudex.builds import error_text
-from claudex.builds.preview.server import GONE, Wire
+from claudex.builds.preview.server import LIMITS
+from claudex.net.connection import PEER_ERRORS, Connection
 from claudex.protocol.failures import Refusal
 from claudex.protocol.machine import Spawn
 from claudex.sandbox import Sandbox, Served
+from claudex.sandbox.commands import keep_tail
 
-_FIRST_PAUSE = 0.1
-_LONGEST_PAUSE = 8
+_FIRST_BACKOFF = 0.1
+_MAX_BACKOFF = 8
 _HEALTHY_SECONDS = 10
 _START_SECONDS = 60
 _PROBE_SECONDS = 0.02
-_LAST_WORDS = 8_000
+_STDERR_KEPT = 8_000
 
 _HERE = Path(__file__).parent
 _STATIC_SERVER = (_HERE / "static_server.py").read_bytes()
@@ -53,14 +55,14 @@ class DevServer:
         self.fault: list[str] = []  # Why it would not start, until it does.
         self._changed = changed
         self._edited = edited
-        self._pause = trio.CancelScope()
+        self._backoff = trio.CancelScope()
 
-    def hurry(self) -> None:
+    def retry_now(self) -> None:
         """If it is waiting to try again, try now."""
-        self._pause.cancel()
+        self._backoff.cancel()
 
     async def run(self) -> None:
-        pause = _FIRST_PAUSE
+        backoff = _FIRST_BACKOFF
         while True:
             began = trio.current_time()
             try:
@@ -72,27 +74,27 @@ class DevServer:
                 self.fault = error_text.stable([fault], self.sandbox.workspace)
                 self._changed()
             if trio.current_time() - began > _HEALTHY_SECONDS:
-                pause = _FIRST_PAUSE
-            with trio.move_on_after(pause) as self._pause:
+                backoff = _FIRST_BACKOFF
+            with trio.move_on_after(backoff) as self._backoff:
                 await trio.sleep_forever()
-            pause = min(2 * pause, _LONGEST_PAUSE)
+            backoff = min(2 * backoff, _MAX_BACKOFF)
 
     async def _run_once(self) -> str | None:
-        """Returns its last words if it never answered. Dying later is not the page's fault."""
-        words = bytearray()
+        """Returns its stderr if it never answered. Dying later is not the page's fault."""
+        stderr = bytearray()
         async with self.sandbox.serve(await self._spawn()) as served:
             try:
                 async with trio.open_nursery() as nursery:
-                    nursery.start_soon(self._await_answer, served, nursery.cancel_scope)
-                    nursery.start_soon(self._hear_edits, served.process.stdout)
-                    nursery.start_soon(_keep_last, served.process.stderr, words)
+                    nursery.start_soon(self._wait_until_ready, served, nursery.cancel_scope)
+                    nursery.start_soon(self._watch_edits, served.process.stdout)
+                    nursery.start_soon(keep_tail, served.process.stderr, stderr, _STDERR_KEPT)
                     await served.process.wait()
                     nursery.cancel_scope.relative_deadline = 0.1  # For the rest of its output.
             finally:
                 answered, self.served = self.served, None
         if not answered:
-            return words.decode(errors="replace")
-        log.info("A dev server ended: %s", words.decode(errors="replace"))
+            return stderr.decode(errors="replace")
+        log.info("A dev server ended: %s", stderr.decode(errors="replace"))
         self._changed()
         return None
 
@@ -104,7 +106,7 @@ class DevServer:
         script = await sandbox.provide("exit_on_install.cjs", _EXIT_ON_INSTALL)
         return Spawn(("sh", "-c", _VITE, script), sandbox.workspace, {"NO_COLOR": "1"})
 
-    async def _await_answer(self, served: Served, attempt: trio.CancelScope) -> None:
+    async def _wait_until_ready(self, served: Served, attempt: trio.CancelScope) -> None:
         with trio.move_on_after(_START_SECONDS):
             while not await _answers(served):  # noqa: ASYNC110 - It has no way to tell us.
                 await trio.sleep(_PROBE_SECONDS)
@@ -113,7 +115,7 @@ class DevServer:
             return
         attempt.cancel()
 
-    async def _hear_edits(self, stdout: trio.abc.ReceiveStream) -> None:
+    async def _watch_edits(self, stdout: trio.abc.ReceiveStream) -> None:
         """See static_server.py for what it writes. Vite tells its pages by itself."""
         async for data in stdout:
             if self.template == "static":
@@ -121,15 +123,10 @@ class DevServer:
 
 
 async def _answers(served: Served) -> bool:
-    with suppress(*GONE):
+    with suppress(*PEER_ERRORS):
         async with await served.connect() as stream:
-            wire = Wire(stream, h11.CLIENT)
+            connection = Connection(stream, h11.CLIENT, LIMITS)
             request = h11.Request(method="OPTIONS", target="/", headers=[("host", "localhost")])
-            await wire.send(request, h11.EndOfMessage())
-            return isinstance(await wire.receive(), h11.Response)
+            await connection.send(request, h11.EndOfMessage())
+            return isinstance(await connection.receive(), h11.Response)
     return False
-
-
-async def _keep_last(stream: trio.abc.ReceiveStream, words: bytearray) -> None:
-    async for data in stream:
-        words[:] = (words + data)[-_LAST_WORDS:]

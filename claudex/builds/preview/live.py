@@ -11,8 +11,9 @@ import trio
 from claudex.builds import error_text
 from claudex.builds.preview import proxy, server
 from claudex.builds.preview.dev_server import DevServer
-from claudex.builds.preview.server import header
+from claudex.builds.preview.server import headers_for
 from claudex.builds.preview.viewers import Viewers
+from claudex.net.connection import Connection, header
 from claudex.sandbox import Sandbox
 
 _SETTLE_SECONDS = 2
@@ -68,7 +69,7 @@ class Preview:
         """Serve this workspace from now on. Asking again for the same one restarts nothing."""
         server = self._server
         if server and server.sandbox is sandbox and server.template == template:
-            server.hurry()
+            server.retry_now()
             return
         self._server = DevServer(sandbox, template, self._server_changed, self._files_changed)
         self._showing.cancel()
@@ -77,66 +78,67 @@ class Preview:
         """End the dev server. An open page stays as it is, and a new one waits for `show`."""
         self._server = None
         self._showing.cancel()
-        self._pages.tell(fault=[])
+        self._pages.broadcast(fault=[])
 
     def show_pictures(self, files: Mapping[str, bytes | Path]) -> None:
         """Serve our pictures, and the text of their script, before the workspace has them."""
         self._pictures = {f"/{path}".encode(): file for path, file in files.items()}
-        self._pages.tell(pictures=secrets.token_hex(8))
+        self._pages.broadcast(pictures=secrets.token_hex(8))
 
     async def settled(self) -> list[str]:
         """The errors once the open pages have caught up with the files, or have had their time."""
         if self._server and self.viewers:
-            self._server.hurry()
+            self._server.retry_now()
             await trio.sleep(_NOTICE_SECONDS)
             with trio.move_on_after(_SETTLE_SECONDS):
                 await self._pages.catch_up()
         return self._errors(stale=False)
 
-    async def _answer(self, browser: server.Wire, request: h11.Request) -> None:
-        match request.target:
-            case b"/__claudex/socket":
-                await self._pages.attend(browser, request)
-            case b"/__claudex/reporter.js":
-                await browser.respond(request, 200, _REPORTER, "text/javascript")
-            case target if file := self._pictures.get(target.partition(b"?")[0]):
-                if isinstance(file, Path):
-                    picture = await trio.Path(file).read_bytes()
-                    await browser.respond(request, 200, picture, "image/webp")
-                else:
-                    await browser.respond(request, 200, file, "text/javascript")
-            case _:
-                await self._forward(browser, request)
+    async def _answer(self, browser: Connection, request: h11.Request) -> None:
+        file = self._pictures.get(request.target.partition(b"?")[0])
+        if request.target == b"/__claudex/socket":
+            await self._pages.serve(browser, request)
+        elif request.target == b"/__claudex/reporter.js":
+            await browser.respond(200, headers_for("text/javascript"), _REPORTER)
+        elif isinstance(file, Path):
+            picture = await trio.Path(file).read_bytes()
+            await browser.respond(200, headers_for("image/webp"), picture)
+        elif file:
+            await browser.respond(200, headers_for("text/javascript"), file)
+        else:
+            await self._forward(browser, request)
 
-    async def _forward(self, browser: server.Wire, request: h11.Request) -> None:
+    async def _forward(self, browser: Connection, request: h11.Request) -> None:
         waiting = proxy.inject(_WAITING, self._script("waiting"))  # At the version it was asked at.
         if proxy.wants_page(request):
             self._visited()
         if (server := self._server) and server.served:
             script = self._script(server.template)
-            with suppress(OSError, proxy.Unanswered):
+            with suppress(OSError, proxy.NoResponse):
                 async with await server.served.connect() as stream:
                     await proxy.forward(browser, request, stream, script)
-        if browser.http.our_state is h11.SEND_RESPONSE:
+        if browser.state.our_state is h11.SEND_RESPONSE:
             # To a browser that shows it, waiting is no error, and is not to be logged as one.
             shown = header(request, b"sec-fetch-mode") == b"navigate"
-            await browser.respond(request, 200 if shown else 503, waiting, "text/html")
+            await browser.respond(200 if shown else 503, headers_for("text/html"), waiting)
 
     def _script(self, kind: str) -> bytes:
-        facts = f'data-kind="{kind}" data-version="{self._pages.notice.version}"'
-        return f'<script src="/__claudex/reporter.js" charset="utf-8" {facts}></script>'.encode()
+        attributes = f'data-kind="{kind}" data-version="{self._pages.notice.version}"'
+        return (
+            f'<script src="/__claudex/reporter.js" charset="utf-8" {attributes}></script>'.encode()
+        )
 
     def _server_changed(self) -> None:
         if not self._server:
             return
         if self._server.served:
-            self._pages.tell(version=secrets.token_hex(8), restyles="", fault=[])
+            self._pages.broadcast(version=secrets.token_hex(8), restyles="", fault=[])
         else:
-            self._pages.tell(fault=self._server.fault)
+            self._pages.broadcast(fault=self._server.fault)
 
     def _files_changed(self, only_styles: bool) -> None:
         restyles = self._pages.notice.version if only_styles else ""
-        self._pages.tell(version=secrets.token_hex(8), restyles=restyles)
+        self._pages.broadcast(version=secrets.token_hex(8), restyles=restyles)
 
     def _errors(self, *, stale: bool) -> list[str]:
         """`stale` keeps those of a page that is reloading, which may or may not come back."""

@@ -10,6 +10,7 @@ import h11
 import trio
 
 from claudex.builds.preview import server
+from claudex.net.connection import CHUNK, Connection, Write, header
 
 
 async def serve_site(listener: trio.SocketListener, site: Path) -> None:
@@ -17,18 +18,21 @@ async def serve_site(listener: trio.SocketListener, site: Path) -> None:
     await server.serve(listener, partial(_answer, site))
 
 
-async def _answer(site: Path, browser: server.Wire, request: h11.Request) -> None:
+async def _answer(site: Path, browser: Connection, request: h11.Request) -> None:
     if request.method not in (b"GET", b"HEAD"):
-        await browser.respond(request, 405, b"A checkpoint can only be read.")
+        await server.refuse(browser, 405, b"A checkpoint can only be read.")
     elif path := await trio.to_thread.run_sync(_find, site, request):
         async with await trio.open_file(path, "rb") as file:
             kind = _types().guess_type(path.name)[0] or "application/octet-stream"
-            await browser.begin(200, kind, os.fstat(file.fileno()).st_size)
-            while request.method == b"GET" and (data := await file.read(server.SLICE)):
-                await browser.send(h11.Data(data))
-        await browser.send(h11.EndOfMessage())
+            length = {"content-length": str(os.fstat(file.fileno()).st_size)}
+
+            async def stream(write: Write) -> None:
+                while data := await file.read(CHUNK):
+                    await write(data)
+
+            await browser.respond(200, server.headers_for(kind) | length, stream)
     else:
-        await browser.respond(request, 404, b"This checkpoint has no such file.")
+        await server.refuse(browser, 404, b"This checkpoint has no such file.")
 
 
 @cache
@@ -44,7 +48,7 @@ def _find(site: Path, request: h11.Request) -> Path | None:
     if any(part.startswith(".") for part in path.parts):
         return None
     places = [site / path, site / path / "index.html"]
-    if not path.suffix or b"text/html" in server.header(request, b"accept"):
+    if not path.suffix or b"text/html" in header(request, b"accept"):
         places.append(site / "index.html")  # The page's router may know it.
     # Unlike Path.is_file, this takes a name that is too long as one that is not there.
     return next(filter(os.path.isfile, places), None)

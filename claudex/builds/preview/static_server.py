@@ -56,24 +56,24 @@ def is_hidden(name: str) -> bool:
     return name.startswith(".")
 
 
-def survey() -> set[tuple[Path, int, int]]:
+def scan() -> set[tuple[Path, int, int]]:
     found = set()
     for folder, folders, names in os.walk("."):
         folders[:] = [name for name in folders if not is_hidden(name) and name != "node_modules"]
         for path in (Path(folder, name) for name in names if not is_hidden(name)):
             with suppress(OSError):  # It has gone since it was listed.
-                facts = path.stat()
-                found.add((path, facts.st_mtime_ns, facts.st_size))
+                stat = path.stat()
+                found.add((path, stat.st_mtime_ns, stat.st_size))
     return found
 
 
 def main() -> None:
-    before = survey()
+    before = scan()
     server = Server(("127.0.0.1", int(os.environ["PORT"])), Handler)
     threading.Thread(target=server.serve_forever, daemon=True).start()
     while True:
         began = time.monotonic()
-        now = survey()
+        now = scan()
         if changed := now ^ before:
             sys.stdout.write("s\n" if all(path.suffix == ".css" for path, *_ in changed) else "p\n")
             sys.stdout.flush()

@@ -5,7 +5,6 @@ The other end is reporter.js. A page runs untrusted code, so all it says is boun
 
 from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
 
 import h11
 import msgspec
@@ -15,7 +14,8 @@ from wsproto.events import AcceptConnection, CloseConnection, TextMessage
 from wsproto.utilities import ProtocolError
 
 from claudex.builds import error_text
-from claudex.builds.preview.server import GONE, Wire
+from claudex.builds.preview.server import refuse
+from claudex.net.connection import PEER_ERRORS, Connection
 
 _RELOAD_SECONDS = 1.5
 _MAX_REPORT = 256 * 1024
@@ -36,93 +36,95 @@ class _Report(msgspec.Struct):
     answered: int  # The last question that it had heard when it last caught up.
 
 
-@dataclass(eq=False, slots=True)
-class _Seat:
-    """It is held for a moment after its page has gone, so that a reload is not a leaving."""
+class _Viewer:
+    """Kept for a moment after its page has gone, so that a reload does not count as leaving."""
 
-    errors: list[str] = field(default_factory=list)
-    answered: int = -1  # While negative, `errors` are those of a page that has gone.
-    vacancy: trio.CancelScope | None = None
+    def __init__(self) -> None:
+        self.errors: list[str] = []
+        self.answered = -1  # While negative, `errors` are those of a page that has gone.
+        self._grace: trio.CancelScope | None = None
+
+    def update(self, report: _Report) -> None:
+        self.errors = report.errors[: error_text.MAX_ERRORS]
+        self.answered = max(report.answered, 0)
+
+    def reclaim(self) -> bool:
+        """Returns whether its page had gone, in which case it now stands for a new one."""
+        grace, self._grace = self._grace, None
+        if grace:
+            grace.cancel()
+        return grace is not None
+
+    async def disconnect(self, stream: trio.abc.Stream) -> bool:
+        """Returns whether it was reclaimed in time."""
+        self.answered = -1
+        self._grace = grace = trio.move_on_after(_RELOAD_SECONDS)
+        with grace:
+            await stream.aclose()
+            await trio.sleep_forever()
+        return self._grace is not grace
 
 
 class Viewers:
     def __init__(self, changed: Callable[[], None]) -> None:
         self.notice = Notice()
         self._changed = changed
-        self._seats: list[_Seat] = []
-        self._news = trio.Event()
+        self._viewers: list[_Viewer] = []
+        self._updated = trio.Event()
 
     def __len__(self) -> int:
-        return len(self._seats)
+        return len(self._viewers)
 
     def errors(self, *, stale: bool) -> list[str]:
-        seats = (seat for seat in self._seats if stale or seat.answered >= 0)
-        return [error for seat in seats for error in seat.errors]
+        viewers = (viewer for viewer in self._viewers if stale or viewer.answered >= 0)
+        return [error for viewer in viewers for error in viewer.errors]
 
-    def tell(self, **changes: object) -> None:
+    def broadcast(self, **changes: object) -> None:
         self.notice = msgspec.structs.replace(self.notice, **changes)
-        self._stir()
+        self._notify()
 
     async def catch_up(self) -> None:
         """Wait until every page has finished loading and updating, and has said how it is."""
-        self.tell(question=(question := self.notice.question + 1))
-        while self._seats and (
-            self.notice.fault or any(seat.answered < question for seat in self._seats)
+        self.broadcast(question=(question := self.notice.question + 1))
+        while self._viewers and (
+            self.notice.fault or any(viewer.answered < question for viewer in self._viewers)
         ):
-            await self._news.wait()
+            await self._updated.wait()
 
-    async def attend(self, wire: Wire, request: h11.Request) -> None:
+    async def serve(self, browser: Connection, request: h11.Request) -> None:
         socket = wsproto.WSConnection(wsproto.ConnectionType.SERVER)
         try:
             socket.initiate_upgrade_connection(list(request.headers), request.target)
         except ProtocolError:
-            await wire.respond(request, 400, b"This takes only a WebSocket handshake.")
+            await refuse(browser, 400, b"This takes only a WebSocket handshake.")
             return
-        await wire.stream.send_all(socket.send(AcceptConnection()))
-        seat = self._take_seat()
+        await browser.stream.send_all(socket.send(AcceptConnection()))
+        if not (viewer := next((old for old in self._viewers if old.reclaim()), None)):
+            self._viewers.append(viewer := _Viewer())
+            self._notify()
         async with trio.open_nursery() as nursery:
-            nursery.start_soon(self._keep_told, wire.stream, socket)
-            with suppress(*GONE, msgspec.DecodeError):
-                async for text in _messages(wire.stream, socket):
-                    report = msgspec.json.decode(text, type=_Report)
-                    seat.errors = report.errors[: error_text.MAX_ERRORS]
-                    seat.answered = max(report.answered, 0)
-                    self._stir()
+            nursery.start_soon(self._send_notices, browser.stream, socket)
+            with suppress(*PEER_ERRORS, msgspec.DecodeError):
+                async for text in _messages(browser.stream, socket):
+                    viewer.update(msgspec.json.decode(text, type=_Report))
+                    self._notify()
             nursery.cancel_scope.cancel()
-        await self._vacate(seat, wire.stream)
+        if not await viewer.disconnect(browser.stream):
+            self._viewers.remove(viewer)
+            self._notify()
 
-    def _take_seat(self) -> _Seat:
-        for seat in self._seats:
-            if seat.vacancy:
-                seat.vacancy.cancel()
-                seat.vacancy = None
-                return seat
-        self._seats.append(seat := _Seat())
-        self._stir()
-        return seat
-
-    async def _vacate(self, seat: _Seat, stream: trio.abc.Stream) -> None:
-        seat.answered = -1
-        seat.vacancy = vacancy = trio.move_on_after(_RELOAD_SECONDS)
-        with vacancy:
-            await stream.aclose()
-            await trio.sleep_forever()
-        if seat.vacancy is vacancy:
-            self._seats.remove(seat)
-            self._stir()
-
-    async def _keep_told(self, stream: trio.abc.Stream, socket: wsproto.WSConnection) -> None:
-        told = None
-        with suppress(*GONE, ProtocolError):
+    async def _send_notices(self, stream: trio.abc.Stream, socket: wsproto.WSConnection) -> None:
+        sent = None
+        with suppress(*PEER_ERRORS, ProtocolError):
             while True:
-                while told is self.notice:
-                    await self._news.wait()
-                told = self.notice
-                await stream.send_all(socket.send(TextMessage(msgspec.json.encode(told).decode())))
+                while sent is self.notice:
+                    await self._updated.wait()
+                sent = self.notice
+                await stream.send_all(socket.send(TextMessage(msgspec.json.encode(sent).decode())))
 
-    def _stir(self) -> None:
-        self._news.set()
-        self._news = trio.Event()
+    def _notify(self) -> None:
+        self._updated.set()
+        self._updated = trio.Event()
         self._changed()
 
 

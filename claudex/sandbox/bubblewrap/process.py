@@ -16,12 +16,13 @@ from typing import IO
 import trio
 from trio.lowlevel import FdStream
 
+from claudex.net.server import Accept
 from claudex.protocol.machine import Spawn
 from claudex.sandbox import Process
 from claudex.sandbox.bubblewrap.installed import PYTHON
 from claudex.sandbox.bubblewrap.view import View
 
-Service = Callable[[trio.SocketListener], Awaitable[None]]
+Service = Callable[[Accept], Awaitable[None]]
 
 USER = 1000  # A CLI may refuse full access to root.
 DOOR = "127.0.0.2"  # Where the services answer. 127.0.0.1 may be the name of the user's registry.
@@ -67,7 +68,7 @@ async def start(
         failure = None
         async with trio.open_nursery() as nursery:
             for service, listener in zip(services.values(), listeners, strict=True):
-                nursery.start_soon(service, listener)
+                nursery.start_soon(service, listener.accept)
             try:
                 yield Process(child.stdin, child.stdout, child.stderr, child.wait)
             except Exception as error:  # The caller expects it back as it was, not in a group.

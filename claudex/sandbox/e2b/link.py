@@ -6,14 +6,15 @@ from contextlib import contextmanager, suppress
 
 import trio
 
+from claudex.net.server import Accept
 from claudex.protocol.failures import Refusal
 from claudex.protocol.records import Failure
 from claudex.sandbox.e2b.remote import Remote, stopped
-from claudex.sandbox.e2b.switchboard import Channel, Switchboard
+from claudex.sandbox.e2b.switchboard import Switchboard
 from claudex.sandbox.e2b.wire import Kind, Ledger
 from claudex.sandbox.meter import Meter, Reading
 
-Service = Callable[[trio.abc.Listener[Channel]], Awaitable[None]]
+Service = Callable[[Accept], Awaitable[None]]
 
 QUIET_SECONDS = 10  # Then the agent is asked to speak. Twice as long again, and the stream is dead.
 PATIENCE_SECONDS = 60  # For reattaching.
@@ -54,8 +55,8 @@ class Link:
     @contextmanager
     def serving(self, port: int, service: Service) -> Iterator[None]:
         async def serve(scope: trio.CancelScope) -> None:
-            with scope, self.board.door(port) as listener:
-                await service(listener)
+            with scope, self.board.door(port) as accept:
+                await service(accept)
 
         self.board.check()
         self._nursery.start_soon(serve, scope := trio.CancelScope())

@@ -13,6 +13,7 @@ from itertools import count
 import trio
 from trio.lowlevel import ParkingLot, checkpoint
 
+from claudex.net.server import Accept
 from claudex.protocol.failures import Refusal
 from claudex.protocol.machine import Spawn
 from claudex.protocol.records import Failure
@@ -125,17 +126,6 @@ class _Stdin(trio.abc.SendStream):
         await self.channel.send_eof()
 
 
-@dataclass(frozen=True, slots=True)
-class _Door(trio.abc.Listener[Channel]):
-    callers: trio.MemoryReceiveChannel[Channel]
-
-    async def accept(self) -> Channel:
-        return await self.callers.receive()
-
-    async def aclose(self) -> None:
-        await checkpoint()
-
-
 class _Job:
     def __init__(self, main: Channel, errors: Channel) -> None:
         self.main, self.errors = main, errors
@@ -227,12 +217,12 @@ class Switchboard:
         return channel
 
     @contextmanager
-    def door(self, port: int) -> Iterator[trio.abc.Listener[Channel]]:
+    def door(self, port: int) -> Iterator[Accept]:
         """Those who connect to this port of DOOR inside. Without a door they are hung up on."""
         ours, callers = trio.open_memory_channel[Channel](_BACKLOG)
         self._doors[port] = ours
         try:
-            yield _Door(callers)
+            yield callers.receive
         finally:
             if self._doors.get(port) is ours:
                 del self._doors[port]

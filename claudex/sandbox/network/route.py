@@ -12,6 +12,8 @@ from urllib.parse import SplitResult, unquote, urlsplit
 import h11
 import trio
 
+from claudex.net.connection import Connection, Limits
+
 if TYPE_CHECKING:
     import httpx
 
@@ -55,7 +57,7 @@ class Route:
                 stream = trio.SSLStream(
                     stream, tls, server_hostname=via.hostname, https_compatible=True
                 )
-            await _ask_for_tunnel(stream, via, url.netloc)
+            await _send_connect(stream, via, url.netloc)
         except BaseException:
             await trio.aclose_forcefully(stream)
             raise
@@ -80,16 +82,13 @@ def _context(files: tuple[str, ...]) -> ssl.SSLContext:
     return context
 
 
-async def _ask_for_tunnel(stream: trio.abc.Stream, proxy: SplitResult, target: str) -> None:
+async def _send_connect(stream: trio.abc.Stream, proxy: SplitResult, target: str) -> None:
     headers = [("host", target)]
     if proxy.username:
         login = unquote(f"{proxy.username}:{proxy.password or ''}").encode()
         headers.append(("proxy-authorization", f"Basic {base64.b64encode(login).decode()}"))
-    client = h11.Connection(h11.CLIENT)
-    await stream.send_all(
-        client.send(h11.Request(method="CONNECT", target=target, headers=headers))
-    )
-    while (answer := client.next_event()) is h11.NEED_DATA:
-        client.receive_data(bytes(await stream.receive_some()))
+    connection = Connection(stream, h11.CLIENT, Limits())
+    await connection.send(h11.Request(method="CONNECT", target=target, headers=headers))
+    answer = await connection.receive()
     if not (isinstance(answer, h11.Response) and 200 <= answer.status_code < 300):
         raise ConnectionRefusedError("your proxy refused the connection")
