@@ -19,7 +19,7 @@ from tests.support import tools
 from tests.support.engines import NAMES
 from tests.support.model import Step
 from tests.support.world import World
-from tests.transfer.terminal import Terminal, bring_in
+from tests.transfer.terminal import Terminal, import_session
 
 MEGABYTES = (10, 100)
 MAX_GROWTH = 0.25  # Of the larger file's size.
@@ -79,7 +79,7 @@ def measured_import(server, path, turns):
     with ThreadPoolExecutor() as pool:
         highest = pool.submit(peak)
         try:
-            ended = bring_in(server, path=str(path))
+            ended = import_session(server, path=str(path))
         finally:
             done.set()
     assert (ended["added"], ended["warnings"]) == (turns, [])

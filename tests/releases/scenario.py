@@ -81,7 +81,7 @@ def in_the_terminal(world, server, model):
     with closing(terminal.CodexClient(world)) as codex:
         thread = codex.call("thread/start")["thread"]["id"]
         codex.say(thread, "from the terminal")
-    terminal.bring_in(server, provider="codex", sessionId=thread)
+    terminal.import_session(server, provider="codex", sessionId=thread)
 
 
 def a_build(world, server, model):

@@ -105,7 +105,7 @@ def follow(server, route, **request):
         return Stream(response).finish().events
 
 
-def bring_in(server, session=None, **body):
+def import_session(server, session=None, **body):
     """The last event of an import, which must have succeeded."""
     body = body or {name: session[name] for name in ("provider", "sessionId")}
     ended = follow(server, "/api/imports", json=body)[-1]

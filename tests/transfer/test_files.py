@@ -15,7 +15,7 @@ from tests.support import tools
 from tests.support.engines import ENGINES, IDENTITIES
 from tests.support.model import Step
 from tests.transfer import terminal as client
-from tests.transfer.terminal import Terminal, bring_in, kinds, said
+from tests.transfer.terminal import Terminal, import_session, kinds, said
 
 
 @pytest.fixture
@@ -77,14 +77,14 @@ def test_a_line_that_was_half_written_comes_with_the_next_import(demo, world):
     path = write_claude(world, ["one", "First.", "two"])
     whole = path.read_bytes()
     path.write_bytes(whole[:-9])
-    chat = bring_in(demo, path=str(path))["chatId"]
+    chat = import_session(demo, path=str(path))["chatId"]
     assert (said(demo, chat), client.terminals(demo, chat)[0]["grown"]) == (
         [("one", "First.")],
         False,
     )
     path.write_bytes(whole)
     assert client.terminals(demo, chat)[0]["grown"]
-    assert bring_in(demo, path=str(path))["added"] == 1
+    assert import_session(demo, path=str(path))["added"] == 1
 
 
 def test_turns_that_an_older_codex_rolled_back_are_left_out(tmp_path):
@@ -106,7 +106,7 @@ def test_turns_that_an_older_codex_rolled_back_are_left_out(tmp_path):
 def test_half_a_surrogate_and_a_broken_image_do_not_stop_it(demo, world):
     source = {"type": "base64", "media_type": "image/png", "data": "AAAA"}
     prompt = [{"type": "image", "source": source}, {"type": "text", "text": "a\ud83d"}]
-    ended = bring_in(demo, path=str(write_claude(world, [prompt, "b\udc00"])))
+    ended = import_session(demo, path=str(write_claude(world, [prompt, "b\udc00"])))
     assert kinds(ended) == ["attachment"]
     assert said(demo, ended["chatId"]) == [("a\ufffd", "b\ufffd")]
 
@@ -118,7 +118,7 @@ def test_the_list_reads_only_the_head_of_a_file(demo, world):
     (path.parent / f"{uuid.uuid4()}.jsonl").mkdir()
     (session,) = client.sessions(demo)
     assert session["title"] == ""
-    assert demo.get(f"/api/chats/{bring_in(demo, session)['chatId']}")["title"] == "late"
+    assert demo.get(f"/api/chats/{import_session(demo, session)['chatId']}")["title"] == "late"
 
 
 def test_one_endless_turn_keeps_every_action_but_not_all_their_output(world):

@@ -8,7 +8,7 @@ from tests.support.model import Step
 from tests.support.outside import picture
 from tests.transfer.terminal import (
     CodexClient,
-    bring_in,
+    import_session,
     kinds,
     restore,
     resume,
@@ -67,12 +67,12 @@ def test_only_the_terminals_new_turns_come_back(world, live, model, provider, ot
     session = hand_back(live, provider)
     assert terminals(live) == [session | {"grown": False}]
     assert [(s["sessionId"], s["chatId"]) for s in sessions(live)] == [(session["sessionId"], "c")]
-    assert bring_in(live, session)["added"] == 0
+    assert import_session(live, session)["added"] == 0
 
     model.on("three", Step("From the terminal."))
     resume(world, session["command"], "three")
     assert terminals(live) == [session | {"grown": True}]
-    ended = bring_in(live, session)
+    ended = import_session(live, session)
     assert (ended["chatId"], ended["added"], ended["warnings"]) == ("c", 1, [])
     assert said(live) == [("one", "re: one"), ("two", "re: two"), ("three", "From the terminal.")]
     assert terminals(live) == [session | {"grown": False}]
@@ -89,7 +89,7 @@ def test_a_chat_that_went_on_in_both_places_keeps_both(world, live, provider):
     session = hand_back(live, provider)
     here = live.say("here", provider).turn_id
     resume(world, session["command"], "there")
-    assert kinds(bring_in(live, session)) == ["branch"]
+    assert kinds(import_session(live, session)) == ["branch"]
     last = live.turns()[-1]
     assert (last["message"], last["parentId"]) == ("there", first)
     assert last["siblings"] == [here, last["turnId"]]

@@ -16,7 +16,7 @@ from tests.transfer.terminal import (
     CodexClient,
     Terminal,
     actions,
-    bring_in,
+    import_session,
     kinds,
     said,
     sessions,
@@ -71,7 +71,7 @@ def test_a_session_comes_with_its_work_and_goes_on(live, model, terminal, projec
     assert (session["project"], session["bytes"]) == (str(project), len(before))
     assert session["chatId"] is None
 
-    ended = bring_in(live, session)
+    ended = import_session(live, session)
     chat = live.get(f"/api/chats/{ended['chatId']}")
     first, second = chat["turns"]
     assert (ended["added"], ended["warnings"]) == (2, [])
@@ -100,14 +100,14 @@ def test_a_session_comes_with_its_work_and_goes_on(live, model, terminal, projec
 def test_importing_again_adds_only_what_is_new(demo, terminal):
     terminal.say("one")
     session = only_session(demo)
-    chat = bring_in(demo, session)["chatId"]
+    chat = import_session(demo, session)["chatId"]
     first = demo.turns(chat)
-    assert bring_in(demo, session)["added"] == 0
+    assert import_session(demo, session)["added"] == 0
     assert not terminals(demo, chat)[0]["grown"]
 
     terminal.say("one")
     assert terminals(demo, chat)[0]["grown"]
-    assert bring_in(demo, session)["added"] == 1
+    assert import_session(demo, session)["added"] == 1
     assert demo.turns(chat)[:1] == first
     assert said(demo, chat) == [("one", "re: one")] * 2
 
@@ -116,12 +116,12 @@ def test_a_reply_that_was_growing_is_finished_and_told_anew(live, model, termina
     last = model.on("slow", tools.run(provider, "echo a", text="First."), Step("Second.", hold=0))
     with terminal.saying("slow"):
         assert last.reached.wait(60)
-        chat = bring_in(live, eventually(lambda: sessions(live))[0])["chatId"]
+        chat = import_session(live, eventually(lambda: sessions(live))[0])["chatId"]
         assert live.turns(chat)[0]["status"] == "interrupted"
         live.say("meanwhile", other, chat)
         last.release.set()
     assert terminals(live, chat)[0]["grown"]
-    ended = bring_in(live, only_session(live))
+    ended = import_session(live, only_session(live))
     assert (ended["added"], ended["warnings"]) == (1, [])
     assert said(live, chat) == [("slow", "First.\n\nSecond."), ("meanwhile", "re: meanwhile")]
     assert live.turns(chat)[0]["status"] == "completed"
@@ -137,7 +137,7 @@ def test_a_failed_and_a_stopped_turn_keep_their_endings(demo, model, terminal, p
     with terminal.saying("stop") as process:
         eventually((project / "begun").exists, 60)
         process.send_signal(signal.SIGINT)
-    failed, stopped = demo.turns(bring_in(demo, only_session(demo))["chatId"])
+    failed, stopped = demo.turns(import_session(demo, only_session(demo))["chatId"])
     assert (failed["status"], failed["text"], failed["leftOut"]) == ("failed", "", True)
     assert failed["error"]["kind"] == {"claude": "rate_limited", "codex": "usage_limit"}[provider]
     ((_, title, status),) = actions(stopped)
@@ -154,7 +154,7 @@ def test_a_pasted_image_becomes_an_attachment(demo, terminal, project, provider)
         source = {"type": "base64", "media_type": "image/png", "data": data}
         content = [{"type": "image", "source": source}, {"type": "text", "text": "look"}]
         terminal.say(None, *STREAMING, stdin=frame(content))
-    (turn,) = demo.turns(bring_in(demo, only_session(demo))["chatId"])
+    (turn,) = demo.turns(import_session(demo, only_session(demo))["chatId"])
     (attachment,) = turn["attachments"]
     assert (turn["message"], attachment["kind"]) == ("look", "image")
     fetched = demo.http.get(f"/api/attachments/{attachment['attachmentId']}")
@@ -168,7 +168,7 @@ def test_a_sub_agent_is_an_action_and_not_a_session(demo, model, terminal, provi
         assert counted.reached.wait(60)
         counted.release.set()
         asked.release.set()
-    (turn,) = demo.turns(bring_in(demo, only_session(demo))["chatId"])
+    (turn,) = demo.turns(import_session(demo, only_session(demo))["chatId"])
     assert [(kind, status) for kind, _, status in actions(turn)] == [("agent", "done")]
 
 
@@ -178,7 +178,7 @@ def test_claudes_own_rows_are_not_prompts(demo, model, claude, project):
     model.on("hello to", Step("Hello."))
     for prompt in ("one", "/compact", "/cost", "/greet everyone"):
         claude.say(prompt)
-    chat = bring_in(demo, only_session(demo))["chatId"]
+    chat = import_session(demo, only_session(demo))["chatId"]
     assert said(demo, chat) == [("one", "re: one"), ("/greet everyone", "Hello.")]
     assert demo.turns(chat)[0]["parts"][-1]["kind"] == "compaction"
 
@@ -187,7 +187,7 @@ def test_what_claude_was_denied_is_marked(demo, model, claude, world):
     world.env["CLAUDE_CODE_ENABLE_TODO_TOOLS"] = "1"
     model.on("try", *tools.todos("claude", "a", "b"), tools.run("claude", "touch x"), Step("No."))
     claude.say("try", "--permission-mode=dontAsk")
-    (turn,) = demo.turns(bring_in(demo, only_session(demo))["chatId"])
+    (turn,) = demo.turns(import_session(demo, only_session(demo))["chatId"])
     assert actions(turn) == [("command", "touch x", "denied")]
     assert [(t["text"], t["status"]) for t in turn["todos"]] == [("a", "active"), ("b", "pending")]
 
@@ -205,7 +205,7 @@ def test_claudes_questions_and_unfinished_text_are_kept(world, live, model, proj
     (file,) = world.home.glob(".claude/projects/*/*.jsonl")
     eventually(lambda: b"Request interrupted" in file.read_bytes())
 
-    asked, stopped = live.turns(bring_in(live, path=str(file))["chatId"])
+    asked, stopped = live.turns(import_session(live, path=str(file))["chatId"])
     question = asked["parts"][0]
     assert (question["title"], question["answers"]) == ("Which colour?", {"0": ["Blue"]})
     assert (stopped["status"], stopped["parts"][0]["done"]) == ("interrupted", False)
@@ -230,7 +230,7 @@ def test_what_is_typed_during_a_reply_is_a_prompt(demo, world, model, project, p
             process.stdin.write(frame("also this"))
             eventually(lambda: b"also this" in next(world.home.rglob("*-*.jsonl")).read_bytes())
             (project / "typed").touch()
-    turns = demo.turns(bring_in(demo, only_session(demo))["chatId"])
+    turns = demo.turns(import_session(demo, only_session(demo))["chatId"])
     assert [(turn["message"], turn["status"]) for turn in turns] == [
         ("first", "completed"),
         ("also this", "completed"),
@@ -244,15 +244,15 @@ def test_a_rewound_claude_session_gives_its_current_branch(demo, claude):
     (reply,) = (row["uuid"] for row in rows if row["type"] == "assistant")
     claude.say("two")
     session = only_session(demo)
-    chat = bring_in(demo, session)["chatId"]
+    chat = import_session(demo, session)["chatId"]
     claude.started = False
     claude.say("instead", f"--resume={session['sessionId']}", f"--resume-session-at={reply}")
 
-    assert kinds(bring_in(demo, session)) == ["branch"]
+    assert kinds(import_session(demo, session)) == ["branch"]
     assert said(demo, chat) == [("one", "re: one"), ("instead", "re: instead")]
     assert len(demo.turns(chat)[1]["siblings"]) == 2
     demo.http.delete(f"/api/chats/{chat}")
-    assert bring_in(demo, session)["added"] == 2
+    assert import_session(demo, session)["added"] == 2
 
 
 def test_a_rewound_or_forked_codex_thread_is_followed_across_files(demo, world, codex, project):
@@ -260,7 +260,7 @@ def test_a_rewound_or_forked_codex_thread_is_followed_across_files(demo, world, 
     first, second = codex.say(thread, "one"), codex.say(thread, "two")
     fork = codex.call("thread/fork", threadId=thread, lastTurnId=first)["thread"]["id"]
     codex.say(fork, "forked")
-    chat = bring_in(demo, provider="codex", sessionId=thread)["chatId"]
+    chat = import_session(demo, provider="codex", sessionId=thread)["chatId"]
     codex.call("thread/revert", threadId=thread, beforeTurnId=second)
     codex.say(thread, "instead")
     third = codex.say(thread, "three")
@@ -269,14 +269,14 @@ def test_a_rewound_or_forked_codex_thread_is_followed_across_files(demo, world, 
     assert sorted(session["sessionId"] for session in sessions(demo)) == sorted([thread, fork])
 
     assert terminals(demo, chat)[0]["grown"]
-    assert bring_in(demo, provider="codex", sessionId=thread)["added"] == 2
+    assert import_session(demo, provider="codex", sessionId=thread)["added"] == 2
     assert [prompt for prompt, _ in said(demo, chat)] == ["one", "instead", "again"]
-    forked = bring_in(demo, provider="codex", sessionId=fork)["chatId"]
+    forked = import_session(demo, provider="codex", sessionId=fork)["chatId"]
     assert said(demo, forked) == [("one", "re: one"), ("forked", "re: forked")]
 
     demo.http.delete(f"/api/chats/{forked}")
     next(world.home.rglob(f"*{thread}.jsonl")).unlink()
-    assert kinds(bring_in(demo, provider="codex", sessionId=fork)) == ["incomplete"]
+    assert kinds(import_session(demo, provider="codex", sessionId=fork)) == ["incomplete"]
     assert said(demo, forked) == [("forked", "re: forked")]
 
 
@@ -300,7 +300,7 @@ def test_both_of_codexs_formats_give_the_same_turns(demo, model, codex, project,
     codex.call("turn/interrupt", threadId=thread, turnId=turn_id)
     codex.wait()
 
-    worked, stopped = demo.turns(bring_in(demo, only_session(demo))["chatId"])
+    worked, stopped = demo.turns(import_session(demo, only_session(demo))["chatId"])
     assert (worked["text"], worked["answeredBy"]) == ("Done.", "gpt-5.5")
     assert (worked["status"], worked["parts"][-1]["kind"]) == ("completed", "compaction")
     assert actions(worked) == [

@@ -78,7 +78,7 @@ def spoilt_rows(rng, rows):
     return lines
 
 
-async def bring_in(rig, path):
+async def import_session(rig, path):
     return await session_import.run(
         rig.gateway, await session_import.by_path(rig.gateway.services, str(path)), nobody
     )
@@ -123,7 +123,7 @@ async def test_sessions(clock, rig, rng, figure, bystander, sessions, home, prov
             for _ in range(10):
                 path = write_session(home, provider, spoilt_rows(rng, sessions[provider]))
                 msgspec.json.encode(await terminals.listed(rig.gateway.services))
-                outcomes[await outcome_of(rig, rng, bring_in(rig, path))] += 1
+                outcomes[await outcome_of(rig, rng, import_session(rig, path))] += 1
                 path.unlink()
     assert outcomes["imported"]
     figure("Fuzzed, session files of both CLIs", **outcomes)
@@ -132,7 +132,7 @@ async def test_sessions(clock, rig, rng, figure, bystander, sessions, home, prov
 async def rich_export(rig, home, rows):
     """One with every kind of record, whose ids the store no longer holds."""
     path = write_session(home, "claude", [json.dumps(row).encode() for row in rows])
-    chat = (await bring_in(rig, path)).chat_id
+    chat = (await import_session(rig, path)).chat_id
     file = await projects.upload(rig.gateway.services, "notes.txt", b"Notes")
     await rig.send("both", "codex", chat, attachments=(file.attachment_id,), compare=True)
     document = json.loads(await exported(rig, chat))

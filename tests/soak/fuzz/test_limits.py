@@ -15,7 +15,7 @@ import pytest
 from tests.soak import scale
 from tests.support.socket_client import connect
 from tests.support.world import CLAUDEX
-from tests.transfer.terminal import bring_in, restore, said
+from tests.transfer.terminal import import_session, restore, said
 
 MB = 1_000_000
 CAP = 300 * MB  # Of data, which counts each thread's whole stack.
@@ -156,7 +156,7 @@ def test_a_line_in_a_session_file(world, capped):
     with (path := world.root / f"{uuid.uuid4()}.jsonl").open("wb") as file:
         file.seek(scale(1, 5) * 64 * 2**20)  # A hole, which takes no room on disk.
         file.write(b"\n".join(rows))
-    ended = bring_in(server := capped(), path=str(path))
+    ended = import_session(server := capped(), path=str(path))
     assert said(server, ended["chatId"]) == [("after it", "")]
     assert "over 64 MB were left out: 1." in ended["warnings"][0]["message"]
 
