@@ -134,7 +134,7 @@ class Archive:
             turns[turn.turn_id] = turn.rival_id
             wanted.update(attachment.attachment_id for attachment in turn.attachments)
         if unknown := named_engines - providers:
-            raise _invalid(f"the `provider` {min(unknown)} is not an engine here")
+            raise _invalid(f"{min(unknown)!r} is not an engine here - at `$.provider`")
         if any(len(item) > _MAX_UPLOAD for item in self._document.attachments):
             raise attachment_too_large()  # Before it is decoded, which would take its size again.
         existing = {upload.attachment.attachment_id for upload in self.uploads()}
