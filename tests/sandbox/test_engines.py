@@ -134,7 +134,7 @@ async def test_unusable_settings_are_explained(rig, world, walled, provider, pat
     assert refused.value.kind == "auth"
 
 
-async def test_a_launcher_from_npm_finds_its_binary_and_little_else(rig, world, walled, model):
+async def test_a_launcher_from_npm_finds_its_binary_and_little_else(rig, world, model):
     """Laid out as `npm install --prefix ~/.local` would, around the real package."""
     modules = world.home / ".local/lib/node_modules"
     package = Path(PROGRAMS["codex"]).parents[1]
@@ -145,6 +145,7 @@ async def test_a_launcher_from_npm_finds_its_binary_and_little_else(rig, world, 
     rig.programs["codex"] = str(put(world.home / ".local/bin/other", "").with_name("codex"))
     Path(rig.programs["codex"]).symlink_to(put(modules / "@openai/codex/bin/x.js", launcher, 0o700))
     put(modules / "@openai/other/index.js", "")
+    walled = await rig.sandbox("bubblewrap")
     look = f"find {world.home} -maxdepth 5 >seen"
     model.on("look", tools.run("codex", look), Step("I looked."))
     assert (await ask(walled, "codex", "look"))[0] == "I looked."
