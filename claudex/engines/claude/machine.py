@@ -142,13 +142,13 @@ class ClaudeMachine:
             self.deadline = self._now + TIMEOUTS.get(turn.stage, m.START_SECONDS)
 
     def _frame(self, process: _Process, frame: f.Frame | Oversized) -> None:
+        if isinstance(frame, Oversized):
+            return self._on_failure("other", TOO_LONG)
         turn = self._turn
         answering = turn if turn and turn.stage is Stage.ANSWERING else None
         match frame:
             case f.StreamEvent():  # Nearly every frame, and only the turn's business.
                 pass
-            case Oversized():
-                return self._on_failure("other", TOO_LONG)
             case f.ControlRequest(request_id, request):
                 self._request(answering, request_id, request)
             case f.ControlResponse(f.ControlReply("initialize" | "settings") as reply):
