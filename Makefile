@@ -1,13 +1,14 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
+JS_TOOLS = node_modules/.package-lock.json
 
-.PHONY: run test lint soak bench check-public screenshots vendor
+.PHONY: run test lint lint-js soak bench check-public screenshots vendor
 
 run: $(VENV)/.run
 	@exec $(BIN)/claudex serve $(if $(filter-out 0,$(LIVE)),--live) $(if $(wildcard .env),--env-file .env) $(ARGS)
 
-test: $(VENV)/.test
+test: $(VENV)/.test $(JS_TOOLS)
 	@sh scripts/system-packages.sh
 	@$(BIN)/python scripts/speech_model.py
 	$(BIN)/pytest -n 3 $(ARGS)
@@ -16,10 +17,14 @@ soak: $(VENV)/.test
 	@sh scripts/system-packages.sh
 	SOAK=1 $(BIN)/pytest -n 2 tests/soak $(ARGS)
 
-lint: $(VENV)/.test
+lint: $(VENV)/.test lint-js
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict
+
+lint-js: $(JS_TOOLS)
+	node_modules/.bin/eslint --max-warnings 0
+	node scripts/js/check-types.mjs
 
 bench: $(VENV)/.test
 	@sh scripts/system-packages.sh
@@ -34,6 +39,11 @@ screenshots: $(VENV)/.test
 
 vendor:
 	$(PYTHON) scripts/vendor.py
+
+$(JS_TOOLS): package.json package-lock.json
+	@command -v npm >/dev/null || sh scripts/system-packages.sh
+	@echo "Installing ESLint and TypeScript into node_modules" >&2
+	@npm ci --include=dev --loglevel=error
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Claudex needs Python 3.11 or newer. Name one: make run PYTHON=python3.12")'
