@@ -22,6 +22,9 @@ FOLDERS = {
     "locales/builds": "build|sandbox|account",
     "locales": "",
 }
+IMPORT = re.compile(r'^(?:import|export)\b[^;]*?"(\.[^"]+\.js)";', re.M)
+ENDINGS = ("json", "later.json", "server.json")
+FILES = [(f, e) for f in FOLDERS for e in ENDINGS if f == "locales" or e != "later.json"]
 LITERAL = r'"(?:[^"\\]|\\.)*"'
 
 
@@ -45,9 +48,26 @@ def templates_in_module(path):
                 yield template
 
 
+def billing_templates():
+    """Who pays is the one thing that the server says on the first screen."""
+    source = "".join(path.read_text() for path in (PACKAGE / "engines").rglob("*.py"))
+    return set(map(json.loads, re.findall(rf"Billing\.of\(\s*{LITERAL},\s*({LITERAL})", source)))
+
+
+def first_screen_strings():
+    """Those of every module that main.js imports, directly or not."""
+    paths = [STATIC / "main.js"]
+    for path in paths:
+        imported = {(path.parent / name).resolve() for name in IMPORT.findall(path.read_text())}
+        paths += [found for found in imported - set(paths) if found.parent.name != "vendor"]
+    return {text for path in paths for text in strings_in_script(path)} | billing_templates()
+
+
 def wanted_strings(folder, ending):
-    """What belongs in one locale file. What only builds say is fetched with the build view."""
-    if ending == "json":
+    """What belongs in one locale file. Each is fetched only once the page needs it."""
+    if (folder, ending) == ("locales", "json"):
+        return first_screen_strings()
+    if ending != "server.json":
         paths = [path for path in STATIC.rglob("*.js") if path.parent.name != "vendor"]
         read = strings_in_script
     else:
@@ -57,7 +77,8 @@ def wanted_strings(folder, ending):
     for path in paths:
         name = str(path.relative_to(PACKAGE)).lower()
         found[next(f for f, words in FOLDERS.items() if re.search(words, name))].update(read(path))
-    return found[folder] if folder == "locales" else found[folder] - found["locales"]
+    wanted = found[folder] if folder == "locales" else found[folder] - found["locales"]
+    return wanted - (billing_templates() if ending == "server.json" else first_screen_strings())
 
 
 def blanks(text):
@@ -66,8 +87,7 @@ def blanks(text):
 
 
 @pytest.mark.parametrize("language", ["zh-Hans", "ja"])
-@pytest.mark.parametrize("ending", ["json", "server.json"])
-@pytest.mark.parametrize("folder", FOLDERS)
+@pytest.mark.parametrize(("folder", "ending"), FILES)
 def test_every_string_is_translated(folder, language, ending):
     name = f"{folder}/{language}.{ending}"
     table, wanted = json.loads((STATIC / name).read_text()), wanted_strings(folder, ending)
@@ -96,3 +116,24 @@ def test_the_page_follows_the_browser_and_can_be_switched(new_tab, live, model):
     tab.page.reload()
     expect(tab.button("新对话")).to_be_visible()
     tab.audit()
+
+
+def test_phrases_are_fetched_when_needed_and_never_show_in_english(new_tab, live, model):
+    def fetched():
+        return [url.rpartition("/")[2] for url in tab.requests if "/locales/" in url]
+
+    tab = new_tab(locale="ja-JP").visit(live)
+    expect(tab.page.locator(".billing")).to_contain_text("API キー")
+    assert fetched() == ["ja.json"]
+
+    held = []
+    tab.page.route("**/ja.server.json", lambda route: held.append(route))
+    model.on("one", Step(status=401, times=9))
+    tab.use("codex")
+    tab.send("one")
+    tab.until(lambda: held)
+    tab.frames()
+    assert tab.replies.last.get_attribute("data-status") == "running"
+    held[0].continue_()
+    expect(tab.replies.last).to_contain_text("Codex にサインインしていないか")
+    assert sorted(fetched()) == ["ja.json", "ja.later.json", "ja.server.json"]

@@ -3,12 +3,13 @@
 import { h } from "preact";
 import { Refusal } from "./state/api.js";
 import { Cell, useCell } from "./state/cell.js";
-import { t } from "./text/i18n.js";
+import { addLaterPhrases, t } from "./text/i18n.js";
 
 /** The component that a path such as `thread/Action` is named for. */
 export async function fetchComponent(path) {
   try {
-    return (await import(`./${path}.js`))[path.split("/").at(-1)];
+    const [module] = await Promise.all([import(`./${path}.js`), addLaterPhrases()]);
+    return module[path.split("/").at(-1)];
   } catch {
     const message = t("This part of the page could not be loaded. Start Claudex, then reload.");
     throw new Refusal({ kind: "offline", message });

@@ -21,9 +21,9 @@ followChats();
 followThread();
 followDrafts();
 followChoice();
-followEngines();
 prepareAhead();
 readLaunchUrl();
+followEngines(); // After the address, which may hold the token.
 keepConnected();
 await followLanguage();
 render(html`<${App} />`, document.getElementById("root"));

@@ -6,8 +6,9 @@ import { Select } from "../controls/Select.js";
 import { Dialog } from "../dialogs/Dialog.js";
 import { html } from "../html.js";
 import { patch } from "../state/api.js";
+import { asOption, providers } from "../state/catalog.js";
 import { useCell } from "../state/cell.js";
-import { engines, NAMES } from "../state/engines.js";
+import { engines } from "../state/engines.js";
 import { closeDialog } from "../state/overlays.js";
 import { t } from "../text/i18n.js";
 import { pathOf } from "./state.js";
@@ -16,6 +17,7 @@ export function BuildSettings({ build }) {
   const [changes, setChanges] = useState({});
   const change = (fields) => setChanges({ ...changes, ...fields });
   const { name, provider, model, failover } = { ...build, ...changes };
+  const builders = [...new Set([...providers("sandbox"), build.provider])];
   const listed = useCell(engines)[provider]?.models ?? [];
   const models = new Map([["", t("Default model")], ...listed.map(({ id, name }) => [id, name])]);
   if (model && !models.has(model)) models.set(model, model);
@@ -37,7 +39,7 @@ export function BuildSettings({ build }) {
         <span>${t("Name")}</span>
         <input class="grow" value=${name} onInput=${rename} />
       </label>
-      ${menu(t("Engine"), provider, Object.entries(NAMES), (id) =>
+      ${menu(t("Engine"), provider, builders.map(asOption), (id) =>
         change({ provider: id, model: null }),
       )}
       ${menu(t("Model"), model ?? "", [...models], (id) => change({ model: id || null }))}

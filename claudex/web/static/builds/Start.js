@@ -6,8 +6,8 @@ import { Callout } from "../controls/Callout.js";
 import { Select } from "../controls/Select.js";
 import { html } from "../html.js";
 import { post } from "../state/api.js";
+import { asOption, orDefault, providers } from "../state/catalog.js";
 import { useCell } from "../state/cell.js";
-import { NAMES } from "../state/engines.js";
 import { openDialog } from "../state/overlays.js";
 import { go } from "../state/route.js";
 import { settings } from "../state/settings.js";
@@ -21,7 +21,8 @@ export function Start({ sandboxes, templates }) {
   const live = useCell(connection, ({ mode }) => mode === "live");
   const { failover, speaker } = useCell(settings);
   const [wish, type] = useWish();
-  const [provider, setProvider] = useState(settings.value.provider);
+  const builders = providers("sandbox");
+  const [provider, setProvider] = useState(orDefault(settings.value.provider, builders));
   const [template, setTemplate] = useState("");
   const [sandbox, setSandbox] = useState("bubblewrap");
   const lacking = sandbox !== "e2b" && templates[template]; // E2B has a Node of its own.
@@ -63,7 +64,7 @@ export function Start({ sandboxes, templates }) {
     <${Select}
       label=${t("Engine")}
       value=${provider}
-      options=${Object.entries(NAMES)}
+      options=${builders.map(asOption)}
       onChange=${setProvider}
     />
     <${Select}

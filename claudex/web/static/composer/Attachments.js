@@ -5,10 +5,10 @@ import { Button } from "../controls/Button.js";
 import { Callout } from "../controls/Callout.js";
 import { focusComposer } from "../controls/keys.js";
 import { html } from "../html.js";
+import { after, NAMES } from "../state/catalog.js";
 import { useCell } from "../state/cell.js";
 import { choice } from "../state/choice.js";
 import { draft, editDraft } from "../state/drafts.js";
-import { NAMES, PROVIDERS } from "../state/engines.js";
 import { t } from "../text/i18n.js";
 
 export function Attachments({ chatId, pending }) {
@@ -26,7 +26,7 @@ export function Attachments({ chatId, pending }) {
     `;
   };
   const awaited = (name) => html`<li class="quiet">${t("Attaching {name}…", { name })}</li>`;
-  const limits = (compare ? PROVIDERS : [provider]).flatMap((engine) =>
+  const limits = (compare ? [provider, after(provider)] : [provider]).flatMap((engine) =>
     attachments.filter((file) => file.limits?.[engine]).map((file) => limit(file, engine)),
   );
   return html`

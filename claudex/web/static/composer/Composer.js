@@ -7,10 +7,10 @@ import { submits } from "../controls/keys.js";
 import { TextArea } from "../controls/TextArea.js";
 import { onDemand } from "../demand.js";
 import { html } from "../html.js";
+import { after, NAMES, providers } from "../state/catalog.js";
 import { useCell } from "../state/cell.js";
 import { choice } from "../state/choice.js";
 import { draft, editDraft } from "../state/drafts.js";
-import { NAMES } from "../state/engines.js";
 import { dialog } from "../state/overlays.js";
 import { settings } from "../state/settings.js";
 import { useTask } from "../state/tasks.js";
@@ -67,7 +67,9 @@ export function Composer({ chatId }) {
   }
   const halt = () => stop().then(() => box.current?.focus());
 
-  const name = compare ? t("both engines") : NAMES[provider];
+  const pair = { first: NAMES[provider], last: NAMES[after(provider)] };
+  const compared = providers().length > 2 ? t("{first} and {last}", pair) : t("both engines");
+  const name = compare ? compared : NAMES[provider];
   return html`
     <section class="dock" aria-label=${t("Composer")} data-engine=${compare ? "both" : provider}>
       <div class="tray stack">

@@ -2,9 +2,10 @@
 
 import { Select } from "../controls/Select.js";
 import { html, memo } from "../html.js";
+import { NAMES, providers } from "../state/catalog.js";
 import { useCell } from "../state/cell.js";
 import { choice, choose, chooseEngine, chooseModel } from "../state/choice.js";
-import { engines, NAMES, PROVIDERS } from "../state/engines.js";
+import { engines } from "../state/engines.js";
 import { t } from "../text/i18n.js";
 
 export const EnginePicker = memo(() => {
@@ -29,7 +30,7 @@ export const EnginePicker = memo(() => {
   const effortOptions = withChosen(effort, effortsOf(model).map((name) => [name, name]));
   return html`
     <div class="segments" role="radiogroup" aria-label=${t("Engine")}>
-      ${PROVIDERS.map(engine)}
+      ${providers().map(engine)}
       ${segment("both", t("Compare"), compare, () => choose({ compare: true }))}
     </div>
     <span class="picks">

@@ -6,9 +6,10 @@ import { Callout } from "../controls/Callout.js";
 import { onDemand } from "../demand.js";
 import { html, memo } from "../html.js";
 import { get } from "../state/api.js";
+import { after, NAMES } from "../state/catalog.js";
 import { useCell } from "../state/cell.js";
 import { choice, chooseEngine } from "../state/choice.js";
-import { checkEngine, engines, NAMES, otherThan } from "../state/engines.js";
+import { checkEngine, engines } from "../state/engines.js";
 import { openDialog } from "../state/overlays.js";
 import { onEvent } from "../state/socket.js";
 import { useLoad } from "../state/tasks.js";
@@ -33,7 +34,7 @@ export const Tray = memo(() => {
   const owed = chat?.undecided && !chat.busy;
   const switching = !compare && !chat?.undecided && lastProvider && lastProvider !== provider;
   const name = NAMES[provider];
-  const other = otherThan(provider);
+  const other = after(provider);
   return html`
     ${background.length > 0 && html`<${Background} commands=${background} />`}
     ${queue.length > 0 && html`<${Queue} queue=${queue} paused=${!chat?.busy} />`}

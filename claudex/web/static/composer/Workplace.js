@@ -3,6 +3,7 @@
 import { Button } from "../controls/Button.js";
 import { Select } from "../controls/Select.js";
 import { html, memo } from "../html.js";
+import { can } from "../state/catalog.js";
 import { useCell } from "../state/cell.js";
 import { choice, choose, chooseWorkplace } from "../state/choice.js";
 import { engines } from "../state/engines.js";
@@ -15,6 +16,7 @@ export const Workplace = memo(() => {
   const { provider, project, access, plan, compare } = useCell(choice);
   const { billing, simulated } = useCell(engines)[provider] ?? {};
   const share = useCell(thread, ({ turns }) => contextShare(turns, provider));
+  const used = t("Context {share} full", { share: percent(share) });
   const levels = [
     ["read", t("Read only")],
     ["ask", t("Ask first")],
@@ -44,11 +46,9 @@ export const Workplace = memo(() => {
       `}
       <span class="grow" />
       ${share !== null &&
-      html`
-        <${Button} title=${t("Compact")} onClick=${() => openDialog("Compact")}>
-          ${t("Context {share} full", { share: percent(share) })}
-        <//>
-      `}
+      (can(provider, "compact")
+        ? html`<${Button} title=${t("Compact")} onClick=${() => openDialog("Compact")}>${used}<//>`
+        : html`<small>${used}</small>`)}
       ${billing &&
       !simulated &&
       !compare &&

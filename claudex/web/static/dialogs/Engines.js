@@ -6,15 +6,16 @@ import { Callout } from "../controls/Callout.js";
 import { Command } from "../controls/Command.js";
 import { Sentence } from "../controls/Sentence.js";
 import { html } from "../html.js";
+import { NAMES, providers } from "../state/catalog.js";
 import { useCell } from "../state/cell.js";
-import { allowances, checkEngine, engines, NAMES, PROVIDERS } from "../state/engines.js";
+import { allowances, checkEngine, engines } from "../state/engines.js";
 import { connection } from "../state/socket.js";
 import { say, t } from "../text/i18n.js";
 import { Dialog } from "./Dialog.js";
 
 export function Engines() {
   const { mode } = useCell(connection);
-  const check = () => Promise.all(PROVIDERS.map(checkEngine));
+  const check = () => Promise.all(providers().map(checkEngine));
   const footer = html`<${Button} look="outline" onClick=${check}>${t("Check again")}<//>`;
   const fromCheckout = t("In a checkout, run `make run LIVE=1`. Live chats are kept apart.");
   return html`
@@ -25,7 +26,7 @@ export function Engines() {
         <${Command} text="claudex serve --live" />
         <p class="quiet"><${Sentence} text=${fromCheckout} /></p>
       `}
-      ${PROVIDERS.map((provider) => html`<${Engine} provider=${provider} />`)}
+      ${providers().map((provider) => html`<${Engine} provider=${provider} />`)}
     <//>
   `;
 }

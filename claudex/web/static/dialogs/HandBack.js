@@ -5,7 +5,7 @@ import { Button } from "../controls/Button.js";
 import { Command } from "../controls/Command.js";
 import { html } from "../html.js";
 import { post } from "../state/api.js";
-import { NAMES, PROVIDERS } from "../state/engines.js";
+import { NAMES, providers } from "../state/catalog.js";
 import { here } from "../state/turns.js";
 import { t } from "../text/i18n.js";
 import { Dialog } from "./Dialog.js";
@@ -24,7 +24,7 @@ export function HandBack() {
   return html`
     <${Dialog} title=${t("Hand back to a terminal")}>
       <p>${t("Either CLI can resume this whole branch, whichever engines took part in it.")}</p>
-      <div class="row">${PROVIDERS.map(offer)}</div>
+      <div class="row">${providers("sessions").map(offer)}</div>
       <div class="stack" role="status">
         ${session &&
         html`

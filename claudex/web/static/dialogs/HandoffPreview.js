@@ -7,8 +7,8 @@ import { Loaded } from "../controls/Loaded.js";
 import { Select } from "../controls/Select.js";
 import { html } from "../html.js";
 import { get, post } from "../state/api.js";
-import { pickFor } from "../state/choice.js";
-import { NAMES, otherThan } from "../state/engines.js";
+import { after, asOption, NAMES, providers } from "../state/catalog.js";
+import { choice, pickFor } from "../state/choice.js";
 import { useLoad } from "../state/tasks.js";
 import { thread } from "../state/thread.js";
 import { here } from "../state/turns.js";
@@ -20,7 +20,9 @@ import { Exchanges } from "./Exchanges.js";
 import { Summary } from "./Summary.js";
 
 export function HandoffPreview() {
-  const [provider, setProvider] = useState(otherThan(thread.value.turns.at(-1)?.provider));
+  const last = thread.value.turns.at(-1)?.provider;
+  const chosen = choice.value.provider;
+  const [provider, setProvider] = useState(chosen === last ? after(last) : chosen);
   const target = { provider, model: pickFor(provider).model };
   const name = NAMES[provider];
   const preview = useLoad(() => get(here("/handoff"), target), [provider]);
@@ -44,7 +46,7 @@ export function HandoffPreview() {
       <${Exchanges} exchanges=${exchanges} />
     `;
   };
-  const engines = Object.entries(NAMES);
+  const engines = providers().map(asOption);
   const footer = html`
     <${Select} label=${t("Engine")} value=${provider} options=${engines} onChange=${setProvider} />
   `;

@@ -5,6 +5,7 @@ import { Composer } from "../composer/Composer.js";
 import { focusComposer } from "../controls/keys.js";
 import { onDemand } from "../demand.js";
 import { html } from "../html.js";
+import { catalog } from "../state/catalog.js";
 import { useCell } from "../state/cell.js";
 import { dialog, layout, uncover } from "../state/overlays.js";
 import { route } from "../state/route.js";
@@ -25,13 +26,16 @@ const Panel = onDemand("shell/Panel");
 export function App() {
   const [crash] = useErrorBoundary((error) => console.error(error));
   const locked = useCell(connection, ({ status }) => status === "locked");
+  const offline = useCell(connection, ({ status }) => status === "offline");
+  const engines = useCell(catalog);
   const code = useCell(language);
   const open = useCell(dialog);
   if (crash) return html`<${Crash} error=${crash} />`;
   if (locked) return html`<${Gate} />`;
-  // A change of language starts the frame anew, since most of it is spared every other redraw.
+  if (!engines && !offline) return null;
+  // A change of language or engines starts the frame anew, as most of it is spared other redraws.
   return html`
-    <${Frame} key=${code} />
+    <${Frame} key=${JSON.stringify([code, engines])} />
     ${open ? html`<${open.View} ...${open.props} />` : html`<${Toast} />`}
     <${Announcer} />
   `;

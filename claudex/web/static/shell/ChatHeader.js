@@ -3,6 +3,7 @@
 import { Button } from "../controls/Button.js";
 import { html } from "../html.js";
 import { download, patch, remove } from "../state/api.js";
+import { can, providers } from "../state/catalog.js";
 import { useCell } from "../state/cell.js";
 import { choice } from "../state/choice.js";
 import { layout, openDialog, tell, togglePanel } from "../state/overlays.js";
@@ -14,6 +15,7 @@ import { Header } from "./Header.js";
 export function ChatHeader() {
   const chat = useCell(thread, (state) => state.chat);
   const project = useCell(choice, (how) => how.project);
+  const compacts = useCell(choice, (how) => can(how.provider, "compact"));
   const { fresh } = useCell(route);
   const { panel } = useCell(layout);
   const opener = (name, icon, label) => html`
@@ -29,7 +31,7 @@ export function ChatHeader() {
     <${Header}
       title=${chat?.title || (fresh ? t("New chat") : "Claudex")}
       tag=${chat?.archived && t("Archived")}
-      menu=${chat && { label: t("Chat menu"), items: menuItems(chat) }}
+      menu=${chat && { label: t("Chat menu"), items: menuItems(chat, compacts) }}
     >
       ${project && opener("changes", "diff", t("Working tree"))}
       ${opener("events", "events", t("Event stream"))}
@@ -37,7 +39,7 @@ export function ChatHeader() {
   `;
 }
 
-function menuItems(chat) {
+function menuItems(chat, compacts) {
   const path = `/chats/${chat.chatId}`;
   const save = (format, ending) => () =>
     download(`${path}/export`, { format }, `${chat.title || chat.chatId}.${ending}`);
@@ -54,14 +56,15 @@ function menuItems(chat) {
       onConfirm: () => remove(path).then(() => openChat(null, { replace: true })),
     });
 
+  const handsBack = providers("sessions").length > 0;
   return [
     ["edit", t("Rename"), () => openDialog("Rename", { chat })],
     ["read", t("Preview the handoff"), () => openDialog("HandoffPreview")],
-    ["compact", t("Compact"), () => openDialog("Compact")],
-    ["command", t("Hand back to a terminal"), () => openDialog("HandBack")],
+    compacts && ["compact", t("Compact"), () => openDialog("Compact")],
+    handsBack && ["command", t("Hand back to a terminal"), () => openDialog("HandBack")],
     ["export", t("Export as Markdown"), save("markdown", "md")],
     ["export", t("Export as JSON"), save("json", "json")],
     ["archive", chat.archived ? t("Unarchive") : t("Archive"), archive],
     ["trash", t("Delete"), confirmDelete],
-  ];
+  ].filter(Boolean);
 }

@@ -2,9 +2,9 @@
 
 import { Button } from "../controls/Button.js";
 import { html } from "../html.js";
+import { providers } from "../state/catalog.js";
 import { useCell } from "../state/cell.js";
 import { chats, showArchived } from "../state/chats.js";
-import { PROVIDERS } from "../state/engines.js";
 import { openDialog, uncover } from "../state/overlays.js";
 import { go } from "../state/route.js";
 import { t } from "../text/i18n.js";
@@ -44,7 +44,7 @@ export function Sidebar() {
       </div>
       <${ChatList} />
       <div class="engines">
-        ${PROVIDERS.map((provider) => html`<${EngineStatus} provider=${provider} />`)}
+        ${providers().map((provider) => html`<${EngineStatus} provider=${provider} />`)}
       </div>
       <div class="row sidebar-tools">
         ${opener("Settings", "settings", t("Settings"))}

@@ -2,8 +2,8 @@
 
 import { focusComposer, hasCommandKey, isComposing, isMac } from "../controls/keys.js";
 import { announce } from "../state/attention.js";
+import { after, NAMES } from "../state/catalog.js";
 import { choice, chooseEngine } from "../state/choice.js";
-import { NAMES, otherThan } from "../state/engines.js";
 import { startChatIn } from "../state/launch.js";
 import * as overlays from "../state/overlays.js";
 import { thread } from "../state/thread.js";
@@ -65,7 +65,7 @@ function match(event) {
 }
 
 function switchEngine() {
-  const provider = otherThan(choice.value.provider);
+  const provider = after(choice.value.provider);
   chooseEngine(provider);
   announce(NAMES[provider]);
 }

@@ -1,6 +1,7 @@
 // Requests over HTTP, each with the token in a header. A failure is thrown as words to show.
 
 import { t } from "../text/i18n.js";
+import { parse } from "./incoming.js";
 import { token } from "./token.js";
 
 /** `words` is an error as the server gives it: `{kind, message, template, params}`. */
@@ -25,11 +26,11 @@ export async function request(method, path, { query = {}, body, signal } = {}) {
     headers: { authorization: `Bearer ${token.value}` },
     body: body instanceof Blob ? body : JSON.stringify(body),
   }).catch(() => Promise.reject(unreachable()));
-  if (!response.ok) throw new Refusal((await response.json()).error);
+  if (!response.ok) throw new Refusal((await parse(await response.text())).error);
   return response;
 }
 
-const json = async (...args) => (await request(...args)).json();
+const json = async (...args) => parse(await (await request(...args)).text());
 
 export const get = (path, query) => json("GET", path, { query });
 export const post = (path, body = {}, query = {}) => json("POST", path, { body, query });
@@ -52,7 +53,7 @@ export async function* eventsOf(path, body) {
     if (done) return;
     const lines = (rest + value).split("\n");
     rest = lines.pop();
-    for (const line of lines) if (line.startsWith("data:")) yield JSON.parse(line.slice(5));
+    for (const line of lines) if (line.startsWith("data:")) yield parse(line.slice(5));
   }
 }
 

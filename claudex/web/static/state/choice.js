@@ -1,6 +1,7 @@
 // How the next message will go: what the user chose, else how the chat has gone, else the habit.
 
 import { patch } from "./api.js";
+import { catalog, orDefault } from "./catalog.js";
 import { Cell } from "./cell.js";
 import { draft, draftOf, editDraft } from "./drafts.js";
 import { route } from "./route.js";
@@ -12,7 +13,9 @@ import { thread } from "./thread.js";
 export const choice = new Cell({});
 
 export function followChoice() {
-  for (const source of [draft, thread, settings]) source.follow(() => choice.patch(current()));
+  for (const source of [draft, thread, settings, catalog]) {
+    source.follow(() => choice.patch(current()));
+  }
   onEvent(({ type, chatId, turn }) => {
     if (type !== "turn.started") return;
     // Once a choice is met or overtaken by a failover, the composer follows the chat again.
@@ -23,7 +26,8 @@ export function followChoice() {
 
 export function current() {
   const { chat, turns } = thread.value;
-  const provider = draft.value.provider ?? turns.at(-1)?.provider ?? settings.value.provider;
+  const wanted = draft.value.provider ?? turns.at(-1)?.provider ?? settings.value.provider;
+  const provider = orDefault(wanted);
   const { project = null, access } = chat ?? draft.value;
   return {
     provider,

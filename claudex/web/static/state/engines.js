@@ -1,28 +1,32 @@
-// What is known of the two engines: models, billing, problems and allowances.
+// What is known of each engine: models, billing, problems and allowances.
 
 import { get } from "./api.js";
+import { loadCatalog, providers } from "./catalog.js";
 import { Cell } from "./cell.js";
-import { onEvent } from "./socket.js";
+import { connection, onEvent } from "./socket.js";
+import { token } from "./token.js";
 
-export const NAMES = { claude: "Claude", codex: "Codex" };
-export const PROVIDERS = Object.keys(NAMES);
+export { NAMES } from "./catalog.js";
 
-export const otherThan = (provider) => PROVIDERS.find((name) => name !== provider);
-
-/** For each provider, what `GET /api/engines/{provider}` said, or null while it is asked. */
-export const engines = new Cell({ claude: null, codex: null });
-export const allowances = new Cell({ claude: [], codex: [] });
+/** For each provider, what `GET /api/engines/{provider}` said, or nothing while it is asked. */
+export const engines = new Cell({});
+export const allowances = new Cell({});
 
 export function followEngines() {
+  let early = token.value && loadCatalog(); // Beside the socket's handshake, not after it.
+  connection.subscribe(({ status }) => {
+    if (status === "offline" || status === "locked") early = null;
+  });
   onEvent((event) => {
     if (event.type === "hello") {
-      PROVIDERS.forEach(checkEngine);
+      // After a restart there may be other engines.
+      (early || loadCatalog()).then(() => providers().forEach(checkEngine));
       // A failure leaves them unknown, which is how they are shown until an engine reports.
       get("/allowances").then((known) => allowances.patch(known), () => {});
     } else if (event.type === "allowances.updated") {
       allowances.patch({ [event.provider]: event.allowances });
     } else if (event.type === "turn.ended" && event.status === "completed") {
-      PROVIDERS.filter((provider) => engines.value[provider]?.problem).forEach(checkEngine);
+      providers().filter((provider) => engines.value[provider]?.problem).forEach(checkEngine);
     }
   });
 }

@@ -10,7 +10,7 @@ const DEFAULTS = {
   notify: false,
   enterSends: true,
   speaker: "", // The name under which the user speaks in a build.
-  provider: "claude", // This and `picks` are what was last chosen, for the next new chat.
+  provider: null, // This and `picks` are what was last chosen, for the next new chat.
   picks: {},
 };
 

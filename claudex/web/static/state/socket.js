@@ -3,6 +3,7 @@
 import { t } from "../text/i18n.js";
 import { Refusal, unreachable } from "./api.js";
 import { Cell } from "./cell.js";
+import { parse } from "./incoming.js";
 import { token } from "./token.js";
 
 const UNAUTHORIZED = 4401;
@@ -60,9 +61,11 @@ export function connect() {
   socket = new WebSocket(`ws://${location.host}/ws`);
   socket.onopen = () => socket.send(token.value);
   socket.onclose = ({ code }) => lose(code);
-  socket.onmessage = ({ data }) => {
+  socket.onmessage = async ({ data }) => {
     after(PATIENCE, lose);
-    JSON.parse(data).forEach(receive);
+    const from = socket;
+    const events = await parse(data);
+    if (from === socket) events.forEach(receive);
   };
   after(PATIENCE, lose);
 }

@@ -7,7 +7,8 @@ export const LANGUAGES = { en: "English", "zh-Hans": "简体中文", ja: "日本
 
 export const language = new Cell("en");
 
-const folders = ["locales"];
+const paths = new Set(["*.json"]); // Under locales/. The star stands for the language.
+const fetched = new Map();
 let phrases = new Map();
 let loaded = "";
 
@@ -33,9 +34,23 @@ export function explain(error) {
 
 /** Adds the phrases of parts of the page that are fetched on demand. */
 export function addPhrases(...parts) {
-  folders.push(...parts.map((part) => `locales/${part}`));
+  for (const part of parts) paths.add(`${part}/*.json`).add(`${part}/*.server.json`);
   return load();
 }
+
+export function addLaterPhrases() {
+  paths.add("*.later.json");
+  return load();
+}
+
+export function addServerPhrases() {
+  paths.add("*.server.json");
+  return load();
+}
+
+export const hasPhrase = (text) => phrases.has(text);
+
+export { load as loadPhrases };
 
 /** Resolves once the first language is ready. */
 export function followLanguage() {
@@ -56,15 +71,22 @@ function wanted() {
 }
 
 function filesOf(code) {
-  const pair = (folder) => [`${folder}/${code}.json`, `${folder}/${code}.server.json`];
-  return code === "en" ? [] : folders.flatMap(pair);
+  return code === "en" ? [] : [...paths].map((path) => path.replace("*", code));
+}
+
+function read(file) {
+  if (!fetched.has(file)) {
+    const table = fetch(`/static/locales/${file}`).then((response) => response.json());
+    fetched.set(file, table);
+    table.catch(() => fetched.delete(file));
+  }
+  return fetched.get(file);
 }
 
 async function load() {
   const code = wanted();
   const files = filesOf(code);
   if (files.join() === loaded) return;
-  const read = async (file) => (await fetch(`/static/${file}`)).json();
   const tables = await Promise.all(files.map(read)).catch(() => null);
   if (!tables) return; // Offline, the page stays as it reads now.
   if (files.join() !== filesOf(wanted()).join()) return load(); // Overtaken meanwhile.

@@ -3,14 +3,17 @@
 import { Button } from "../controls/Button.js";
 import { focusComposer } from "../controls/keys.js";
 import { html } from "../html.js";
-import { NAMES } from "../state/engines.js";
+import { NAMES, providers } from "../state/catalog.js";
 import { moveHead } from "../state/turns.js";
 import { t } from "../text/i18n.js";
 import { Divider } from "./Divider.js";
 import { Reply } from "./Reply.js";
 
 export function Compare({ turn, undecided }) {
-  const sides = [turn, turn.rival].sort((a, b) => a.provider.localeCompare(b.provider));
+  const place = ({ provider }) => providers().indexOf(provider);
+  const sides = [turn, turn.rival].sort(
+    (a, b) => place(a) - place(b) || a.provider.localeCompare(b.provider),
+  );
   const running = sides.some(({ status }) => status === "running");
   const column = (side) => {
     const chosen = !undecided && side === turn;

@@ -3,7 +3,7 @@
 import { Button } from "../controls/Button.js";
 import { Callout } from "../controls/Callout.js";
 import { html } from "../html.js";
-import { NAMES, otherThan } from "../state/engines.js";
+import { after, NAMES, orDefault } from "../state/catalog.js";
 import { openDialog } from "../state/overlays.js";
 import { carryOutPlan, failOver } from "../state/turns.js";
 import { moment } from "../text/format.js";
@@ -31,9 +31,9 @@ export function Outcome({ turn, last }) {
   if (turn.empty) {
     return html`<${Callout} text=${t("{name} gave an empty reply.", { name })}>${retry}<//>`;
   }
-  // Claude asks for leave to carry out its plan within the turn. Codex just ends the turn.
+  // Some engines ask for leave to carry out a plan within the turn. Others just end the turn.
   if (last && turn.plan && !turn.parts.some(({ kind }) => kind === "plan")) {
-    const go = () => carryOutPlan(provider, t("Carry out the plan."));
+    const go = () => carryOutPlan(orDefault(provider), t("Carry out the plan."));
     return html`
       <${Callout} icon="plan" text=${t("That was only a plan: nothing has been changed.")}>
         <${Button} look="primary" onClick=${go}>${t("Carry it out")}<//>
@@ -44,7 +44,7 @@ export function Outcome({ turn, last }) {
 }
 
 function failover(turn) {
-  const other = otherThan(turn.provider);
+  const other = after(turn.provider);
   return html`
     <${Button} look="primary" data-engine=${other} onClick=${() => failOver(turn)}>
       ${t("Continue with {name}", { name: NAMES[other] })}

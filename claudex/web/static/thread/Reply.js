@@ -5,11 +5,11 @@ import { html } from "../html.js";
 import { NAMES } from "../state/engines.js";
 import { t } from "../text/i18n.js";
 import { Parts } from "./Parts.js";
-import { Progress } from "./Progress.js";
 import { ReplyFooter } from "./ReplyFooter.js";
 
 const Changes = onDemand("thread/Changes");
 const Outcome = onDemand("thread/Outcome");
+const Progress = onDemand("thread/Progress");
 const Todos = onDemand("thread/Todos");
 
 export function Reply({ turn, last }) {

@@ -1,9 +1,9 @@
-// The two ways to run a turn's prompt again: on its own engine, and on the other.
+// The ways to run a turn's prompt again: on its own engine, and on each other one.
 
 import { Button } from "../controls/Button.js";
 import { focusComposer } from "../controls/keys.js";
 import { html } from "../html.js";
-import { NAMES, otherThan } from "../state/engines.js";
+import { NAMES, providers } from "../state/catalog.js";
 import { tell } from "../state/overlays.js";
 import { resend } from "../state/turns.js";
 import { t } from "../text/i18n.js";
@@ -11,17 +11,21 @@ import { sends } from "./scrolling.js";
 
 export function Retry({ turn, look }) {
   if (turn.origin === "compact") return null;
-  const other = otherThan(turn.provider);
+  const others = providers().filter((provider) => provider !== turn.provider);
   const retryOn = (provider) => async () => {
     await resend(turn, { provider });
     if (turn.changes) tell(t("A branch does not move files: the folder is as it was."));
     sends.set(sends.value + 1);
     focusComposer();
   };
-  return html`
-    <${Button} look=${look} icon="retry" onClick=${retryOn(turn.provider)}>${t("Retry")}<//>
+  const tryOn = (other) => html`
     <${Button} look=${look} onClick=${retryOn(other)}>
       ${t("Try on {name}", { name: NAMES[other] })}
     <//>
+  `;
+  return html`
+    ${providers().includes(turn.provider) &&
+    html`<${Button} look=${look} icon="retry" onClick=${retryOn(turn.provider)}>${t("Retry")}<//>`}
+    ${others.map(tryOn)}
   `;
 }

@@ -2,11 +2,11 @@
 
 import { onDemand } from "../demand.js";
 import { html, memo } from "../html.js";
-import { Divider } from "./Divider.js";
 import { Prompt } from "./Prompt.js";
 import { Reply } from "./Reply.js";
 
 const Compare = onDemand("thread/Compare");
+const Divider = onDemand("thread/Divider");
 
 /** `from` is the provider of the turn before, if the page holds that turn. */
 export const Turn = memo(({ turn, from, last, undecided }) => {
