@@ -2,18 +2,26 @@
 
 import pytest
 
+from tests.engines import parrot
+from tests.support.engines import ENGINES
 from tests.support.model import Step
+from tests.support.parrot import add_parrot
+
+DESCRIBED = {"demo": ENGINES[ENGINES.default], **ENGINES, "parrot": parrot.ENGINE}
 
 
-@pytest.fixture(params=["demo", "claude", "codex"])
+@pytest.fixture(params=DESCRIBED)
 def engine(request, world):
+    if request.param == "parrot":
+        add_parrot(world)
     return Engine(world, request.param)
 
 
 class Engine:
     def __init__(self, world, name):
         self.world, self.name = world, name
-        self.provider = "codex" if name == "codex" else "claude"
+        self.provider = DESCRIBED[name].identity.provider
+        self.abilities = DESCRIBED[name].abilities
         self.restart()
 
     def restart(self):
@@ -65,7 +73,7 @@ def test_stop_keeps_the_partial_text_and_the_chat_goes_on(engine):
         assert stream.finish().status == "interrupted"
     assert engine.server.turns()[1]["text"] == stream.text != ""
     after = engine.say("next")
-    assert after.handoff == ("caught_up", 1)
+    assert after.handoff == (("caught_up", 1) if engine.abilities.fork else ("rebuilt", 2))
     assert "cut short" in engine.context_of(after)
 
 
