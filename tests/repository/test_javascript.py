@@ -86,7 +86,7 @@ def test_a_new_file_may_import_exempt_ones(lint_with):
     [
         (f"{STATIC}/state/new.js", "export const a = missing;", "no-undef"),
         ("tests/page/new.js", "const unused = 1;", "no-unused-vars"),
-        (f"{STATIC}/Counter.js", COMPONENT.replace("count + 1", '"one"'), "TS2345"),
+        (f"{STATIC}/Counter.js", COMPONENT.replace("count + 1", 'count + "1"'), "TS2345"),
         ("claudex/builds/new.mjs", "export const untyped = (a) => a;", "TS7006"),
     ],
     ids=["lint", "lint of a test", "wrong type", "no type"],
