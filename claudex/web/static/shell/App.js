@@ -1,6 +1,6 @@
 // The page's frame: which regions there are, and what replaces them when it cannot go on.
 
-import { useEffect, useErrorBoundary } from "preact/hooks";
+import { useEffect, useErrorBoundary, useLayoutEffect } from "preact/hooks";
 import { Composer } from "../composer/Composer.js";
 import { focusComposer } from "../controls/keys.js";
 import { onDemand } from "../demand.js";
@@ -44,7 +44,7 @@ export function App() {
 function Frame() {
   const { chatId, builds, buildId } = useCell(route);
   const { narrow, sidebar, panel } = useCell(layout);
-  useEffect(listenForShortcuts, []);
+  useLayoutEffect(listenForShortcuts, []);
   useEffect(() => route.subscribe(uncover), []);
   const aside = !builds && panel;
   const covered = narrow && Boolean(sidebar || aside);
