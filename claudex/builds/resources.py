@@ -26,7 +26,6 @@ from claudex.protocol.records import Failure, Provider, Words
 from claudex.sandbox import Launcher
 from claudex.sandbox.kinds import sandbox_for
 from claudex.sandbox.meter import Meter
-from claudex.sandbox.network.route import Route
 
 T = TypeVar("T")
 
@@ -52,7 +51,7 @@ class BuildResources:
         self.repository = Repository(self.folder / "checkpoints.git")
         self.checkpoints = Checkpoints(self.sandbox, self.repository, build, self.send)
         self.preview = live.Preview(listener, self.preview_changed, self._visited)
-        self.route = Route(services.core.environment)
+        self.route = services.host_info.route()
         self.prompts = Prompts(services.prompts, services.core.home, self.route, nursery)
         self.idle_timer = IdleTimer(services.core.idle_seconds)
         self._machines: dict[Provider, Machine] = {}

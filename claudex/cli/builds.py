@@ -11,7 +11,7 @@ from claudex.builds import templates
 from claudex.cli.common import ENGINE, command, say
 from claudex.protocol.failures import Refusal
 from claudex.protocol.records import Provider
-from claudex.sandbox import engines, kinds
+from claudex.sandbox import kinds
 from claudex.sandbox.e2b import service
 from claudex.sandbox.e2b.kind import E2B
 from claudex.sandbox.host_info import HostInfo
@@ -28,7 +28,7 @@ async def login(settings: Settings, engine: Provider, options: tuple[str, ...]) 
     ARGUMENTS go to the engine's own login, such as --device-auth.
     """
     host_info = host_info_of(settings, settings.data_dir / "node_modules")
-    program, cli = engines.program(engine, host_info), host_info.cli(engine)
+    program, cli = host_info.program(engine), host_info.cli(engine)
     kept = host_info.login_folder(cli)
     try:
         for path in (settings.data_dir, host_info.logins, kept):

@@ -1,7 +1,7 @@
 """Where a process runs: on this machine for a chat, or in a sandbox for a build."""
 
-from collections.abc import Awaitable, Callable
-from contextlib import AbstractAsyncContextManager
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -10,6 +10,8 @@ import trio
 from claudex.protocol.machine import Spawn
 from claudex.protocol.records import Provider
 from claudex.sandbox.meter import Meter
+
+_EXIT_SECONDS = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,6 +24,18 @@ class Process:
 
 # Entering starts the process or raises OSError. Leaving ends it, even when cancelled.
 Launcher = Callable[[Spawn], AbstractAsyncContextManager[Process]]
+
+
+@asynccontextmanager
+async def with_graceful_exit(launcher: Launcher, spawn: Spawn) -> AsyncIterator[Process]:
+    """An engine gets no signal just after its input closes, because its last hook runs then."""
+    async with launcher(spawn) as process:
+        try:
+            yield process
+        finally:
+            with trio.move_on_after(_EXIT_SECONDS, shield=True):
+                await process.stdin.aclose()
+                await process.wait()
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +65,7 @@ class Sandbox(Protocol):
 
     @property
     def home(self) -> str:
-        """Writable and lasting like the workspace, but outside it."""
+        """Writable and persistent like the workspace, but outside it."""
 
     @property
     def python(self) -> str:

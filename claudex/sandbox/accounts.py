@@ -1,4 +1,4 @@
-"""The endpoint, model and credential that the user's own CLI would use, split at the wall."""
+"""The endpoint, model and credential that the user's own CLI would use, for a sandbox."""
 
 import json
 import os
@@ -19,10 +19,6 @@ from claudex.sandbox.network.relay import Endpoint
 T = TypeVar("T")
 
 _SECRET_HEADER = re.compile(r"key|token|secret|authorization", re.IGNORECASE)
-_SECRET_FIELDS = {
-    *("accessToken", "primaryApiKey", "refreshToken"),
-    *("OPENAI_API_KEY", "access_token", "id_token", "refresh_token"),
-}
 _HELPER_SECONDS = 60
 _LOGIN_BYTES = 1_000_000
 
@@ -77,7 +73,7 @@ async def login_in(path: Path) -> dict[str, object]:
     """Empty unless it is a small file of JSON, since code in a build can put anything there."""
 
     def load() -> object:
-        with open(path, "rb", opener=_plainly) as file:
+        with open(path, "rb", opener=_open_no_follow) as file:
             return json.loads(file.read(_LOGIN_BYTES) or b"")
 
     try:
@@ -87,8 +83,8 @@ async def login_in(path: Path) -> dict[str, object]:
     return login if isinstance(login, dict) else {}
 
 
-async def secrets_in(path: Path) -> set[str]:
-    return set(_secrets(await login_in(path)))
+async def secrets_in(path: Path, fields: Sequence[str]) -> set[str]:
+    return set(_secrets(await login_in(path), fields))
 
 
 def secret_headers(headers: Mapping[str, str | None]) -> set[str]:
@@ -99,13 +95,13 @@ def secret_headers(headers: Mapping[str, str | None]) -> set[str]:
     }
 
 
-def _plainly(path: str, flags: int) -> int:
+def _open_no_follow(path: str, flags: int) -> int:
     return os.open(path, flags | os.O_NOFOLLOW | os.O_NONBLOCK)
 
 
-def _secrets(value: object) -> Iterator[str]:
+def _secrets(value: object, fields: Sequence[str]) -> Iterator[str]:
     if isinstance(value, dict):
         for name, inner in value.items():
-            if isinstance(inner, str) and name in _SECRET_FIELDS:
+            if isinstance(inner, str) and name in fields:
                 yield inner
-            yield from _secrets(inner)
+            yield from _secrets(inner, fields)

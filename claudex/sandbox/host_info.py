@@ -6,10 +6,11 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from claudex.protocol.failures import Refusal
+from claudex.protocol.failures import Refusal, failure
 from claudex.protocol.records import Identity, Provider
 from claudex.sandbox.accounts import Account
 from claudex.sandbox.e2b.settings import E2BSettings
+from claudex.sandbox.network.route import Route
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,9 +21,11 @@ class SignIn:
     secrets: Callable[["HostInfo", "Cli"], Awaitable[set[str]]]
     key_variables: tuple[str, ...]
     login_files: tuple[str, ...]  # In its home.
+    secret_fields: tuple[str, ...]  # In those files.
     tested_version: str  # The one that a remote sandbox's image installs.
     replaces_login: bool = False  # It saves its login by renaming a new file over the old.
     system_folders: tuple[str, ...] = ()  # Where its account's files go.
+    ca_variables: tuple[str, ...] = ()  # Its own, which name extra certificates to trust.
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,10 +50,25 @@ class HostInfo:
     def home(self) -> Path:
         return Path(self.environment.get("HOME") or Path.home())
 
+    @property
+    def ca_variables(self) -> tuple[str, ...]:
+        own = (name for cli in self.clis.values() for name in cli.sign_in.ca_variables)
+        return "SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", *own
+
+    def route(self, variables: Mapping[str, str] | None = None) -> Route:
+        """With the proxy and the CA files that these variables name, or else the user's."""
+        return Route(self.environment if variables is None else variables, self.ca_variables)
+
     def cli(self, provider: Provider) -> Cli:
         if provider not in self.clis:
             raise Refusal("engine_missing", "{name} cannot run in a sandbox.", name=provider)
         return self.clis[provider]
+
+    def program(self, provider: Provider) -> str:
+        cli = self.cli(provider)
+        if not (found := self.which(cli.program)):
+            raise Refusal.from_failure(failure(cli.identity, "engine_missing"))
+        return found
 
     def login_folder(self, cli: Cli) -> Path:
         return self.logins / cli.identity.provider

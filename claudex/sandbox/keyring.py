@@ -9,11 +9,12 @@ from claudex.protocol.failures import Refusal
 from claudex.protocol.records import Provider
 from claudex.sandbox import accounts
 from claudex.sandbox.accounts import Account
+from claudex.sandbox.environment import RELAY_URL
 from claudex.sandbox.host_info import HostInfo
 from claudex.sandbox.network.relay import Endpoint
 
 _FRESH_SECONDS = 300  # As long as a CLI itself keeps what its key command printed.
-_SHORTEST = 8  # A local server's key such as "none" would be found in any page.
+_MIN_SECRET_LENGTH = 8  # A local server's key such as "none" would be found in any page.
 
 
 class Keyring:
@@ -21,27 +22,27 @@ class Keyring:
         self._host_info = host_info
         self._seen: set[str] = set()
 
-    async def account(self, provider: Provider, relay: str) -> Account:
-        """`relay` is the relay's URL inside. Raises a Refusal of the kind `auth`."""
+    async def account(self, provider: Provider) -> Account:
+        """Raises a Refusal of the kind `auth`."""
         cli = self._host_info.cli(provider)
-        account = await cli.sign_in.account(self._host_info, cli, relay)
+        account = await cli.sign_in.account(self._host_info, cli, RELAY_URL)
         for endpoint in account.endpoints.values():
             self._seen |= accounts.secret_headers(endpoint.headers)
         if account.login:  # Now, because code inside can overwrite it.
-            self._seen |= await accounts.secrets_in(account.login)
+            self._seen |= await accounts.secrets_in(account.login, cli.sign_in.secret_fields)
         return account
 
     def renewing(
-        self, provider: Provider, relay: str, account: Account
+        self, provider: Provider, account: Account
     ) -> Callable[[], Awaitable[Mapping[str, Endpoint]]]:
         """The account's endpoints, read again now and then: a run can outlast a helper's key."""
-        turn, read_at = trio.Lock(), trio.current_time()
+        lock, read_at = trio.Lock(), trio.current_time()
 
         async def endpoints() -> Mapping[str, Endpoint]:
             nonlocal account, read_at
-            async with turn:
+            async with lock:
                 if trio.current_time() - read_at > _FRESH_SECONDS:
-                    account, read_at = await self.account(provider, relay), trio.current_time()
+                    account, read_at = await self.account(provider), trio.current_time()
                 return account.endpoints
 
         return endpoints
@@ -53,8 +54,9 @@ class Keyring:
                 host_info.environment.get(name, "") for name in cli.sign_in.key_variables
             }
             for name in cli.sign_in.login_files:
-                self._seen |= await accounts.secrets_in(host_info.login_folder(cli) / name)
+                path = host_info.login_folder(cli) / name
+                self._seen |= await accounts.secrets_in(path, cli.sign_in.secret_fields)
             with suppress(Refusal):  # Another engine's broken settings must not stop a build.
                 self._seen |= await cli.sign_in.secrets(host_info, cli)
         found = (secret.encode(errors="replace") for secret in self._seen)
-        return frozenset(secret for secret in found if len(secret) >= _SHORTEST)
+        return frozenset(secret for secret in found if len(secret) >= _MIN_SECRET_LENGTH)

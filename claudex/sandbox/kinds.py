@@ -13,8 +13,6 @@ from claudex.sandbox.e2b.kind import E2B
 from claudex.sandbox.host_info import HostInfo
 from claudex.sandbox.unconfined import Unconfined
 
-__all__ = ["KINDS", "HostInfo", "node_problem", "problem", "sandbox_for"]
-
 KINDS: dict[str, Callable[[Path, HostInfo], Sandbox]] = {
     "bubblewrap": Bubblewrap,
     "e2b": E2B,

@@ -11,6 +11,7 @@ import msgspec
 import trio
 
 from claudex.sandbox.host_info import HostInfo
+from claudex.sandbox.network.route import Route
 
 # On PATH there may be only a version manager's shim, which cannot work without the user's home.
 _DESCRIBE = "JSON.stringify([process.execPath, process.version])"
@@ -43,6 +44,17 @@ class NpmConfig(msgspec.Struct, frozen=True, rename="kebab"):
         values = {"http_proxy": proxy, "https_proxy": proxy, "no_proxy": bypass}
         return {name: value for name, value in values.items() if value and isinstance(value, str)}
 
+    def registry_route(self, host_info: HostInfo) -> dict[str, Route]:
+        """For the egress proxy: the registry's URL, if it is known, and the way to it."""
+        route = host_info.route({**host_info.environment, **self.proxy_variables()})
+        return {self.registry: route} if self.registry else {}
+
+    def ca_files(self, host_info: HostInfo) -> dict[str, Path]:
+        """The user's extra certificates, by the variable that must name each in a sandbox."""
+        paths = {name: host_info.environment.get(name) for name in host_info.ca_variables}
+        paths["npm_config_cafile"] = self.cafile
+        return {name: Path(path) for name, path in paths.items() if path}
+
 
 @dataclass(frozen=True, slots=True)
 class Node:
@@ -64,13 +76,13 @@ async def find(host_info: HostInfo) -> Node | None:
     environment = frozenset(host_info.environment.items())
     try:
         installed = (await trio.Path(node).stat()).st_ctime_ns
-        return await trio.to_thread.run_sync(_ask, node, npm, environment, installed)
+        return await trio.to_thread.run_sync(_inspect, node, npm, environment, installed)
     except (OSError, subprocess.SubprocessError, msgspec.DecodeError):
         return None
 
 
 @cache
-def _ask(node: str, npm: str, variables: frozenset[tuple[str, str]], _installed: int) -> Node:
+def _inspect(node: str, npm: str, variables: frozenset[tuple[str, str]], _installed: int) -> Node:
     environment = dict(variables)
     described = _output([node, "-p", _DESCRIBE], environment)
     path, version = msgspec.json.decode(described, type=tuple[str, str])

@@ -11,32 +11,31 @@ from pathlib import Path
 import trio
 from msgspec.structs import replace
 
+from claudex.protocol.failures import storage_errors
 from claudex.protocol.machine import Spawn
 from claudex.protocol.records import Provider
-from claudex.sandbox import Process, SandboxedCli, Served, engines, host, node
-from claudex.sandbox.files import Files
+from claudex.sandbox import Process, SandboxedCli, Served, host, node, with_graceful_exit
 from claudex.sandbox.host_info import HostInfo
-from claudex.sandbox.keyring import Keyring
-from claudex.sandbox.network.route import CA_VARIABLES
+from claudex.sandbox.local import LocalSandbox
 
 _PROXIES = ("http_proxy", "https_proxy", "no_proxy")
-_KEPT = {"LANG", "TMPDIR", "USER", *CA_VARIABLES, *_PROXIES, *map(str.upper, _PROXIES)}
+_KEPT = {"LANG", "TMPDIR", "USER", *_PROXIES, *map(str.upper, _PROXIES)}
 
 
-class Unconfined:
+class Unconfined(LocalSandbox):
     confined = False
-    meter = None
     python = sys.executable
 
     def __init__(self, folder: Path, host_info: HostInfo) -> None:
-        self._files, self._host_info = Files(folder), host_info
-        self._keyring = Keyring(host_info)
-        self.workspace, self.home = str(self._files.workspace), str(self._files.home)
+        super().__init__(folder, host_info)
+        self.workspace, self.home = str(folder / "workspace"), str(folder / "home")
 
     @asynccontextmanager
     async def start(self, spawn: Spawn) -> AsyncIterator[Process]:
         user = self._host_info.environment
-        variables = {name: user[name] for name in _KEPT & user.keys()}
+        variables = {
+            name: user[name] for name in user.keys() & {*_KEPT, *self._host_info.ca_variables}
+        }
         variables |= {"HOME": self.home, "PATH": self._path()}
         if found := await node.find(self._host_info):
             variables |= found.config.variables() | found.config.proxy_variables()
@@ -54,23 +53,16 @@ class Unconfined:
     @asynccontextmanager
     async def engine(self, provider: Provider) -> AsyncIterator[SandboxedCli]:
         launcher = partial(host.start, {**self._host_info.environment, "PATH": self._path()})
-        program = engines.program(provider, self._host_info)
-        yield SandboxedCli(program, partial(engines.patiently, launcher))
-
-    async def provide(self, name: str, content: bytes) -> str:
-        return str(await self._files.provide(name, content))
-
-    async def credentials(self) -> frozenset[bytes]:
-        return await self._keyring.secrets()
-
-    async def pause(self) -> None:
-        """Nothing is held between processes."""
+        yield SandboxedCli(self._host_info.program(provider), partial(with_graceful_exit, launcher))
 
     async def resume(self) -> None:
-        await self._files.create(self._host_info.packages)
-
-    async def destroy(self) -> None:
-        await self._files.destroy()
+        await super().resume()
+        # Node looks here after the workspace. No await, in which another task could link it.
+        link, packages = self._folder / "node_modules", self._host_info.packages
+        with storage_errors(self._folder):
+            if link.resolve() != packages.resolve():
+                link.unlink(missing_ok=True)
+                link.symlink_to(packages)
 
     def _path(self, *first: Path) -> str:
         usual = self._host_info.environment.get("PATH", os.defpath)

@@ -12,11 +12,11 @@ from claudex.sandbox import accounts
 from claudex.sandbox.accounts import Account
 from claudex.sandbox.host_info import Cli, HostInfo, SignIn
 from claudex.sandbox.network.relay import Endpoint
-from claudex.sandbox.network.route import Route
 
 LOGIN_FILE = ".credentials.json"
 STATE_FILE = ".claude.json"
 
+_SECRET_FIELDS = ("accessToken", "primaryApiKey", "refreshToken")
 _API = "https://api.anthropic.com"
 _LOGIN_HOSTS = (_API, "https://platform.claude.com", "https://console.anthropic.com")
 _KEY, _TOKEN, _OAUTH = "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"
@@ -53,14 +53,14 @@ async def _account(host_info: HostInfo, cli: Cli, relay: str) -> Account:
         "ANTHROPIC_BASE_URL": f"{relay}/model",
         "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
     }
-    url, route = variables.get("ANTHROPIC_BASE_URL", _API), Route(variables)
+    url, route = variables.get("ANTHROPIC_BASE_URL", _API), host_info.route(variables)
     headers = _custom_headers(variables)
     if credential := await _credential(host_info, cli, settings, variables):
         name, auth = credential
         headers = {"authorization": None, "x-api-key": None, **auth, **headers}
         return Account({"model": Endpoint(url, route, headers)}, inside | {name: _PLACEHOLDER})
     login = host_info.login_folder(cli) / LOGIN_FILE
-    if not await accounts.secrets_in(login):
+    if not await accounts.secrets_in(login, _SECRET_FIELDS):
         raise accounts.signed_out(cli.identity)
     return Account({"model": Endpoint(url, route, headers)}, inside, {}, login, _LOGIN_HOSTS)
 
@@ -69,7 +69,9 @@ async def _secrets(host_info: HostInfo, cli: Cli) -> set[str]:
     _, variables = await _configured(host_info, cli)
     found = accounts.secret_headers(_custom_headers(variables))
     found |= {variables.get(name, "") for name in (_KEY, _TOKEN, _OAUTH)}
-    found |= await accounts.secrets_in(home_of(cli, host_info.environment) / LOGIN_FILE)
+    found |= await accounts.secrets_in(
+        home_of(cli, host_info.environment) / LOGIN_FILE, _SECRET_FIELDS
+    )
     return found | {await _stored_key(host_info, cli) or ""}
 
 
@@ -120,5 +122,6 @@ SIGN_IN = SignIn(
     secrets=_secrets,
     key_variables=(_KEY, _TOKEN, _OAUTH),
     login_files=(LOGIN_FILE, STATE_FILE),
+    secret_fields=_SECRET_FIELDS,
     tested_version="2.1.358",
 )

@@ -14,10 +14,10 @@ from claudex.sandbox import accounts
 from claudex.sandbox.accounts import Account
 from claudex.sandbox.host_info import Cli, HostInfo, SignIn
 from claudex.sandbox.network.relay import Endpoint
-from claudex.sandbox.network.route import Route
 
 LOGIN_FILE = "auth.json"
 
+_SECRET_FIELDS = ("OPENAI_API_KEY", "access_token", "id_token", "refresh_token")
 _API = "https://api.openai.com/v1"
 _CHATGPT = "https://chatgpt.com/backend-api"
 _LOGIN_HOSTS = ("https://auth.openai.com",)
@@ -82,7 +82,7 @@ class _Config(msgspec.Struct):
 
 async def _account(host_info: HostInfo, cli: Cli, relay: str) -> Account:
     config = await _configured(host_info, cli)
-    provider, route = config.provider, Route(host_info.environment)
+    provider, route = config.provider, host_info.route()
     headers = provider.headers(host_info.environment)
     query = f"?{urlencode(provider.query_params)}" if provider.query_params else ""
     key = await _key(host_info, cli, provider)
@@ -91,7 +91,7 @@ async def _account(host_info: HostInfo, cli: Cli, relay: str) -> Account:
         model = Endpoint((provider.base_url or _API) + query, route, headers)
         return Account({"model": model}, {}, _files(config, relay, subscribed=False))
     login = host_info.login_folder(cli) / LOGIN_FILE
-    if not await accounts.secrets_in(login):
+    if not await accounts.secrets_in(login, _SECRET_FIELDS):
         raise accounts.signed_out(cli.identity)
     endpoints = {
         "model": Endpoint((provider.base_url or f"{_CHATGPT}/codex") + query, route, headers),
@@ -102,7 +102,7 @@ async def _account(host_info: HostInfo, cli: Cli, relay: str) -> Account:
 
 async def _secrets(host_info: HostInfo, cli: Cli) -> set[str]:
     variables = host_info.environment
-    found = await accounts.secrets_in(await _own_login(host_info, cli))
+    found = await accounts.secrets_in(await _own_login(host_info, cli), _SECRET_FIELDS)
     for provider in (await _configured(host_info, cli)).model_providers.values():
         found |= accounts.secret_headers(provider.headers(variables))
         found.add(variables.get(provider.env_key or "", ""))
@@ -175,7 +175,9 @@ SIGN_IN = SignIn(
     secrets=_secrets,
     key_variables=("CODEX_API_KEY", "OPENAI_API_KEY"),
     login_files=(LOGIN_FILE,),
+    secret_fields=_SECRET_FIELDS,
     tested_version="0.169.0",
+    ca_variables=("CODEX_CA_CERTIFICATE",),
     replaces_login=True,
     system_folders=("/etc/codex",),
 )

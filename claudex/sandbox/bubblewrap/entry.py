@@ -1,4 +1,4 @@
-"""The first program inside: it opens the ways through the wall, then becomes the command.
+"""The first program inside: it opens the ports of the gateway's services, then becomes the command.
 
 A socket stays in the network in which it was made. So this listens on the sandbox's loopback and
 hands the listeners to the gateway, which serves them from outside with nothing in between.
@@ -24,7 +24,7 @@ def main(channel: socket.socket, host: str, ports: list[int]) -> None:
         if os.fork() == 0:
             for inherited in (0, 1, 2, channel.detach()):
                 os.close(inherited)
-            admit(socket.socket(fileno=inlet), int(environment["PORT"]))
+            forward_connections(socket.socket(fileno=inlet), int(environment["PORT"]))
     for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(ignored_by_python, signal.SIG_DFL)
     channel.set_inheritable(False)  # Its closing tells the gateway that the command has started.
@@ -35,7 +35,7 @@ def main(channel: socket.socket, host: str, ports: list[int]) -> None:
         channel.sendall(b"%d" % (error.errno or 0))
 
 
-def admit(inlet: socket.socket, port: int) -> None:
+def forward_connections(inlet: socket.socket, port: int) -> None:
     """Join each connection that the gateway sends in to the server."""
     from contextlib import suppress
     from threading import Thread
@@ -47,17 +47,17 @@ def admit(inlet: socket.socket, port: int) -> None:
         with suppress(OSError):
             sink.shutdown(socket.SHUT_WR)
 
-    def join(visitor: socket.socket) -> None:
-        with suppress(OSError), visitor, socket.socket() as server:
+    def join(client: socket.socket) -> None:
+        with suppress(OSError), client, socket.socket() as server:
             if server.connect_ex(("127.0.0.1", port)):
-                visitor.shutdown(socket.SHUT_WR)
-                while visitor.recv(4096):  # Closing on unread input would be a reset, not an end.
+                client.shutdown(socket.SHUT_WR)
+                while client.recv(4096):  # Closing on unread input would be a reset, not an end.
                     pass
                 return
             server.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            inward = Thread(target=copy, args=(visitor, server))
+            inward = Thread(target=copy, args=(client, server))
             inward.start()
-            copy(server, visitor)
+            copy(server, client)
             inward.join()
 
     while descriptors := socket.recv_fds(inlet, 1, 1)[1]:

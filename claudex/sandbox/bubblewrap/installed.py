@@ -4,13 +4,21 @@ import sys
 import sysconfig
 from pathlib import Path
 
+from claudex.sandbox.node import Node
+
 # A virtual environment's interpreter is a link or a copy, and its packages are not wanted.
 PYTHON = Path(getattr(sys, "_base_executable", sys.executable)).resolve()
 
 
-def python(home: Path) -> list[Path]:
+def runtimes(node: Node | None, home: Path) -> tuple[list[Path], dict[str, Path]]:
+    """The files of Python and of Node, and their programs by name."""
     library = Path(sysconfig.get_path("stdlib"))
-    return [PYTHON, library, library.resolve(), *shared_libraries(PYTHON, home)]
+    files = [PYTHON, library, library.resolve(), *shared_libraries(PYTHON, home)]
+    if not node:
+        return files, {"python3": PYTHON}
+    files += [node.program, *package(node.npm), *shared_libraries(node.program, home)]
+    npx = node.npm.with_name(node.npm.name.replace("npm", "npx"))
+    return files, {"python3": PYTHON, "node": node.program, "npm": node.npm, "npx": npx}
 
 
 def shared_libraries(program: Path, home: Path) -> list[Path]:

@@ -21,14 +21,14 @@ from claudex.protocol.machine import Spawn
 from claudex.sandbox import Process
 from claudex.sandbox.bubblewrap.installed import PYTHON
 from claudex.sandbox.bubblewrap.view import View
+from claudex.sandbox.environment import GATEWAY_HOST
 
 Service = Callable[[Accept], Awaitable[None]]
 
 USER = 1000  # A CLI may refuse full access to root.
-DOOR = "127.0.0.2"  # Where the services answer. 127.0.0.1 may be the name of the user's registry.
 _ENTRY = "/run/claudex/entry.py"
 _TERM_SECONDS = 3
-_WALLS = (
+_ISOLATION = (
     *("--unshare-user", "--unshare-pid", "--unshare-net", "--unshare-ipc", "--unshare-uts"),
     *("--unshare-cgroup-try", "--uid", str(USER), "--gid", str(USER), "--hostname", "sandbox"),
     *("--cap-drop", "ALL", "--die-with-parent", "--new-session"),
@@ -43,7 +43,7 @@ async def start(
     services: Mapping[int, Service],
     inlet: socket.socket | None = None,
 ) -> AsyncIterator[Process]:
-    """`spawn.env` is its whole environment, and `services` answer at those ports of DOOR.
+    """`spawn.env` is its whole environment, and `services` answer at those ports inside.
 
     A connection that is sent through the other end of `inlet` is joined to its own port PORT.
     """
@@ -55,7 +55,7 @@ async def start(
         stack.push_async_callback(child.end)
         ready, ancillary, _, _ = await channel.recvmsg(1, 1024, socket.MSG_CMSG_CLOEXEC)
         if not ready:
-            raise OSError(errno.EPERM, await child.complaint(), "bwrap")
+            raise OSError(errno.EPERM, await child.error_output(), "bwrap")
         listeners = [
             trio.SocketListener(stack.enter_context(trio.socket.socket(fileno=descriptor)))
             for _, _, data in ancillary
@@ -63,8 +63,8 @@ async def start(
         ]
         child.find_init()
         # Not among bwrap's arguments, which every user of this machine can read.
-        order = (spawn.argv, spawn.cwd, spawn.env, inlet.fileno() if inlet else None)
-        await _command(trio.SocketStream(channel), marshal.dumps(order), spawn.argv[0])
+        command = (spawn.argv, spawn.cwd, spawn.env, inlet.fileno() if inlet else None)
+        await _send_command(trio.SocketStream(channel), marshal.dumps(command), spawn.argv[0])
         failure = None
         async with trio.open_nursery() as nursery:
             for service, listener in zip(services.values(), listeners, strict=True):
@@ -78,15 +78,15 @@ async def start(
             raise failure
 
 
-async def _command(channel: trio.SocketStream, order: bytes, program: str) -> None:
+async def _send_command(channel: trio.SocketStream, command: bytes, program: str) -> None:
     try:
-        await channel.send_all(order)
+        await channel.send_all(command)
         await channel.send_eof()
-        refused = await channel.receive_some()
+        code = await channel.receive_some()
     except trio.BrokenResourceError as error:
         raise OSError(errno.EPIPE, os.strerror(errno.EPIPE), "bwrap") from error
-    if refused:
-        raise OSError(int(refused), os.strerror(int(refused)), program)
+    if code:
+        raise OSError(int(code), os.strerror(int(code)), program)
 
 
 class _Child:
@@ -101,22 +101,22 @@ class _Child:
         inlet: socket.socket | None,
     ) -> None:
         with ExitStack() as passing:
-            written = {path: _holding(data, passing) for path, data in view.written.items()}
+            written = {path: _file_with(data, passing) for path, data in view.written.items()}
             # Not a pipe: if we died now it would end bwrap, whose child would wait for it for ever.
-            self._info = open(tell := os.memfd_create("info"), "rb")  # noqa: PTH123, SIM115
-            argv = [bwrap, *_WALLS, "--info-fd", str(tell)]
+            self._info = open(info := os.memfd_create("info"), "rb")  # noqa: PTH123, SIM115
+            argv = [bwrap, *_ISOLATION, "--info-fd", str(info)]
             argv += ["--ro-bind", str(Path(__file__).with_name("entry.py")), _ENTRY]
             argv += [*view.options(written), str(PYTHON), "-I", "-S", _ENTRY]
             # Not through trio: --die-with-parent follows the spawning thread, and trio's worker
             # threads retire after 10 s. And bwrap's own environment can be read from inside.
             self._bwrap = subprocess.Popen(
-                [*argv, str(channel.fileno()), DOOR, *map(str, ports)],
+                [*argv, str(channel.fileno()), GATEWAY_HOST, *map(str, ports)],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
                 env={},
                 cwd="/",
-                pass_fds=[tell, channel.fileno(), *written.values()]
+                pass_fds=[info, channel.fileno(), *written.values()]
                 + ([inlet.fileno()] if inlet else []),
                 start_new_session=True,
             )
@@ -130,7 +130,7 @@ class _Child:
         pid = json.load(self._info)["child-pid"]
         self._init = pid, os.pidfd_open(pid)
 
-    async def complaint(self) -> str:
+    async def error_output(self) -> str:
         return b"".join([data async for data in self.stderr]).decode(errors="replace").strip()
 
     async def wait(self) -> int:
@@ -168,7 +168,7 @@ async def _exit_of(pidfd: int) -> None:
         os.close(pidfd)
 
 
-def _holding(data: bytes, stack: ExitStack) -> int:
+def _file_with(data: bytes, stack: ExitStack) -> int:
     file = stack.enter_context(tempfile.TemporaryFile(buffering=0))  # noqa: SIM115
     os.pwrite(file.fileno(), data, 0)
     return file.fileno()

@@ -13,16 +13,16 @@ _SETTINGS = (
 _PRIVATE = (Path("/usr/etc"), Path("/usr/local/etc"))
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class View:
     """The keys are paths inside."""
 
     hidden: Sequence[Path] = ()  # Even if they lie in a folder that is shown.
-    installed: list[Path] = field(default_factory=list)  # Read-only, each at its own path.
-    readable: dict[str, Path] = field(default_factory=dict)  # Left out if it does not exist.
-    writable: dict[str, Path] = field(default_factory=dict)
-    links: dict[str, Path] = field(default_factory=dict)
-    written: dict[str, bytes] = field(default_factory=dict)
+    installed: Sequence[Path] = ()  # Read-only, each at its own path.
+    readable: Mapping[str, Path] = field(default_factory=dict)  # Left out if it does not exist.
+    writable: Mapping[str, Path] = field(default_factory=dict)
+    links: Mapping[str, Path] = field(default_factory=dict)
+    written: Mapping[str, bytes] = field(default_factory=dict)
 
     def options(self, descriptors: Mapping[str, int]) -> list[str]:
         """`descriptors` has an open file for each of `written`."""

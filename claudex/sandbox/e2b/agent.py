@@ -1,6 +1,6 @@
 """The one command that E2B runs for a build: it joins the link's channels to processes and ports.
 
-It runs inside the sandbox, on the standard library and wire.py alone.
+It runs inside the sandbox, on the standard library, wire.py and environment.py alone.
 """
 
 import errno
@@ -18,7 +18,8 @@ from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
-from claudex.sandbox.e2b.wire import DOOR, PIECE, PROXY_PORT, RELAY_PORT, WINDOW, Kind, Ledger
+from claudex.sandbox.e2b.wire import MAX_DATA, WINDOW, Kind, ReliableStream
+from claudex.sandbox.environment import GATEWAY_HOST, PROXY_PORT, RELAY_PORT
 
 _MARK = "CLAUDEX_PROCESS"  # A variable by which a process is found after it has left its group.
 _TERM_SECONDS = 3
@@ -47,10 +48,10 @@ class Channel:
 
     def send_from(self, read: Callable[[int], bytes]) -> None:
         with suppress(OSError):
-            while (room := self._room()) and (data := read(room)):
+            while (size := self._window()) and (data := read(size)):
                 self.allow(-len(data))
-                self._agent.say(Kind.DATA, self._number, data)
-        self._agent.say(Kind.EOF, self._number)
+                self._agent.send(Kind.DATA, self._number, data)
+        self._agent.send(Kind.EOF, self._number)
 
     def deliver_to(self, write: Callable[[bytes], int]) -> None:
         taken = 0
@@ -59,22 +60,22 @@ class Channel:
                 taken += len(data)
                 while data:
                     data = data[write(data) :]
-                if taken >= PIECE:
-                    self._agent.say(Kind.CREDIT, self._number, taken)
+                if taken >= MAX_DATA:
+                    self._agent.send(Kind.CREDIT, self._number, taken)
                     taken = 0
         except OSError:
-            self._agent.say(Kind.DEAF, self._number)
+            self._agent.send(Kind.READ_CLOSED, self._number)
 
-    def _room(self) -> int:
+    def _window(self) -> int:
         with self._changed:
             self._changed.wait_for(lambda: self._credit or self.closed.is_set())
-            return 0 if self.closed.is_set() else min(self._credit, PIECE)
+            return 0 if self.closed.is_set() else min(self._credit, MAX_DATA)
 
 
 class Agent:
     def __init__(self) -> None:
-        self._ledger = Ledger()
-        self._speaking = threading.Condition()
+        self._stream = ReliableStream()
+        self._outgoing = threading.Condition()
         self._channels: dict[int, Channel] = {}
         self._processes: dict[int, subprocess.Popen[bytes]] = {}
         self._numbers = count(-1, -1)
@@ -82,56 +83,55 @@ class Agent:
     def run(self) -> None:
         """Until the gateway says so, or closes our input."""
         for port in (PROXY_PORT, RELAY_PORT):
-            _beside(self._answer, socket.create_server((DOOR, port)), port)
-        _beside(self._speak)
-        while text := os.read(0, 4 * PIECE):
-            with self._speaking:
-                frames = self._ledger.feed(text)
-                self._speaking.notify()
+            _in_thread(self._accept, socket.create_server((GATEWAY_HOST, port)), port)
+        _in_thread(self._write_lines)
+        while text := os.read(0, 4 * MAX_DATA):
+            with self._outgoing:
+                frames = self._stream.feed(text)
+                self._outgoing.notify()
             for kind, number, payload in frames:
                 if kind is Kind.QUIT:
                     return
-                self._obey(kind, number, payload)
+                self._dispatch(kind, number, payload)
 
-    def say(self, kind: Kind, number: int, payload: bytes | int = b"") -> None:
-        with self._speaking:
-            self._ledger.put(kind, number, payload)
-            self._speaking.notify()
+    def send(self, kind: Kind, number: int, payload: bytes | int = b"") -> None:
+        with self._outgoing:
+            self._stream.put(kind, number, payload)
+            self._outgoing.notify()
 
-    def _speak(self) -> None:
+    def _write_lines(self) -> None:
         while True:
-            with self._speaking:
-                self._speaking.wait_for(lambda: self._ledger.due)
-                line = self._ledger.line()
+            with self._outgoing:
+                self._outgoing.wait_for(lambda: self._stream.due)
+                line = self._stream.line()
             sys.stdout.buffer.write(line)
             sys.stdout.buffer.flush()
 
-    def _obey(self, kind: Kind, number: int, payload: bytes) -> None:
+    def _dispatch(self, kind: Kind, number: int, payload: bytes) -> None:
         channel = self._channels.get(number)
-        match kind:
-            case Kind.DATA | Kind.EOF if channel:
-                channel.inbox.put(payload)
-            case Kind.CREDIT if channel:
-                channel.allow(int(payload))
-            case Kind.CLOSE if channel:
-                self._channels.pop(number).close()
-            case Kind.DIAL:
-                _beside(_dial, self._open(number), int(payload))
-            case Kind.RUN:
-                self._start(number, *json.loads(payload))
-            case Kind.END:
-                _beside(self._end, number, self._processes.pop(number, None))
+        if kind in (Kind.DATA, Kind.EOF) and channel:
+            channel.inbox.put(payload)
+        elif kind is Kind.CREDIT and channel:
+            channel.allow(int(payload))
+        elif kind is Kind.CLOSE and channel:
+            self._channels.pop(number).close()
+        elif kind is Kind.DIAL:
+            _in_thread(_dial, self._open(number), int(payload))
+        elif kind is Kind.RUN:
+            self._start(number, *json.loads(payload))
+        elif kind is Kind.END:
+            _in_thread(self._end, number, self._processes.pop(number, None))
 
     def _open(self, number: int) -> Channel:
         channel = self._channels[number] = Channel(self, number)
         return channel
 
-    def _answer(self, listener: socket.socket, port: int) -> None:
+    def _accept(self, listener: socket.socket, port: int) -> None:
         while True:
-            caller, _ = listener.accept()
+            client, _ = listener.accept()
             channel = self._open(number := next(self._numbers))
-            self.say(Kind.CALLED, number, port)
-            _beside(_join, channel, caller)
+            self.send(Kind.ACCEPTED, number, port)
+            _in_thread(_join, channel, client)
 
     def _start(self, number: int, argv: list[str], cwd: str, variables: dict[str, str]) -> None:
         try:
@@ -146,12 +146,12 @@ class Agent:
                 start_new_session=True,
             )
         except (OSError, ValueError) as error:
-            self.say(Kind.STARTED, number, getattr(error, "errno", None) or errno.EINVAL)
+            self.send(Kind.STARTED, number, getattr(error, "errno", None) or errno.EINVAL)
         else:
-            self.say(Kind.STARTED, number, 0)
-            _beside(self._attend, number, process, self._open(number), self._open(number + 1))
+            self.send(Kind.STARTED, number, 0)
+            _in_thread(self._pump, number, process, self._open(number), self._open(number + 1))
 
-    def _attend(
+    def _pump(
         self, number: int, process: "subprocess.Popen[bytes]", main: Channel, errors: Channel
     ) -> None:
         def write() -> None:
@@ -160,15 +160,15 @@ class Agent:
                 main.deliver_to(process.stdin.write)
 
         assert process.stdout and process.stderr
-        _beside(write)
+        _in_thread(write)
         readers = [
-            _beside(main.send_from, process.stdout.read),
-            _beside(errors.send_from, process.stderr.read),
+            _in_thread(main.send_from, process.stdout.read),
+            _in_thread(errors.send_from, process.stderr.read),
         ]
         status = process.wait()
-        for reader in readers:  # Its last words go ahead of its exit, unless a child holds on.
+        for reader in readers:  # Its output goes ahead of its exit, unless a child holds it.
             reader.join(_DRAIN_SECONDS)
-        self.say(Kind.EXITED, number, status)
+        self.send(Kind.EXITED, number, status)
 
     def _end(self, number: int, process: "subprocess.Popen[bytes] | None") -> None:
         if process:
@@ -177,8 +177,8 @@ class Agent:
                 process.wait(_TERM_SECONDS)
             with suppress(OSError):
                 os.killpg(process.pid, signal.SIGKILL)
-            _sweep(f"{number}.")
-        self.say(Kind.ENDED, number)
+            _kill_marked(f"{number}.")
+        self.send(Kind.ENDED, number)
 
 
 def _dial(channel: Channel, port: int) -> None:
@@ -190,7 +190,7 @@ def _dial(channel: Channel, port: int) -> None:
 def _join(channel: Channel, peer: socket.socket) -> None:
     with peer:
         peer.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        reader = _beside(channel.send_from, peer.recv)
+        reader = _in_thread(channel.send_from, peer.recv)
         channel.deliver_to(peer.send)
         with suppress(OSError):
             peer.shutdown(socket.SHUT_WR)
@@ -199,7 +199,7 @@ def _join(channel: Channel, peer: socket.socket) -> None:
         reader.join()
 
 
-def _sweep(mark: str) -> None:
+def _kill_marked(mark: str) -> None:
     """Kill every other process whose mark begins so, and wait until they have gone."""
     wanted, deadline = f"\0{_MARK}={mark}".encode(), time.monotonic() + _TERM_SECONDS
     killed: set[Path] = set()
@@ -210,12 +210,12 @@ def _sweep(mark: str) -> None:
                 if marked and int(folder.name) != os.getpid():
                     os.kill(int(folder.name), signal.SIGKILL)
                     killed.add(folder)
-        if not (killed := set(filter(_lives, killed))):
+        if not (killed := set(filter(_is_alive, killed))):
             return
         time.sleep(0.01)
 
 
-def _lives(folder: Path) -> bool:
+def _is_alive(folder: Path) -> bool:
     """A zombie keeps its ports and its locks until the last of its threads has ended."""
     try:
         state = (folder / "stat").read_bytes().rpartition(b") ")[2][:1]
@@ -224,14 +224,14 @@ def _lives(folder: Path) -> bool:
         return False
 
 
-def _beside(work: Callable[..., None], *arguments: object) -> threading.Thread:
+def _in_thread(work: Callable[..., None], *arguments: object) -> threading.Thread:
     thread = threading.Thread(target=work, args=arguments, daemon=True)
     thread.start()
     return thread
 
 
 def main() -> None:
-    _sweep("")  # A gateway that crashed has left its agent, and perhaps an engine.
+    _kill_marked("")  # A gateway that crashed has left its agent, and perhaps an engine.
     Agent().run()
-    _sweep("")
+    _kill_marked("")
     os._exit(0)

@@ -5,16 +5,15 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from claudex.protocol.records import Provider
+from claudex.sandbox.environment import HOME, WORKSPACE
 from claudex.sandbox.host_info import Cli
 
 if TYPE_CHECKING:
     from e2b.template.main import TemplateBuilder
 
 USER = "user"  # E2B makes it in every image. A CLI may refuse full access to root.
-WORKSPACE = "/workspace"
-HOME = "/sandbox"
 ENGINES = "/engine"
-OURS = "/var/claudex"
+DATA = "/var/claudex"
 PROGRAMS = "/opt/claudex/bin"
 PATH = f"/node_modules/.bin:{PROGRAMS}:/usr/local/bin:/usr/bin:/bin"
 
@@ -26,7 +25,7 @@ def describe(manifest: bytes, clis: Mapping[Provider, Cli]) -> "TemplateBuilder"
     from e2b import Template
 
     pinned = (f"{cli.identity.package}@{cli.sign_in.tested_version}" for cli in clis.values())
-    folders = [WORKSPACE, HOME, ENGINES, *(f"{ENGINES}/{provider}" for provider in clis), OURS]
+    folders = [WORKSPACE, HOME, ENGINES, *(f"{ENGINES}/{provider}" for provider in clis), DATA]
     folders += (folder for cli in clis.values() for folder in cli.sign_in.system_folders)
     writable = " ".join(folders)
     packages = [

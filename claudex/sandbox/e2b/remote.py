@@ -20,7 +20,7 @@ from claudex.sandbox.e2b.settings import E2BSettings
 if TYPE_CHECKING:
     from e2b import Sandbox
 
-_AGENT = f"{image.OURS}/agent.zip"
+_AGENT = f"{image.DATA}/agent.zip"
 
 
 class Remote:
@@ -45,8 +45,7 @@ class Remote:
         """Resume the one on record, or make one, and put the agent in it."""
         await service.call(self._settings, self._open)
         write = self._running().files.write
-        upload = partial(write, _AGENT, _agent(), image.USER, use_octet_stream=True)
-        await service.call(self._settings, upload, abandon=True)
+        await self._call(partial(write, _AGENT, _agent(), image.USER, use_octet_stream=True))
 
     async def wake(self) -> None:
         """E2B pauses a machine that has run for as long as the account allows at a stretch."""
@@ -60,19 +59,16 @@ class Remote:
             )
 
     async def follow(
-        self, pid: int | None, attached: Callable[[int], None], heard: Callable[[str], None]
+        self, pid: int | None, attached: Callable[[int], None], on_output: Callable[[str], None]
     ) -> None:
         """Start the agent, or rejoin it. It calls back from a thread, and ends with a Refusal."""
-        work = partial(_follow, self._running(), pid, attached, heard)
-        await service.call(self._settings, work, abandon=True)
+        await self._call(_follow, self._running(), pid, attached, on_output)
 
-    async def tell(self, pid: int, line: bytes) -> None:
-        work = partial(self._running().commands.send_stdin, pid, line)
-        await service.call(self._settings, work, abandon=True)
+    async def send(self, pid: int, line: bytes) -> None:
+        await self._call(self._running().commands.send_stdin, pid, line)
 
     async def renew(self) -> None:
-        work = partial(self._running().set_timeout, self.timeout)
-        await service.call(self._settings, work, abandon=True)
+        await self._call(self._running().set_timeout, self.timeout)
 
     async def pause(self) -> None:
         def pause(sandbox: "Sandbox") -> None:
@@ -81,7 +77,7 @@ class Remote:
             with suppress(SandboxNotFoundException):
                 sandbox.pause()
 
-        await service.call(self._settings, partial(pause, self._running()), abandon=True)
+        await self._call(pause, self._running())
 
     async def kill(self) -> None:
         def kill() -> None:
@@ -94,6 +90,10 @@ class Remote:
 
         if self._record.exists():  # A build that never had one needs no key to be deleted.
             await service.call(self._settings, kill)
+
+    async def _call(self, work: Callable[..., object], *arguments: object) -> None:
+        """A call that a cancellation abandons."""
+        await service.call(self._settings, partial(work, *arguments), abandon=True)
 
     def _running(self) -> "Sandbox":
         assert self._sandbox
@@ -161,11 +161,11 @@ def _follow(
     sandbox: "Sandbox",
     pid: int | None,
     attached: Callable[[int], None],
-    heard: Callable[[str], None],
+    on_output: Callable[[str], None],
 ) -> None:
     from e2b import CommandExitException, NotFoundException
 
-    last_words = deque[str](maxlen=4)
+    stderr = deque[str](maxlen=4)
     with suppress(CommandExitException, NotFoundException):
         # Without timeout=0, E2B ends a command after 60 s.
         if pid is None:
@@ -184,10 +184,10 @@ def _follow(
             command = sandbox.commands.connect(pid, timeout=0, retain_output=False)
         try:
             attached(command.pid)
-            command.wait(on_stdout=heard, on_stderr=last_words.append)
+            command.wait(on_stdout=on_output, on_stderr=stderr.append)
         finally:
             command.disconnect()
-    raise stopped(headline("".join(last_words)[-300:], 300) or "no output")
+    raise stopped(headline("".join(stderr)[-300:], 300) or "no output")
 
 
 def stopped(cause: object) -> Refusal:
@@ -201,11 +201,11 @@ def stopped(cause: object) -> Refusal:
 @cache
 def _agent() -> bytes:
     """A zip that Python can run. It goes with each start, so no image holds an old one."""
-    buffer, source = io.BytesIO(), resources.files(__package__)
+    buffer, source = io.BytesIO(), resources.files("claudex.sandbox")
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("__main__.py", "from claudex.sandbox.e2b.agent import main\nmain()\n")
         for package in ("claudex", "claudex/sandbox", "claudex/sandbox/e2b"):
             archive.writestr(f"{package}/__init__.py", "")
-        for name in ("agent.py", "wire.py"):
-            archive.writestr(f"claudex/sandbox/e2b/{name}", source.joinpath(name).read_bytes())
+        for name in ("environment.py", "e2b/agent.py", "e2b/wire.py"):
+            archive.writestr(f"claudex/sandbox/{name}", source.joinpath(name).read_bytes())
     return buffer.getvalue()

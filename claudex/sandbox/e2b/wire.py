@@ -10,17 +10,14 @@ import struct
 from enum import IntEnum, auto
 from typing import NamedTuple
 
-DOOR = "127.0.0.2"  # Where the gateway's services answer inside. 127.0.0.1 may name a registry.
-PROXY_PORT, RELAY_PORT = 61001, 61002
-
 WINDOW = 256 * 1024  # What a channel may have sent that its reader has not taken.
-PIECE = 64 * 1024  # The most data in a frame, and how much is taken before credit is given.
+MAX_DATA = 64 * 1024  # The most data in a frame, and how much is taken before credit is given.
 
 _FRAME = struct.Struct(">BiI")  # Kind, channel, length.
 _LINE = struct.Struct(">QQ?")  # Its offset, how much its sender has received, and "say it again".
 _MAX_LINE = 256 * 1024
 _MAX_FRAME = 4 * 1024 * 1024
-_MAX_KEPT = 64 * 1024 * 1024
+_MAX_UNACKNOWLEDGED = 64 * 1024 * 1024
 
 
 class Kind(IntEnum):
@@ -29,10 +26,10 @@ class Kind(IntEnum):
     DATA = auto()
     EOF = auto()
     CREDIT = auto()  # So many more bytes may be sent.
-    DEAF = auto()  # Nothing more will be read.
+    READ_CLOSED = auto()  # Nothing more will be read.
     CLOSE = auto()  # The gateway has done with the channel.
     DIAL = auto()  # Join the channel to this port inside.
-    CALLED = auto()  # Something inside has connected to this port of DOOR.
+    ACCEPTED = auto()  # Something inside has connected to this port of GATEWAY_HOST.
     RUN = auto()  # Start a process. The channel is its stdin and stdout, and the next its stderr.
     STARTED = auto()  # With 0, or with the errno that says why not.
     EXITED = auto()
@@ -47,17 +44,17 @@ class Frame(NamedTuple):
     payload: bytes
 
 
-class Ledger:
+class ReliableStream:
     """One end. Each frame that is `put` comes out of the other's `feed` once, and in order.
 
     Both raise ValueError if the other end breaks the rules.
     """
 
     def __init__(self) -> None:
-        self.heard = 0  # How many lines have arrived whole and in their place.
-        self._kept = bytearray()  # What the other end has not acknowledged.
+        self.lines_received = 0  # How many lines have arrived whole and in their place.
+        self._unacknowledged = bytearray()  # What the other end has not acknowledged.
         self._acknowledged = self._sent = 0
-        self._received = self._told = 0
+        self._received = self._reported = 0
         self._asking = self._answering = False
         self._asked_at = -1
         self._text = bytearray()
@@ -66,17 +63,19 @@ class Ledger:
     @property
     def due(self) -> bool:
         """Whether there is a line worth sending."""
-        unsent = self._sent < self._acknowledged + len(self._kept)
-        return unsent or self._asking or self._answering or self._received - self._told >= PIECE
+        unsent = self._sent < self._acknowledged + len(self._unacknowledged)
+        return (
+            unsent or self._asking or self._answering or self._received - self._reported >= MAX_DATA
+        )
 
     @property
-    def swamped(self) -> bool:
+    def overflowing(self) -> bool:
         """No honest end lets this much go unacknowledged, since each channel has a window."""
-        return len(self._kept) > _MAX_KEPT
+        return len(self._unacknowledged) > _MAX_UNACKNOWLEDGED
 
     def put(self, kind: Kind, channel: int = 0, payload: bytes | int = b"") -> None:
         data = b"%d" % payload if isinstance(payload, int) else payload
-        self._kept += _FRAME.pack(kind, channel, len(data)) + data
+        self._unacknowledged += _FRAME.pack(kind, channel, len(data)) + data
 
     def restart(self) -> None:
         """Either end may have missed something: have both repeat what is unacknowledged."""
@@ -84,10 +83,10 @@ class Ledger:
 
     def line(self) -> bytes:
         start = self._sent - self._acknowledged
-        data = self._kept[start : start + _MAX_LINE]
+        data = self._unacknowledged[start : start + _MAX_LINE]
         body = _LINE.pack(self._sent, self._received, self._asking) + data
         self._sent += len(data)
-        self._told, self._asking, self._answering = self._received, False, False
+        self._reported, self._asking, self._answering = self._received, False, False
         # The first newline parts it from whatever is left of a line that was torn.
         return b"\n" + binascii.b2a_base64(_checksum(body) + body)
 
@@ -108,24 +107,24 @@ class Ledger:
             whole = b""
         body = whole[4:]
         if len(body) < _LINE.size or whole[:4] != _checksum(body):
-            return self._ask_again()
+            return self._request_resend()
         offset, acknowledged, again = _LINE.unpack_from(body)
-        if acknowledged > self._acknowledged + len(self._kept):
+        if acknowledged > self._acknowledged + len(self._unacknowledged):
             raise ValueError("it acknowledged what was never sent")
         if acknowledged > self._acknowledged:
-            del self._kept[: acknowledged - self._acknowledged]
+            del self._unacknowledged[: acknowledged - self._acknowledged]
             self._acknowledged, self._sent = acknowledged, max(self._sent, acknowledged)
         if again:
             self._sent, self._answering, self._asked_at = self._acknowledged, True, -1
         if offset > self._received:
-            return self._ask_again()
+            return self._request_resend()
         new = body[_LINE.size + self._received - offset :]
         self._frames += new
         self._received += len(new)
-        self.heard += 1
+        self.lines_received += 1
         return None
 
-    def _ask_again(self) -> None:
+    def _request_resend(self) -> None:
         """Once for each gap, however many lines are already on their way behind it."""
         if self._asked_at != self._received:
             self._asked_at, self._asking = self._received, True

@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     import httpx
 
 CONNECT_SECONDS = 30
-CA_VARIABLES = ("SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "CODEX_CA_CERTIFICATE")
 
 
 def address(url: SplitResult) -> tuple[str, int]:
@@ -28,6 +27,7 @@ def address(url: SplitResult) -> tuple[str, int]:
 @dataclass(frozen=True, slots=True)
 class Route:
     variables: Mapping[str, str]
+    ca_variables: tuple[str, ...] = ()  # Those of them that name extra certificates to trust.
 
     def proxy(self, url: SplitResult) -> str | None:
         from urllib import request
@@ -64,7 +64,7 @@ class Route:
         return stream
 
     def _tls(self) -> ssl.SSLContext:
-        return _context(tuple(filter(None, map(self.variables.get, CA_VARIABLES))))
+        return _context(tuple(filter(None, map(self.variables.get, self.ca_variables))))
 
     def _setting(self, name: str) -> str:
         return self.variables.get(name) or self.variables.get(name.upper(), "")

@@ -93,7 +93,7 @@ async def test_a_command_that_is_cut_short_says_so(sandbox, double, monkeypatch,
         elif loss == "agent":
             double.only.running("agent.zip")[0].kill()
         else:
-            monkeypatch.setattr(link, "PATIENCE_SECONDS", 0.1)
+            monkeypatch.setattr(link, "REATTACH_SECONDS", 0.1)
             double.fail("/connect", 500)
             double.only.cut()
 

@@ -1,11 +1,11 @@
-"""Two ledgers, and a carrier that does its worst between them."""
+"""Two streams, and a carrier that does its worst between them."""
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from claudex.sandbox.e2b.switchboard import Switchboard
-from claudex.sandbox.e2b.wire import PIECE, WINDOW, Frame, Kind, Ledger
+from claudex.sandbox.e2b.multiplexer import Multiplexer
+from claudex.sandbox.e2b.wire import MAX_DATA, WINDOW, Frame, Kind, ReliableStream
 
 MISHAPS = {
     "whole": lambda line: [line],
@@ -22,7 +22,7 @@ STEPS = st.tuples(st.sampled_from([0, 1]), st.binary(max_size=40), st.sampled_fr
 
 @given(st.lists(STEPS, max_size=30))
 def test_every_frame_arrives_once_and_in_order(steps):
-    ends, sent, arrived = [Ledger(), Ledger()], [[], []], [[], []]
+    ends, sent, arrived = [ReliableStream(), ReliableStream()], [[], []], [[], []]
 
     def carry(side, mishap="whole"):
         for text in MISHAPS[mishap](ends[side].line()):
@@ -41,7 +41,7 @@ def test_every_frame_arrives_once_and_in_order(steps):
 
 
 def test_a_gap_is_asked_for_once_without_a_restart():
-    agent, gateway, lines = Ledger(), Ledger(), []
+    agent, gateway, lines = ReliableStream(), ReliableStream(), []
     for payload in (b"one", b"two", b"three"):
         agent.put(Kind.DATA, 1, payload)
         lines.append(agent.line())
@@ -52,17 +52,17 @@ def test_a_gap_is_asked_for_once_without_a_restart():
 
 
 def test_an_acknowledgement_of_what_was_never_sent_is_refused():
-    sender, receiver = Ledger(), Ledger()
+    sender, receiver = ReliableStream(), ReliableStream()
     sender.put(Kind.EOF, 1)
     receiver.feed(sender.line())
     with pytest.raises(ValueError, match="never sent"):
-        Ledger().feed(receiver.line())
+        ReliableStream().feed(receiver.line())
 
 
 def test_a_channel_holds_no_more_than_its_window():
-    board = Switchboard(lambda *frame: None)
-    board.dial(80)
-    for _ in range(WINDOW // PIECE):
-        board.hear(Frame(Kind.DATA, 1, bytes(PIECE)))
+    mux = Multiplexer(lambda *frame: None)
+    mux.dial(80)
+    for _ in range(WINDOW // MAX_DATA):
+        mux.receive(Frame(Kind.DATA, 1, bytes(MAX_DATA)))
     with pytest.raises(ValueError, match="more than it was allowed"):
-        board.hear(Frame(Kind.DATA, 1, b"."))
+        mux.receive(Frame(Kind.DATA, 1, b"."))

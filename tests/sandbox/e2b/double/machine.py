@@ -37,7 +37,7 @@ def bwrap(root):
     argv += ["--die-with-parent", "--new-session", "--bind", root, "/"]
     argv += ["--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp"]
     shown = [*map(Path, ("/usr", "/bin", "/lib", "/lib64", "/etc/alternatives"))]
-    shown += [*installed.python(Path.home()), TOOLS["node"]]
+    shown += [*installed.runtimes(None, Path.home())[0], TOOLS["node"]]
     for program in (TOOLS["npm"], *PROGRAMS.values()):
         shown += installed.package(Path(program).resolve())
     for path in shown:

@@ -18,9 +18,9 @@ from claudex.protocol.failures import Refusal
 from claudex.protocol.machine import Spawn
 from claudex.protocol.records import Failure
 from claudex.sandbox import Process
-from claudex.sandbox.e2b.wire import PIECE, WINDOW, Frame, Kind
+from claudex.sandbox.e2b.wire import MAX_DATA, WINDOW, Frame, Kind
 
-Post = Callable[[Kind, int, bytes | int], None]
+Send = Callable[[Kind, int, bytes | int], None]
 
 _BACKLOG = 64
 _ENDING_SECONDS = 10
@@ -28,48 +28,47 @@ _UNKNOWN_STATUS = 255
 
 
 class Channel(trio.abc.HalfCloseableStream):
-    def __init__(self, number: int, post: Post, channels: dict[int, "Channel"]) -> None:
+    def __init__(self, number: int, send: Send, channels: dict[int, "Channel"]) -> None:
         self.ended = False  # The other end has sent all that it will.
-        self._number, self._post, self._channels = number, post, channels
+        self._number, self._send, self._channels = number, send, channels
         self._inbox = bytearray()
         self._credit, self._taken = WINDOW, 0
-        self._deaf = self._finished = self._closed = self._broken = False
+        self._peer_closed = self._finished = self._closed = self._broken = False
         self._waiting = ParkingLot()
         channels[number] = self
 
-    def hear(self, kind: Kind, payload: bytes) -> None:
-        match kind:
-            case Kind.DATA:
-                self._inbox += payload
-                if len(self._inbox) > WINDOW:
-                    raise ValueError("it sent more than it was allowed")
-            case Kind.EOF:
-                self.ended = True
-            case Kind.CREDIT:
-                self._credit += max(int(payload), 0)
-            case Kind.DEAF:
-                self._deaf = True
+    def receive(self, kind: Kind, payload: bytes) -> None:
+        if kind is Kind.DATA:
+            self._inbox += payload
+            if len(self._inbox) > WINDOW:
+                raise ValueError("it sent more than it was allowed")
+        elif kind is Kind.EOF:
+            self.ended = True
+        elif kind is Kind.CREDIT:
+            self._credit += max(int(payload), 0)
+        elif kind is Kind.READ_CLOSED:
+            self._peer_closed = True
         self._waiting.unpark_all()
 
-    def cut(self) -> None:
-        self._deaf = self._broken = True
+    def abort(self) -> None:
+        self._peer_closed = self._broken = True
         self._waiting.unpark_all()
 
     async def send_all(self, data: bytes | bytearray | memoryview) -> None:
         rest = memoryview(data)
         while rest:
             await self.wait_send_all_might_not_block()
-            size = min(len(rest), self._credit, PIECE)
-            self._post(Kind.DATA, self._number, bytes(rest[:size]))
+            size = min(len(rest), self._credit, MAX_DATA)
+            self._send(Kind.DATA, self._number, bytes(rest[:size]))
             self._credit, rest = self._credit - size, rest[size:]
 
     async def wait_send_all_might_not_block(self) -> None:
         await checkpoint()
-        while not (self._credit or self._deaf or self._finished):
+        while not (self._credit or self._peer_closed or self._finished):
             await self._waiting.park()
         if self._finished:
             raise trio.ClosedResourceError
-        if self._deaf:
+        if self._peer_closed:
             raise trio.BrokenResourceError
 
     async def send_eof(self) -> None:
@@ -87,8 +86,8 @@ class Channel(trio.abc.HalfCloseableStream):
         data = bytes(self._inbox[:max_bytes])
         del self._inbox[:max_bytes]
         self._taken += len(data)
-        if self._taken >= PIECE:
-            self._post(Kind.CREDIT, self._number, self._taken)
+        if self._taken >= MAX_DATA:
+            self._send(Kind.CREDIT, self._number, self._taken)
             self._taken = 0
         return data
 
@@ -99,14 +98,14 @@ class Channel(trio.abc.HalfCloseableStream):
     def finish(self) -> None:
         if not self._finished:
             self._finished = True
-            self._post(Kind.EOF, self._number, b"")
+            self._send(Kind.EOF, self._number, b"")
             self._waiting.unpark_all()
 
     def close(self) -> None:
         if not self._closed:
             self._closed = self._finished = True
             del self._channels[self._number]
-            self._post(Kind.CLOSE, self._number, b"")
+            self._send(Kind.CLOSE, self._number, b"")
             self._waiting.unpark_all()
 
 
@@ -126,72 +125,71 @@ class _Stdin(trio.abc.SendStream):
         await self.channel.send_eof()
 
 
-class _Job:
+class _RemoteProcess:
     def __init__(self, main: Channel, errors: Channel) -> None:
         self.main, self.errors = main, errors
-        self.news: dict[Kind, int] = {}  # Of the kinds STARTED, EXITED and ENDED.
+        self.reports: dict[Kind, int] = {}  # Of the kinds STARTED, EXITED and ENDED.
         self.cut_short = False
         self._waiting = ParkingLot()
 
-    def hear(self, kind: Kind, value: int) -> None:
-        self.news.setdefault(kind, value)
+    def receive(self, kind: Kind, value: int) -> None:
+        self.reports.setdefault(kind, value)
         self._waiting.unpark_all()
 
-    def cut(self) -> None:
+    def abort(self) -> None:
         """It ends as if killed, so that its readers finish. Its owner is told on leaving."""
-        self.cut_short = not (Kind.EXITED in self.news and self.main.ended)
+        self.cut_short = not (Kind.EXITED in self.reports and self.main.ended)
         for channel in (self.main, self.errors):
-            channel.hear(Kind.EOF, b"")
+            channel.receive(Kind.EOF, b"")
         for kind in (Kind.STARTED, Kind.EXITED, Kind.ENDED):
-            self.hear(kind, 0 if kind is Kind.STARTED else _UNKNOWN_STATUS)
+            self.receive(kind, 0 if kind is Kind.STARTED else _UNKNOWN_STATUS)
 
     async def until(self, kind: Kind) -> int:
         await checkpoint()
-        while kind not in self.news:
+        while kind not in self.reports:
             await self._waiting.park()
-        return self.news[kind]
+        return self.reports[kind]
 
 
-class Switchboard:
-    def __init__(self, post: Post) -> None:
+class Multiplexer:
+    def __init__(self, send: Send) -> None:
         self.problem: Failure | None = None  # Why the link has ended, once it has.
-        self._post = post
+        self._send = send
         self._numbers = count(1, 2)
         self._channels: dict[int, Channel] = {}
-        self._jobs: dict[int, _Job] = {}
-        self._doors: dict[int, trio.MemorySendChannel[Channel]] = {}
+        self._jobs: dict[int, _RemoteProcess] = {}
+        self._listeners: dict[int, trio.MemorySendChannel[Channel]] = {}
 
-    def hear(self, frame: Frame) -> None:
+    def receive(self, frame: Frame) -> None:
         """Raises ValueError for one that no honest agent would send."""
         kind, number, payload = frame
-        match kind:
-            case Kind.CALLED:
-                if number >= 0 or number in self._channels:
-                    raise ValueError("it opened a channel that is not its own")
-                caller = self._open(number)
-                try:
-                    self._doors[int(payload)].send_nowait(caller)
-                except (KeyError, trio.WouldBlock):
-                    caller.close()
-            case Kind.STARTED | Kind.EXITED | Kind.ENDED if job := self._jobs.get(number):
-                job.hear(kind, int(payload or b"0"))
-            case _ if channel := self._channels.get(number):
-                channel.hear(kind, payload)
+        if kind is Kind.ACCEPTED:
+            if number >= 0 or number in self._channels:
+                raise ValueError("it opened a channel that is not its own")
+            client = self._open(number)
+            try:
+                self._listeners[int(payload)].send_nowait(client)
+            except (KeyError, trio.WouldBlock):
+                client.close()
+        elif kind in (Kind.STARTED, Kind.EXITED, Kind.ENDED) and number in self._jobs:
+            self._jobs[number].receive(kind, int(payload or b"0"))
+        elif channel := self._channels.get(number):
+            channel.receive(kind, payload)
 
-    def cut(self, problem: Failure) -> None:
+    def abort(self, problem: Failure) -> None:
         self.problem = problem
         for job in self._jobs.values():
-            job.cut()
+            job.abort()
         for channel in self._channels.values():
-            channel.cut()
+            channel.abort()
 
     @asynccontextmanager
     async def start(self, spawn: Spawn) -> AsyncIterator[Process]:
         """A `Launcher`. If the link ends before the process, leaving raises a Refusal."""
         self.check()
         number = next(self._numbers)
-        job = self._jobs[number] = _Job(self._open(number), self._open(number + 1))
-        self._post(Kind.RUN, number, json.dumps([spawn.argv, spawn.cwd, dict(spawn.env)]).encode())
+        job = self._jobs[number] = _RemoteProcess(self._open(number), self._open(number + 1))
+        self._send(Kind.RUN, number, json.dumps([spawn.argv, spawn.cwd, dict(spawn.env)]).encode())
         try:
             if code := await job.until(Kind.STARTED):
                 raise OSError(code, os.strerror(code), spawn.argv[0])
@@ -200,8 +198,8 @@ class Switchboard:
                 self.check()
         finally:
             job.main.finish()
-            self._post(Kind.END, number, b"")
-            if Kind.EXITED not in job.news:
+            self._send(Kind.END, number, b"")
+            if Kind.EXITED not in job.reports:
                 with trio.move_on_after(_ENDING_SECONDS, shield=True):
                     await job.until(Kind.ENDED)
             del self._jobs[number]
@@ -213,25 +211,25 @@ class Switchboard:
         if self.problem:
             raise ConnectionResetError(self.problem.message)
         channel = self._open(number := next(self._numbers))
-        self._post(Kind.DIAL, number, port)
+        self._send(Kind.DIAL, number, port)
         return channel
 
     @contextmanager
-    def door(self, port: int) -> Iterator[Accept]:
-        """Those who connect to this port of DOOR inside. Without a door they are hung up on."""
-        ours, callers = trio.open_memory_channel[Channel](_BACKLOG)
-        self._doors[port] = ours
+    def listen(self, port: int) -> Iterator[Accept]:
+        """Accept connections to this port inside. While nothing listens, they are closed."""
+        sender, backlog = trio.open_memory_channel[Channel](_BACKLOG)
+        self._listeners[port] = sender
         try:
-            yield callers.receive
+            yield backlog.receive
         finally:
-            if self._doors.get(port) is ours:
-                del self._doors[port]
-            for _ in range(callers.statistics().current_buffer_used):
-                callers.receive_nowait().close()
+            if self._listeners.get(port) is sender:
+                del self._listeners[port]
+            for _ in range(backlog.statistics().current_buffer_used):
+                backlog.receive_nowait().close()
 
     def check(self) -> None:
         if self.problem:
             raise Refusal.from_failure(self.problem)
 
     def _open(self, number: int) -> Channel:
-        return Channel(number, self._post, self._channels)
+        return Channel(number, self._send, self._channels)
