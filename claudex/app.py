@@ -57,12 +57,8 @@ class Address:
 
 
 def all_routes(builds: Builds, speech: SpeechActor) -> list[Route]:
-    return [
-        *chat_routes.ROUTES,
-        *transfer_routes.ROUTES,
-        *build_routes.routes(builds),
-        *speech_routes.routes(speech),
-    ]
+    rest = [*transfer_routes.ROUTES, *build_routes.routes(builds), *speech_routes.routes(speech)]
+    return [*chat_routes.ROUTES, *rest]
 
 
 def host_info_of(settings: Settings, packages: Path) -> HostInfo:

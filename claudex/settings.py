@@ -28,11 +28,8 @@ DEFAULT_PORT = 4317
 NAMES_OF_SETTINGS = (
     "GATEWAY_MODE",
     *(e.identity.setting(suffix) for suffix in ("PATH", "MODEL") for e in installed().values()),
-    "CLAUDEX_TOKEN",
-    "CLAUDEX_DATA_DIR",
-    "CLAUDEX_IDLE_SECONDS",
-    "CLAUDEX_SILENCE_SECONDS",
-    "CLAUDEX_SPARE",
+    *("CLAUDEX_TOKEN", "CLAUDEX_DATA_DIR", "CLAUDEX_SPARE"),
+    *("CLAUDEX_IDLE_SECONDS", "CLAUDEX_SILENCE_SECONDS"),
     *e2b.NAMES,
     *prompts.NAMES,
     *images.NAMES,

@@ -13,11 +13,11 @@ from claudex.protocol.failures import Refusal
 from claudex.protocol.parts import Notice
 from claudex.protocol.turn_request import require_decided
 from claudex.protocol.turns import Changes, Turn
-from claudex.store import chats, turns
+from claudex.store import rows, turns
 
 
 async def diff(services: Services, chat_id: str, turn_id: str) -> dict[str, object]:
-    turn = await services.history.ask(turns.ReadTurn(chat_id, turn_id))
+    turn = await services.history.ask(rows.get_turn, chat_id, turn_id)
     if not turn.project or not turn.changes:
         return {"diff": "", "truncated": False}
     return await services.snapshots.diff(turn.project, _with_snapshots(turn.changes))
@@ -30,10 +30,10 @@ async def working_diff(services: Services, path: str) -> dict[str, object]:
 
 async def undo(services: Services, chat_id: str, turn_id: str) -> None:
     """The chat must be held by `Chats.exclusive`."""
-    turn = await services.history.ask(turns.ReadTurn(chat_id, turn_id))
+    turn = await services.history.ask(rows.get_turn, chat_id, turn_id)
     if not turn.project or not turn.changes or turn.changes.undone:
         raise Refusal("conflict", "This turn has no changes left to undo.")
-    require_decided(await services.history.ask(chats.ReadChat(chat_id)))
+    require_decided(await services.history.ask(rows.get_chat, chat_id))
     if await services.activity.writers(turn.project):
         raise Refusal("busy", "Another chat is working in this folder. Wait for it, or stop it.")
     found = await inspect(services, turn.project)
@@ -56,7 +56,7 @@ async def undo(services: Services, chat_id: str, turn_id: str) -> None:
         ):
             where = Notice.of("undo", "The files that it removed are kept in {folder}", folder=kept)
             note = replace(note, parts=(*note.parts, where))
-        await services.history.ask(turns.RecordUndo(chat_id, turn_id, note))
+        await services.history.ask(turns.record_undo, chat_id, turn_id, note)
 
 
 def _with_snapshots(changes: Changes) -> Changes:

@@ -4,6 +4,7 @@ import logging
 import math
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, assert_never
 
@@ -38,25 +39,19 @@ class Submit(NamedTuple):
 Inbox = Submit | m.Stop | m.Decision | m.StopCommand | m.Describe | ProcessEvent | Retire
 
 
+@dataclass(eq=False)
 class EngineActor:
-    def __init__(
-        self,
-        engine: Identity,
-        machine: m.Machine,
-        launcher: Launcher,
-        idle_seconds: float,
-        on_idle: Callable[["EngineActor"], None],
-        pacer: ReadPacer,
-    ) -> None:
+    _engine: Identity
+    _machine: m.Machine
+    _launcher: Launcher
+    _idle_seconds: float
+    _on_idle: Callable[["EngineActor"], None]
+    _pacer: ReadPacer
+
+    def __post_init__(self) -> None:
         self.mailbox = Mailbox[Inbox](1024)
         self.retired = trio.Event()
-        self._engine = engine
-        self._machine = machine
-        self._launcher = launcher
-        self._idle_seconds = idle_seconds
         self._idle_since = math.inf
-        self._on_idle = on_idle
-        self._pacer = pacer
         self._chats: dict[str, Mailbox[Any]] = {}  # Where each running turn's reports go.
         self._owner: Mailbox[Any] | None = None  # The chat that hears of background commands.
         self._in_background = False

@@ -3,6 +3,7 @@
 import math
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
 from typing import Any
 
 import trio
@@ -27,22 +28,17 @@ MAX_IDLE = 6
 _Key = tuple[Provider, object]  # With the chat that owns it, or None if it serves them all.
 
 
+@dataclass(eq=False)
 class EnginePool:
-    def __init__(
-        self,
-        nursery: trio.Nursery,
-        engines: Engines,
-        equip: Callable[[Engine], tuple[m.Machine, Launcher]],
-        idle_seconds: float,
-        spares: Spares | None = None,
-    ) -> None:
-        self._nursery = nursery
-        self._engines = engines
-        self._equip = equip
-        self._idle_seconds = idle_seconds
+    _nursery: trio.Nursery
+    _engines: Engines
+    _equip: Callable[[Engine], tuple[m.Machine, Launcher]]
+    _idle_seconds: float
+    _spares: Spares | None = None
+
+    def __post_init__(self) -> None:
         self._actors: dict[_Key, EngineActor] = {}
         self._idle: list[EngineActor] = []  # The longest idle first.
-        self._spares = spares
         self._pacer = ReadPacer()
 
     def submit(self, job: m.Job, chat: Mailbox[Any]) -> None:

@@ -13,9 +13,9 @@ from claudex.projects import project
 from claudex.protocol import commands as c
 from claudex.protocol.machine import Place
 from claudex.store import facts
-from claudex.store.chats import ReadChats
-from claudex.store.handoffs import RewriteSummary
-from claudex.store.search import SearchChats
+from claudex.store.chats import read_chats
+from claudex.store.handoffs import rewrite_summary
+from claudex.store.search import search_chats
 
 
 class Gateway:
@@ -41,19 +41,18 @@ class Gateway:
             case c.Unwatch(chat_id):
                 await services.edge.mailbox.send(Detach(chat_id), None, listener)
             case c.ListChats(before, limit, archived):
-                chats = await history.browse(ReadChats(before, limit, archived))
+                chats = await history.browse(read_chats, before, limit, archived)
                 busy = await services.activity.busy_chats()
                 return {"chats": [busy.get(chat.chat_id, Activity()).shown(chat) for chat in chats]}
             case c.Search(query):
-                return {"hits": await history.browse(SearchChats(query))}
+                return {"hits": await history.browse(search_chats, query)}
             case c.ListEngines():
                 return {"engines": [engine.public() for engine in services.engines.values()]}
             case c.GetEngine(provider, path):
                 workspace = await projects.workspace(services, Place(path, "ask")) if path else None
                 return await services.pool.describe(provider, workspace)
             case c.GetAllowances():
-                asked = {key: facts.ReadFact(facts.allowances(key)) for key in services.engines}
-                return {key: await history.ask(request) or [] for key, request in asked.items()}
+                return await history.ask(facts.read_allowances, list(services.engines))
             case c.GetDiff(chat_id, turn_id):
                 return await changes.diff(services, chat_id, turn_id)
             case c.GetWorkingDiff(path):
@@ -70,7 +69,7 @@ class Gateway:
                     return await handoff_packer.summarise_now(services, command)
             case c.EditSummary(chat_id, summary_id, text):
                 async with self.chats.exclusive(chat_id):
-                    return await history.ask(RewriteSummary(chat_id, summary_id, text))
+                    return await history.ask(rewrite_summary, chat_id, summary_id, text)
             case c.GetProject(path):
                 return await projects.describe(services, path)
             case c.Trust():

@@ -15,8 +15,8 @@ from claudex.protocol.machine import Job, Place
 from claudex.protocol.parts import Notice
 from claudex.protocol.records import Provider
 from claudex.protocol.turns import PLAIN, Usage
-from claudex.store import chats, handoffs, turns
-from claudex.store.attachments import ReadBlobs
+from claudex.store import handoffs, rows
+from claudex.store.attachments import read_blobs
 
 Notify = Callable[[Notice], Awaitable[None]]
 
@@ -26,8 +26,8 @@ async def plan_turn(
 ) -> tuple[Plan, str | None]:
     """The plan, and the turn whose anchor it starts from."""
     profile, can_fork = place.path if place else PLAIN, services.engines[provider].abilities.fork
-    request = handoffs.PlanTurn(chat_id, parent_id, provider, profile, can_fork)
-    return await services.history.ask(request)
+    ask = services.history.ask
+    return await ask(handoffs.plan_turn, chat_id, parent_id, provider, profile, can_fork)
 
 
 async def packed(services: Services, job: Job, notify: Notify) -> Job:
@@ -64,7 +64,7 @@ async def with_blobs(services: Services, job: Job, notify: Notify | None = None)
                     name=file.name,
                 )
             )
-    return replace(job, blobs=await services.history.ask(ReadBlobs(files, job.provider)))
+    return replace(job, blobs=await services.history.ask(read_blobs, files, job.provider))
 
 
 async def preview(services: Services, asked: c.PreviewHandoff) -> dict[str, object]:
@@ -85,9 +85,9 @@ async def preview(services: Services, asked: c.PreviewHandoff) -> dict[str, obje
 
 async def told(services: Services, asked: c.GetHandoff) -> dict[str, object]:
     history = services.history
-    exchanges = await history.ask(handoffs.ReadCarried(asked.turn_id))
-    turn = await history.ask(turns.ReadTurn(asked.chat_id, asked.turn_id))
-    summaries = await history.browse(handoffs.ReadSummaries(asked.chat_id))
+    exchanges = await history.ask(handoffs.read_carried, asked.turn_id)
+    turn = await history.ask(rows.get_turn, asked.chat_id, asked.turn_id)
+    summaries = await history.browse(handoffs.read_summaries, asked.chat_id)
     used = (s for s in summaries if turn.handoff and s.summary_id == turn.handoff.summary_id)
     return {"handoff": turn.handoff, "exchanges": exchanges, "summary": next(used, None)}
 
@@ -103,15 +103,15 @@ async def summarise_now(services: Services, asked: c.Summarise) -> Summary:
 
 
 async def _next_job(services: Services, asked: c.PreviewHandoff | c.Summarise) -> Job:
-    chat = await services.history.ask(chats.ReadChat(asked.chat_id))
+    chat = await services.history.ask(rows.get_chat, asked.chat_id)
     plan, _ = await plan_turn(services, chat.chat_id, chat.head, asked.provider, Place.of(chat))
     model = asked.model or services.models.get(asked.provider)
     return Job(chat.chat_id, "", services.engines[asked.provider].identity, "", plan, model)
 
 
 async def _fit(services: Services, job: Job) -> tuple[Fit, int]:
-    limit = await services.history.ask(handoffs.ReadBudget(job.provider, job.model))
-    summaries = await services.history.ask(handoffs.ReadSummaries(job.chat_id))
+    limit = await services.history.ask(handoffs.read_budget, job.provider, job.model)
+    summaries = await services.history.ask(handoffs.read_summaries, job.chat_id)
     return budget.fit(job.plan.exchanges, limit, summaries), limit
 
 
@@ -157,5 +157,5 @@ async def _summarise(services: Services, job: Job, fitted: Fit, limit: int) -> S
         text, usage = answer.text, usage.then(answer.usage or Usage())
     first, last = exchanges[0].turn_id, exchanges[-1].turn_id
     summary = Summary(uuid.uuid4().hex, first, last, text or "", fitted.cut, job.provider, usage)
-    await services.history.ask(handoffs.PutSummary(job.chat_id, summary))
+    await services.history.ask(handoffs.put_summary, job.chat_id, summary)
     return summary

@@ -12,6 +12,7 @@ from claudex.protocol.framing import LineBuffer
 from claudex.protocol.machine import Exited, Output, Spawn
 from claudex.protocol.records import Message
 from claudex.sandbox import Launcher, Process
+from claudex.sandbox.commands import keep_tail
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +40,7 @@ class Pipes:
         self._pacer = pacer or ReadPacer()
         self._scope = trio.CancelScope()
         self._to_stdin, self._for_stdin = trio.open_memory_channel[bytes](1024)
-        self._stderr = b""
+        self._stderr = bytearray()
 
     def write(self, data: bytes) -> bool:
         """False if the process has stopped reading."""
@@ -85,7 +86,7 @@ class Pipes:
             writing.start_soon(self._write, process.stdin)
             async with trio.open_nursery() as reading:
                 reading.start_soon(self._read, process.stdout, reading.cancel_scope)
-                reading.start_soon(self._read_errors, process.stderr)
+                reading.start_soon(keep_tail, process.stderr, self._stderr, _STDERR_KEPT)
                 code = await process.wait()
                 reading.cancel_scope.relative_deadline = _DRAIN_SECONDS
             writing.cancel_scope.cancel()
@@ -112,10 +113,6 @@ class Pipes:
                 await self._pacer.pace(self)
         await self._report(Output(buffer.close()))
         reading.relative_deadline = _DRAIN_SECONDS
-
-    async def _read_errors(self, stderr: trio.abc.ReceiveStream) -> None:
-        async for data in stderr:
-            self._stderr = (self._stderr + data)[-_STDERR_KEPT:]
 
     async def _report(self, news: Output | Exited) -> None:
         await self._mailbox.send(ProcessEvent(self.serial, news))

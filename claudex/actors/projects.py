@@ -44,7 +44,7 @@ async def trust(services: Services, command: c.Trust) -> dict[str, object]:
     if command.trusted and command.fingerprint != found.fingerprint:
         raise Refusal("conflict", "The folder's configuration has just changed. Look at it again.")
     fingerprint = found.fingerprint if command.trusted else None
-    await services.history.ask(facts.PutFact(facts.trust(found.path), fingerprint))
+    await services.history.ask(facts.put_fact, facts.trust(found.path), fingerprint)
     return await describe(services, found.path)
 
 
@@ -63,7 +63,7 @@ async def upload(services: Services, name: str, data: bytes) -> Attachment:
     examined = await trio.to_thread.run_sync(
         files.examine, name, data, services.engines.without_pdf()
     )
-    await services.history.ask(stored.PutUpload(examined))
+    await services.history.ask(stored.put_upload, examined)
     return examined.attachment
 
 
@@ -72,7 +72,7 @@ async def uploaded(
 ) -> list[Attachment]:
     """Raises if one of the engines cannot take one of them."""
     records = (
-        await services.history.ask(stored.ReadRecords(attachment_ids)) if attachment_ids else []
+        await services.history.ask(stored.read_records, attachment_ids) if attachment_ids else []
     )
     for provider in providers:
         for record in records:
@@ -107,4 +107,4 @@ async def inspect(services: Services, path: str) -> project.Project:
 async def _with_trust(services: Services, path: str) -> tuple[project.Project, str | None]:
     """The project, and its fingerprint when it was trusted."""
     found = await inspect(services, path)
-    return found, await services.history.ask(facts.ReadFact(facts.trust(found.path)))
+    return found, await services.history.ask(facts.read_fact, facts.trust(found.path))

@@ -29,7 +29,7 @@ from claudex.builds.resources import BuildResources
 from claudex.builds.run import BuildRun
 from claudex.builds.services import BuildServices
 from claudex.builds.state import BuildState
-from claudex.builds.store import RemoveBuild
+from claudex.builds.store import remove_build
 from claudex.protocol.failures import Refusal
 from claudex.protocol.records import Failure, Message
 
@@ -96,7 +96,7 @@ class BuildActor:
         try:
             # In this order a refusal loses nothing, since the checkpoints can fill a new sandbox.
             await self._resources.sandbox.destroy()
-            await services.history.ask(RemoveBuild(build))
+            await services.history.ask(remove_build, build)
             await trio.to_thread.run_sync(shutil.rmtree, self._resources.folder, True)
             await services.edge.announce("build.deleted", buildId=build.build_id)
             self._deleting.give({})
@@ -104,7 +104,7 @@ class BuildActor:
             self._deleting.give(refusal)
 
     async def _serve(self) -> None:
-        state, engines = self._state, self._services.core.engines
+        state, engines = self._state, self._services.core.engines.sandboxed()
         async for message, reply, _ in self.mailbox:
             if isinstance(message, Update):
                 await state.apply(message)

@@ -12,7 +12,7 @@ from pathlib import Path
 import trio
 
 from claudex.builds import templates
-from claudex.protocol.failures import Refusal
+from claudex.protocol.failures import Refusal, os_errors
 from claudex.sandbox import Sandbox, commands
 
 _SECONDS = 900
@@ -44,7 +44,10 @@ async def ensure(
         return
     scratch = home / "installing"
     remove_scratch = partial(trio.to_thread.run_sync, shutil.rmtree, scratch, True)
-    try:
+    with os_errors(
+        "storage",
+        "The page's packages could not be saved: {cause}. Free some space, then continue.",
+    ):
         async with _install_lock(home):
             if await target.exists():
                 return
@@ -59,12 +62,6 @@ async def ensure(
                 with trio.CancelScope(shield=True):
                     await sandbox.destroy()
                     await remove_scratch()
-    except OSError as error:
-        raise Refusal(
-            "storage",
-            "The page's packages could not be saved: {cause}. Free some space, then continue.",
-            cause=error.strerror,
-        ) from error
 
 
 async def install_extras(sandbox: Sandbox) -> None:

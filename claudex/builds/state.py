@@ -10,7 +10,7 @@ from claudex.builds import messages as m
 from claudex.builds.decisions import reconciler
 from claudex.builds.preview.live import Preview
 from claudex.builds.records import Build
-from claudex.builds.store import PutBuild
+from claudex.builds.store import put_build
 from claudex.protocol.failures import Refusal
 
 
@@ -26,7 +26,7 @@ class BuildState:
         """Raises a Refusal, and changes nothing, if it cannot be stored."""
         if build != self.build:
             build = replace(build, revision=self.build.revision + 1, updated_at=time.time())
-            await self._services.history.ask(PutBuild(build))
+            await self._services.history.ask(put_build, build)
             self.build, self.unpublished = build, True
 
     async def commit_or_pause(self, build: Build) -> None:

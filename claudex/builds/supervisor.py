@@ -13,7 +13,7 @@ from claudex.builds.pictures import generation
 from claudex.builds.pictures.records import Album
 from claudex.builds.records import Build, SandboxKind
 from claudex.builds.services import BuildServices
-from claudex.builds.store import PutBuild, ReadBuild, ReadBuilds
+from claudex.builds.store import put_build, read_build, read_builds
 from claudex.protocol.failures import Refusal
 from claudex.protocol.records import Failure, Words
 from claudex.protocol.text import headline
@@ -28,7 +28,7 @@ class Builds:
 
     async def recover(self) -> None:
         """Wake the builds that the last shutdown cut short, to save their work and pause."""
-        for build in await self._services.core.history.ask(ReadBuilds(unfinished=True)):
+        for build in await self._services.core.history.ask(read_builds, True):
             self._wake(build)
 
     async def create(self, command: c.CreateBuild) -> dict[str, str]:
@@ -53,13 +53,13 @@ class Builds:
             core.simulated,
             album=Album(command.picture_source),
         )
-        await core.history.ask(PutBuild(build))
+        await core.history.ask(put_build, build)
         self._wake(build)
         return {"buildId": build.build_id}
 
     async def listing(self) -> dict[str, object]:
         services = self._services
-        builds = await services.core.history.browse(ReadBuilds())
+        builds = await services.core.history.browse(read_builds)
         problems = {k: await kinds.problem(k, services.host_info) for k in get_args(SandboxKind)}
         return {
             "builds": [build.summary() for build in builds],
@@ -73,7 +73,7 @@ class Builds:
         while not (actor := self._actors.get(build_id)) or actor.mailbox.closed:
             if actor:  # It holds the port and the sandbox until it has gone.
                 await actor.retired.wait()
-            self._wake(await self._services.core.history.ask(ReadBuild(build_id)))
+            self._wake(await self._services.core.history.ask(read_build, build_id))
         return await actor.mailbox.ask(command, urgent=isinstance(command, c.StopBuild))
 
     def _wake(self, build: Build) -> None:

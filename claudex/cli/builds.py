@@ -9,7 +9,7 @@ import trio
 from claudex.app import host_info_of
 from claudex.builds import templates
 from claudex.cli.common import ENGINE, command, say
-from claudex.protocol.failures import Refusal
+from claudex.protocol.failures import Refusal, os_errors
 from claudex.protocol.records import Provider
 from claudex.sandbox import kinds
 from claudex.sandbox.e2b import service
@@ -30,7 +30,7 @@ async def login(settings: Settings, engine: Provider, options: tuple[str, ...]) 
     host_info = host_info_of(settings, settings.data_dir / "node_modules")
     program, cli = host_info.program(engine), host_info.cli(engine)
     kept = host_info.login_folder(cli)
-    try:
+    with os_errors("conflict", "Signing in failed: {cause}."):
         for path in (settings.data_dir, host_info.logins, kept):
             await trio.Path(path).mkdir(0o700, parents=True, exist_ok=True)
         # A fresh home, because builds can write to `kept` and this CLI is in no sandbox.
@@ -48,8 +48,6 @@ async def login(settings: Settings, engine: Provider, options: tuple[str, ...]) 
                 return done.returncode
             for file in made:
                 await file.replace(kept / file.name)
-    except OSError as error:
-        raise Refusal("conflict", "Signing in failed: {cause}.", cause=error) from error
     say(f"Code in a build can read a subscription's login. To sign out, delete {kept}.")
     return 0
 

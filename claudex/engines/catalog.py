@@ -34,6 +34,9 @@ class Engines(dict[Provider, Engine]):
     def default(self) -> Provider:
         return next(iter(self))
 
+    def sandboxed(self) -> "Engines":
+        return Engines(engine for engine in self.values() if engine.sign_in)
+
     def after(self, provider: Provider) -> Provider:
         """The engine that takes over from this one, or is compared with it."""
         order = list(self)
@@ -44,7 +47,6 @@ class Engines(dict[Provider, Engine]):
         return self[provider].name if provider in self else provider
 
     def clis(self, programs: Mapping[Provider, str]) -> dict[Provider, Cli]:
-        """Those that can run in a sandbox."""
         return {
             key: Cli(engine.identity, programs.get(key, key), engine.home_variable, engine.sign_in)
             for key, engine in self.items()

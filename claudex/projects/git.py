@@ -16,7 +16,7 @@ from subprocess import CompletedProcess
 import trio
 
 from claudex.projects.ignores import inherited
-from claudex.protocol.failures import Refusal, storage_errors
+from claudex.protocol.failures import Refusal, os_errors, storage_errors
 
 # A snapshot holds each file's bytes as they are, whatever .gitattributes says.
 _ATTRIBUTES = "* -text -eol -filter -ident -working-tree-encoding"
@@ -36,6 +36,9 @@ class Git:
             "GIT_WORK_TREE": project,
             "GIT_INDEX_FILE": str(index),
         }
+
+    def read_objects_from(self, folder: str) -> None:
+        self.environment["GIT_ALTERNATE_OBJECT_DIRECTORIES"] = folder
 
     async def attempt(self, *args: str, stdin: bytes = b"") -> CompletedProcess[bytes]:
         return await _run([*self._flags, *args], self.project, self.environment, stdin)
@@ -80,10 +83,8 @@ async def create(directory: Path, attributes: str) -> None:
 
 async def in_bare(directory: Path, args: Sequence[str], stdin: bytes = b"") -> bytes:
     environment = _bare_environment() | {"GIT_DIR": str(directory)}
-    try:
+    with os_errors("conflict", "Git could not be run: {cause}."):
         return checked(await _run(args, str(directory), environment, stdin))
-    except OSError as error:
-        raise Refusal("conflict", "Git could not be run: {cause}.", cause=error) from error
 
 
 async def last_commit(project: str) -> tuple[str, str]:

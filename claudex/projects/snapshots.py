@@ -67,7 +67,7 @@ class Snapshots:
         async with open_git(self._home, project, root) as git:
             committed, objects = await last_commit(project)
             now, _ = await self._record(git)
-            git.environment["GIT_ALTERNATE_OBJECT_DIRECTORIES"] = objects
+            git.read_objects_from(objects)
             # A file that is committed but also ignored is in no snapshot, yet was not deleted.
             absent = await _differing(git, "D", committed, now)
             present = [p for p in map(os.fsdecode, absent) if await trio.Path(project, p).exists()]

@@ -120,26 +120,10 @@ class BackgroundUpdated(BaseEvent, frozen=True, tag="background.updated"):
     background: list[BackgroundCommand]
 
 
-Event = (
-    TurnStarted
-    | HandoffDone
-    | ModelReported
-    | TextDelta
-    | TextDone
-    | TextRetracted
-    | ReasoningDelta
-    | ReasoningRetracted
-    | ActionUpdated
-    | ApprovalRequested
-    | ApprovalResolved
-    | TodosUpdated
-    | ChangesUpdated
-    | UsageUpdated
-    | Retrying
-    | Noticed
-    | Silent
-    | TurnEnded
-)
+TextEvent = TextDelta | TextDone | TextRetracted | ReasoningDelta | ReasoningRetracted
+WorkEvent = ActionUpdated | ApprovalRequested | ApprovalResolved | TodosUpdated | ChangesUpdated
+StatusEvent = HandoffDone | ModelReported | UsageUpdated | Retrying | Noticed | Silent
+Event = TurnStarted | TextEvent | WorkEvent | StatusEvent | TurnEnded
 DELTAS = (TextDelta, ReasoningDelta)
 
 

@@ -1,4 +1,4 @@
-"""The requests that keep and fetch attachments."""
+"""The queries that keep and fetch attachments."""
 
 import time
 from sqlite3 import Connection
@@ -10,49 +10,36 @@ from claudex.protocol.failures import Refusal
 from claudex.protocol.records import Provider
 from claudex.protocol.turns import Attachment, Upload
 from claudex.store import rows
-from claudex.store.database import Request
 
 _UNSENT_SECONDS = 30 * 24 * 3600
 _RECORD = msgspec.json.Decoder(Attachment)
 _UNUSED = "NOT EXISTS (SELECT 1 FROM attached WHERE attachment_id = attachments.id)"
 
 
-class PutUpload(Request[None], frozen=True):
-    upload: Upload
-
-    def run(self, db: Connection) -> None:
-        record, data, text = msgspec.structs.astuple(self.upload)
-        row = (record.attachment_id, time.time(), rows.to_json(record), text, data)
-        db.execute("INSERT OR IGNORE INTO attachments VALUES (?, ?, ?, ?, ?)", row)
+def put_upload(db: Connection, upload: Upload) -> None:
+    record, data, text = msgspec.structs.astuple(upload)
+    row = (record.attachment_id, time.time(), rows.to_json(record), text, data)
+    db.execute("INSERT OR IGNORE INTO attachments VALUES (?, ?, ?, ?, ?)", row)
 
 
-class ReadUpload(Request[Upload], frozen=True):
-    attachment_id: str
-
-    def run(self, db: Connection) -> Upload:
-        body, data, text = _row(db, "body, data, text", self.attachment_id)
-        return Upload(_RECORD.decode(body), data, text)
+def read_upload(db: Connection, attachment_id: str) -> Upload:
+    body, data, text = _row(db, "body, data, text", attachment_id)
+    return Upload(_RECORD.decode(body), data, text)
 
 
-class ReadRecords(Request[list[Attachment]], frozen=True):
-    attachment_ids: tuple[str, ...]
-
-    def run(self, db: Connection) -> list[Attachment]:
-        return [_RECORD.decode(_row(db, "body", key)[0]) for key in self.attachment_ids]
+def read_records(db: Connection, attachment_ids: tuple[str, ...]) -> list[Attachment]:
+    return [_RECORD.decode(_row(db, "body", key)[0]) for key in attachment_ids]
 
 
-class ReadBlobs(Request[dict[str, bytes]], frozen=True):
+def read_blobs(
+    db: Connection, attachments: tuple[Attachment, ...], provider: Provider
+) -> dict[str, bytes]:
     """The content of each attachment, in the form that `provider` can take."""
-
-    attachments: tuple[Attachment, ...]
-    provider: Provider
-
-    def run(self, db: Connection) -> dict[str, bytes]:
-        blobs = {}
-        for record in self.attachments:
-            column = "CAST(text AS BLOB)" if self.provider in record.limits else "data"
-            (blobs[record.attachment_id],) = _row(db, column, record.attachment_id)
-        return blobs
+    blobs = {}
+    for record in attachments:
+        column = "CAST(text AS BLOB)" if provider in record.limits else "data"
+        (blobs[record.attachment_id],) = _row(db, column, record.attachment_id)
+    return blobs
 
 
 def drop_unused(db: Connection, attachment_ids: list[str]) -> None:

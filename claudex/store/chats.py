@@ -1,4 +1,4 @@
-"""The requests that list, show, change and delete chats."""
+"""The queries that list, show, change and delete chats."""
 
 import math
 from collections.abc import Callable
@@ -10,43 +10,18 @@ from msgspec.structs import replace
 from claudex.protocol.records import Record
 from claudex.protocol.turns import Chat, Turn
 from claudex.store import attachments, rows
-from claudex.store.database import Request
 
 
-class ReadChats(Request[list[Chat]], frozen=True):
-    before: float | None
-    limit: int
-    archived: bool = False
-
-    def run(self, db: Connection) -> list[Chat]:
-        found = db.execute(
-            "SELECT body FROM chats WHERE archived = ? AND updated_at < ?"
-            f" AND {rows.listed('id')}"
-            " ORDER BY updated_at DESC LIMIT ?",
-            (self.archived, math.inf if self.before is None else self.before, self.limit),
-        )
-        return [rows.CHAT.decode(body) for (body,) in found]
-
-
-class FindChat(Request[Chat | None], frozen=True):
-    chat_id: str
-
-    def run(self, db: Connection) -> Chat | None:
-        return rows.find_chat(db, self.chat_id)
-
-
-class ReadChat(Request[Chat], frozen=True):
-    chat_id: str
-
-    def run(self, db: Connection) -> Chat:
-        return rows.get_chat(db, self.chat_id)
-
-
-class PutChat(Request[None], frozen=True):
-    chat: Chat
-
-    def run(self, db: Connection) -> None:
-        rows.put_chat(db, self.chat)
+def read_chats(
+    db: Connection, before: float | None, limit: int, archived: bool = False
+) -> list[Chat]:
+    found = db.execute(
+        "SELECT body FROM chats WHERE archived = ? AND updated_at < ?"
+        f" AND {rows.listed('id')}"
+        " ORDER BY updated_at DESC LIMIT ?",
+        (archived, math.inf if before is None else before, limit),
+    )
+    return [rows.CHAT.decode(body) for (body,) in found]
 
 
 class Page(Record, frozen=True):
@@ -67,41 +42,27 @@ class Page(Record, frozen=True):
         return {"turns": shown, "hasMore": bool(self.turns and self.turns[0].parent_id)}
 
 
-class ReadPage(Request[Page], frozen=True):
+def read_page(db: Connection, chat_id: str, before: str | None, limit: int) -> Page:
     """The turns that end at the chat's head, or just before the turn `before`. Oldest first."""
-
-    chat_id: str
-    before: str | None
-    limit: int
-
-    def run(self, db: Connection) -> Page:
-        chat_id, chat = self.chat_id, rows.get_chat(db, self.chat_id)
-        last = rows.get_turn(db, chat_id, self.before).parent_id if self.before else chat.head
-        turns = list(islice(rows.ancestry(db, chat_id, last), self.limit))[::-1]
-        siblings = {turn.turn_id: rows.children(db, chat_id, turn.parent_id) for turn in turns}
-        rivals = {t.turn_id: rows.get_turn(db, chat_id, t.rival_id) for t in turns if t.rival_id}
-        return Page(chat, turns, siblings, rivals)
+    chat = rows.get_chat(db, chat_id)
+    last = rows.get_turn(db, chat_id, before).parent_id if before else chat.head
+    turns = list(islice(rows.ancestry(db, chat_id, last), limit))[::-1]
+    siblings = {turn.turn_id: rows.children(db, chat_id, turn.parent_id) for turn in turns}
+    rivals = {t.turn_id: rows.get_turn(db, chat_id, t.rival_id) for t in turns if t.rival_id}
+    return Page(chat, turns, siblings, rivals)
 
 
-class MoveHead(Request[None], frozen=True):
+def move_head(db: Connection, chat_id: str, turn_id: str) -> None:
     """Move the head to the end of the newest branch through a turn."""
-
-    chat_id: str
-    turn_id: str
-
-    def run(self, db: Connection) -> None:
-        head = rows.get_turn(db, self.chat_id, self.turn_id).turn_id
-        while later := rows.children(db, self.chat_id, head):
-            head = later[-1]
-        rows.put_chat(db, replace(rows.get_chat(db, self.chat_id), head=head, undecided=False))
+    head = rows.get_turn(db, chat_id, turn_id).turn_id
+    while later := rows.children(db, chat_id, head):
+        head = later[-1]
+    rows.put_chat(db, replace(rows.get_chat(db, chat_id), head=head, undecided=False))
 
 
-class RemoveChat(Request[None], frozen=True):
-    chat_id: str
-
-    def run(self, db: Connection) -> None:
-        rows.get_chat(db, self.chat_id)
-        query = "SELECT attachment_id FROM attached WHERE chat_id = ?"
-        attached = [key for (key,) in db.execute(query, (self.chat_id,))]
-        db.execute("DELETE FROM chats WHERE id = ?", (self.chat_id,))
-        attachments.drop_unused(db, attached)
+def remove_chat(db: Connection, chat_id: str) -> None:
+    rows.get_chat(db, chat_id)
+    query = "SELECT attachment_id FROM attached WHERE chat_id = ?"
+    attached = [key for (key,) in db.execute(query, (chat_id,))]
+    db.execute("DELETE FROM chats WHERE id = ?", (chat_id,))
+    attachments.drop_unused(db, attached)

@@ -1,25 +1,17 @@
 """Opening the store, and running requests against it."""
 
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import msgspec
 
 from claudex.protocol.failures import Refusal
-from claudex.protocol.records import Message
 from claudex.store import schema
 
-T = TypeVar("T")
-
-
-class Request(Message, Generic[T], frozen=True):
-    """A message to the HistoryActor that holds its own SQL and is answered with a `T`."""
-
-    def run(self, db: sqlite3.Connection) -> T:
-        raise NotImplementedError
+Request = Callable[[sqlite3.Connection], Any]
 
 
 def open_store(path: Path) -> sqlite3.Connection:
@@ -57,12 +49,12 @@ def connect(path: Path) -> sqlite3.Connection:
     return db
 
 
-def transact(db: sqlite3.Connection, requests: Sequence[Request[Any]]) -> list[Any]:
+def transact(db: sqlite3.Connection, requests: Sequence[Request]) -> list[Any]:
     """Run the requests in one transaction. One that fails does so alone, as a `Refusal`."""
     try:
         with db:
             db.execute("BEGIN")
-            return [request.run(db) for request in requests]
+            return [request(db) for request in requests]
     except (sqlite3.Error, msgspec.MsgspecError, UnicodeError, Refusal) as error:
         if len(requests) > 1:
             return [transact(db, [request])[0] for request in requests]

@@ -7,7 +7,6 @@ import msgspec
 
 from claudex.protocol.records import Provider
 from claudex.store import rows
-from claudex.store.database import Request
 
 
 def allowances(provider: Provider) -> str:
@@ -22,18 +21,15 @@ def window(provider: Provider, model: str | None) -> str:
     return f"window {provider} {model or ''}"
 
 
-class ReadFact(Request[Any], frozen=True):
-    name: str
-
-    def run(self, db: Connection) -> Any:
-        row = db.execute("SELECT body FROM facts WHERE name = ?", (self.name,)).fetchone()
-        return msgspec.json.decode(row[0]) if row else None
+def read_fact(db: Connection, name: str) -> Any:
+    row = db.execute("SELECT body FROM facts WHERE name = ?", (name,)).fetchone()
+    return msgspec.json.decode(row[0]) if row else None
 
 
-class PutFact(Request[None], frozen=True):
-    name: str
-    value: Any
+def put_fact(db: Connection, name: str, value: Any) -> None:
+    body = rows.to_json(value)
+    db.execute("INSERT OR REPLACE INTO facts VALUES (?, ?)", (name, body))
 
-    def run(self, db: Connection) -> None:
-        body = rows.to_json(self.value)
-        db.execute("INSERT OR REPLACE INTO facts VALUES (?, ?)", (self.name, body))
+
+def read_allowances(db: Connection, providers: list[Provider]) -> dict[Provider, Any]:
+    return {provider: read_fact(db, allowances(provider)) or [] for provider in providers}

@@ -7,7 +7,6 @@ from sqlite3 import Connection
 from claudex.protocol.records import Record
 from claudex.protocol.text import headline
 from claudex.store import rows
-from claudex.store.database import Request
 
 _MAX_HITS = 50
 
@@ -20,29 +19,25 @@ class Hit(Record, frozen=True):
     snippet: str
 
 
-class SearchChats(Request[list[Hit]], frozen=True):
+def search_chats(db: Connection, query: str) -> list[Hit]:
     """Titles first, then each chat's newest turn that holds every word."""
+    if not (words := rows.folded(query).split()):
+        return []
 
-    query: str
+    def holds(column: str) -> str:
+        return " AND ".join([f"instr({column}, ?)"] * len(words))
 
-    def run(self, db: Connection) -> list[Hit]:
-        if not (words := rows.folded(self.query).split()):
-            return []
-
-        def holds(column: str) -> str:
-            return " AND ".join([f"instr({column}, ?)"] * len(words))
-
-        titles = f"SELECT id, NULL FROM chats WHERE {holds('title_words')} ORDER BY updated_at DESC"
-        turns = (
-            f"SELECT chat_id, id, max(rowid) AS age FROM turns WHERE {holds('words')}"
-            f" AND {rows.listed('chat_id')} GROUP BY chat_id ORDER BY age DESC"
-        )
-        found = {
-            chat_id: turn_id
-            for query in (titles, turns)
-            for chat_id, turn_id, *_ in db.execute(f"{query} LIMIT {_MAX_HITS}", words)
-        }
-        return [_hit(db, *pair, words[0]) for pair in list(found.items())[:_MAX_HITS]]
+    titles = f"SELECT id, NULL FROM chats WHERE {holds('title_words')} ORDER BY updated_at DESC"
+    turns = (
+        f"SELECT chat_id, id, max(rowid) AS age FROM turns WHERE {holds('words')}"
+        f" AND {rows.listed('chat_id')} GROUP BY chat_id ORDER BY age DESC"
+    )
+    found = {
+        chat_id: turn_id
+        for query in (titles, turns)
+        for chat_id, turn_id, *_ in db.execute(f"{query} LIMIT {_MAX_HITS}", words)
+    }
+    return [_hit(db, *pair, words[0]) for pair in list(found.items())[:_MAX_HITS]]
 
 
 def _hit(db: Connection, chat_id: str, turn_id: str | None, word: str) -> Hit:

@@ -12,8 +12,8 @@ from claudex.attachments import examine
 from claudex.protocol.failures import Refusal
 from claudex.protocol.records import Words
 from claudex.protocol.turns import Attachment, Chat, Upload
-from claudex.store.attachments import PutUpload
-from claudex.store.chats import FindChat
+from claudex.store import rows
+from claudex.store.attachments import put_upload
 from claudex.store.queue import MAX_QUEUED
 from claudex.transfer import store as stored
 from claudex.transfer.formats.archive import Archive, capped_access
@@ -27,17 +27,19 @@ async def restore(gateway: Gateway, data: bytes | memoryview, send: OnProgress) 
         raise Refusal("too_large", "A queue holds at most 50 messages.")
     chat_id, warnings = await _chat_id(services, archive), list[Words]()
     async with gateway.chats.exclusive(chat_id):
-        chat = await history.ask(FindChat(chat_id)) or await _new_chat(chat_id, archive, warnings)
+        chat = await history.ask(rows.find_chat, chat_id) or await _new_chat(
+            chat_id, archive, warnings
+        )
         # Attachments go first, so that one which is refused leaves no half of a chat behind.
         records: dict[str, Attachment] = {}
         uploads = (_checked_upload(services, upload) for upload in archive.uploads())
         while upload := await trio.to_thread.run_sync(next, uploads, None):
-            await history.ask(PutUpload(upload))
+            await history.ask(put_upload, upload)
             records[upload.attachment.attachment_id] = upload.attachment
             await send(Progress(len(records), archive.items))
         batches, done, added = _batches(archive, records), len(records), 0
         while entries := await trio.to_thread.run_sync(next, batches, None):
-            added += await history.ask(stored.Merge(chat, entries))
+            added += await history.ask(stored.merge, chat, entries)
             done += len(entries)
             await send(Progress(done, archive.items))
         queue = {}
@@ -47,7 +49,7 @@ async def restore(gateway: Gateway, data: bytes | memoryview, send: OnProgress) 
             chat = replace(
                 chat, head=exported.head, undecided=exported.undecided, updated_at=updated_at
             )
-        if queued := await history.ask(stored.Complete(chat, archive.summaries, queue)):
+        if queued := await history.ask(stored.complete, chat, archive.summaries, queue):
             warnings.append(
                 Words.of(
                     "queue",
@@ -61,12 +63,12 @@ async def restore(gateway: Gateway, data: bytes | memoryview, send: OnProgress) 
 
 async def _chat_id(services: Services, archive: Archive) -> str:
     """A chat is known by its turns, since two unrelated ones may have been given the same id."""
-    chat_ids = await services.history.browse(stored.FindChatsOfTurns(archive.turn_ids))
+    chat_ids = await services.history.browse(stored.find_chats_of_turns, archive.turn_ids)
     if len(chat_ids) > 1:
         raise Refusal("conflict", "This file mixes turns of several chats. Nothing was imported.")
     if chat_ids:
         return chat_ids.pop()
-    taken = await services.history.ask(FindChat(archive.chat.chat_id))
+    taken = await services.history.ask(rows.find_chat, archive.chat.chat_id)
     return secrets.token_hex(6) if taken else archive.chat.chat_id
 
 

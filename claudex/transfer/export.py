@@ -7,9 +7,9 @@ import trio
 
 from claudex.actors.services import Services
 from claudex.net.connection import Write
-from claudex.store.attachments import ReadUpload
+from claudex.store.attachments import read_upload
 from claudex.transfer.formats import archive, markdown
-from claudex.transfer.store import Entry, Outline, ReadEntries
+from claudex.transfer.store import Entry, Outline, read_entries
 
 _BATCH_TURNS = 100
 
@@ -30,7 +30,7 @@ async def as_json(services: Services, outline: Outline, write: Write) -> None:
     await _turns(services, outline, list(outline.parents), item, archive.BETWEEN_ITEMS, write)
     await write(archive.BEFORE_ATTACHMENTS)
     for number, attachment_id in enumerate(outline.attachment_ids):
-        upload = await services.history.browse(ReadUpload(attachment_id))
+        upload = await services.history.browse(read_upload, attachment_id)
         await write(archive.BETWEEN_ITEMS * bool(number) + msgspec.json.encode(upload))
     await write(archive.CLOSING)
 
@@ -45,7 +45,7 @@ async def _turns(
 ) -> None:
     done = 0
     while wanted := turn_ids[done : done + _BATCH_TURNS]:
-        entries = await services.history.browse(ReadEntries(outline.chat.chat_id, wanted))
+        entries = await services.history.browse(read_entries, outline.chat.chat_id, wanted)
         text = await trio.to_thread.run_sync(between.join, map(render, entries))
         await write(between * bool(done) + text)
         done += len(entries)

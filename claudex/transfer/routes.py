@@ -16,7 +16,7 @@ from claudex.protocol.records import Provider
 from claudex.transfer import archive_import, session_import, terminals
 from claudex.transfer.export import as_json, as_markdown
 from claudex.transfer.progress import Ended, OnProgress
-from claudex.transfer.store import ReadOutline
+from claudex.transfer.store import read_outline
 from claudex.web.handlers import Call, Route
 from claudex.web.http import Response, json_response
 
@@ -45,7 +45,7 @@ class _Import(c.Command, frozen=True):
 async def _export(call: Call) -> Response:
     query: _Export = await call.command(_Export)
     services, (render, content_type, suffix) = call.gateway.services, _FORMATS[query.format]
-    outline = await services.history.browse(ReadOutline(query.chat_id))
+    outline = await services.history.browse(read_outline, query.chat_id)
     headers = {"content-disposition": f'attachment; filename="{query.chat_id}.{suffix}"'}
     return Response(partial(render, services, outline), content_type, headers=headers)
 

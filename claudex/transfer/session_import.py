@@ -24,8 +24,8 @@ from claudex.engines.imported_turn import ImportedTurn
 from claudex.protocol.failures import Refusal
 from claudex.protocol.records import Provider, Words
 from claudex.protocol.turns import Chat, Upload
-from claudex.store.attachments import PutUpload
-from claudex.store.chats import FindChat
+from claudex.store import rows
+from claudex.store.attachments import put_upload
 from claudex.transfer import store as stored
 from claudex.transfer.progress import Ended, OnProgress, Progress, local_project
 from claudex.transfer.sessions import Session, read_errors
@@ -50,7 +50,7 @@ async def by_path(services: Services, path: str) -> Session:
 
 async def run(gateway: Gateway, session: Session, send: OnProgress) -> Ended:
     services, provider, session_id = gateway.services, session.provider, session.session_id
-    await services.history.ask(stored.RequireNotOurs(session_id))
+    await services.history.ask(stored.require_not_ours, session_id)
     known = await _known(services, provider, session_id)
     chat_id = known.chat_id if known else _digest(provider, session_id)[:12]
     async with gateway.chats.exclusive(chat_id):
@@ -64,22 +64,22 @@ async def _copy(
     services: Services, session: Session, known: stored.Terminal, send: OnProgress
 ) -> Ended:
     history, warnings = services.history, list[Words]()
-    before = await history.ask(FindChat(known.chat_id))
+    before = await history.ask(rows.find_chat, known.chat_id)
     chat = before or await _new_chat(known, session, warnings)
     reader = await trio.to_thread.run_sync(sessions_of(services).reader, session)
     batches, added = _Batches(reader, known, chat, warnings, services.engines), 0
     while batch := await trio.to_thread.run_sync(batches.take):
         entries, uploads = batch
         for upload in uploads:
-            await history.ask(PutUpload(upload))
+            await history.ask(put_upload, upload)
         if entries:
             dated = replace(chat, created_at=batches.began, updated_at=session.updated_at)
-            added += await history.ask(stored.Merge(dated, entries, known))
+            added += await history.ask(stored.merge, dated, entries, known)
         await send(batches.progress)
-    if not (after := await history.ask(FindChat(chat.chat_id))):
+    if not (after := await history.ask(rows.find_chat, chat.chat_id)):
         raise Refusal("bad_request", "{path} holds no prompt to import.", path=session.path)
     read = replace(known, path=session.path, reached=reader.files[-1].offset)
-    await history.ask(stored.PutTerminal(read))
+    await history.ask(stored.put_terminal, read)
     if before and before.head not in (after.head, *batches.branch):
         warnings.append(
             Words.of(
@@ -92,7 +92,7 @@ async def _copy(
 
 
 async def _known(services: Services, provider: Provider, session_id: str) -> stored.Terminal | None:
-    terminals = await services.history.ask(stored.ReadTerminals())
+    terminals = await services.history.ask(stored.read_terminals)
     found = (t for t in terminals if (t.provider, t.session_id) == (provider, session_id))
     return next(found, None)
 

@@ -1,4 +1,4 @@
-"""The requests that copy a chat out and in, a few turns at a time, and record its terminals."""
+"""The queries that copy a chat out and in, a few turns at a time, and record its terminals."""
 
 from sqlite3 import Connection
 
@@ -13,7 +13,6 @@ from claudex.protocol.failures import Refusal
 from claudex.protocol.records import Provider, Record
 from claudex.protocol.turns import Chat, Turn
 from claudex.store import handoffs, queue, rows
-from claudex.store.database import Request
 
 BATCH_BYTES = 200_000  # A streaming chat's write may have to wait for one batch.
 
@@ -50,133 +49,99 @@ class Outline(Record, frozen=True):
     attachment_ids: list[str]
 
 
-class ReadTerminals(Request[list[Terminal]], frozen=True):
+def read_terminals(db: Connection, chat_id: str | None = None) -> list[Terminal]:
     """Those of one chat, or of all."""
-
-    chat_id: str | None = None
-
-    def run(self, db: Connection) -> list[Terminal]:
-        query = "SELECT body FROM terminals WHERE chat_id = coalesce(?, chat_id) ORDER BY rowid"
-        found = db.execute(query, (self.chat_id,))
-        return [msgspec.json.decode(body, type=Terminal) for (body,) in found]
+    query = "SELECT body FROM terminals WHERE chat_id = coalesce(?, chat_id) ORDER BY rowid"
+    found = db.execute(query, (chat_id,))
+    return [msgspec.json.decode(body, type=Terminal) for (body,) in found]
 
 
-class PutTerminal(Request[None], frozen=True):
-    terminal: Terminal
-
-    def run(self, db: Connection) -> None:
-        it = self.terminal
-        row = (it.provider, it.session_id, it.chat_id, rows.to_json(it))
-        db.execute("INSERT OR REPLACE INTO terminals VALUES (?, ?, ?, ?)", row)
+def put_terminal(db: Connection, terminal: Terminal) -> None:
+    row = (terminal.provider, terminal.session_id, terminal.chat_id, rows.to_json(terminal))
+    db.execute("INSERT OR REPLACE INTO terminals VALUES (?, ?, ?, ?)", row)
 
 
-class RequireNotOurs(Request[None], frozen=True):
+def require_not_ours(db: Connection, session_id: str) -> None:
     """Refuses a session that Claudex may resume, which a terminal must therefore never own."""
-
-    session_id: str
-
-    def run(self, db: Connection) -> None:
-        query = "SELECT chat_id FROM sessions WHERE id = ?"
-        if row := db.execute(query, (self.session_id,)).fetchone():
-            raise Refusal(
-                "conflict", "That session is Claudex's own, for chat '{chat_id}'.", chat_id=row[0]
-            )
-
-
-class ReadOutline(Request[Outline], frozen=True):
-    chat_id: str
-
-    def run(self, db: Connection) -> Outline:
-        key = (self.chat_id,)
-        parents = "SELECT id, parent_id FROM turns WHERE chat_id = ? ORDER BY rowid"
-        attached = "SELECT attachment_id FROM attached WHERE chat_id = ? ORDER BY attachment_id"
-        return Outline(
-            rows.get_chat(db, self.chat_id),
-            dict(db.execute(parents, key)),
-            handoffs.ReadSummaries(self.chat_id).run(db),
-            queue.ReadQueue(self.chat_id).run(db),
-            [attachment_id for (attachment_id,) in db.execute(attached, key)],
+    query = "SELECT chat_id FROM sessions WHERE id = ?"
+    if row := db.execute(query, (session_id,)).fetchone():
+        raise Refusal(
+            "conflict", "That session is Claudex's own, for chat '{chat_id}'.", chat_id=row[0]
         )
 
 
-class ReadEntries(Request[list[Entry]], frozen=True):
+def read_outline(db: Connection, chat_id: str) -> Outline:
+    key = (chat_id,)
+    parents = "SELECT id, parent_id FROM turns WHERE chat_id = ? ORDER BY rowid"
+    attached = "SELECT attachment_id FROM attached WHERE chat_id = ? ORDER BY attachment_id"
+    return Outline(
+        rows.get_chat(db, chat_id),
+        dict(db.execute(parents, key)),
+        handoffs.read_summaries(db, chat_id),
+        queue.read_queue(db, chat_id),
+        [attachment_id for (attachment_id,) in db.execute(attached, key)],
+    )
+
+
+def read_entries(db: Connection, chat_id: str, turn_ids: list[str]) -> list[Entry]:
     """The first of these turns, as many as make a batch. A running one has what it said so far."""
-
-    chat_id: str
-    turn_ids: list[str]
-
-    def run(self, db: Connection) -> list[Entry]:
-        entries, size = [], 0
-        for turn_id in self.turn_ids:
-            turn = rows.get_turn(db, self.chat_id, turn_id)
-            if turn.status == "running":
-                turn = fold(turn, rows.journal(db, turn_id))
-            entries.append(Entry(turn, handoffs.ReadCarried(turn_id).run(db)))
-            if (size := size + len(msgspec.json.encode(entries[-1]))) > BATCH_BYTES:
-                break
-        return entries
+    entries, size = [], 0
+    for turn_id in turn_ids:
+        turn = rows.get_turn(db, chat_id, turn_id)
+        if turn.status == "running":
+            turn = fold(turn, rows.journal(db, turn_id))
+        entries.append(Entry(turn, handoffs.read_carried(db, turn_id)))
+        if (size := size + len(msgspec.json.encode(entries[-1]))) > BATCH_BYTES:
+            break
+    return entries
 
 
-class FindChatsOfTurns(Request[set[str]], frozen=True):
+def find_chats_of_turns(db: Connection, turn_ids: list[str]) -> set[str]:
     """The chats that hold any of these turns."""
-
-    turn_ids: list[str]
-
-    def run(self, db: Connection) -> set[str]:
-        query = "SELECT DISTINCT chat_id FROM turns WHERE id IN (SELECT value FROM json_each(?))"
-        return {chat_id for (chat_id,) in db.execute(query, (rows.to_json(self.turn_ids),))}
+    query = "SELECT DISTINCT chat_id FROM turns WHERE id IN (SELECT value FROM json_each(?))"
+    return {chat_id for (chat_id,) in db.execute(query, (rows.to_json(turn_ids),))}
 
 
-class Merge(Request[int], frozen=True):
+def merge(db: Connection, new: Chat, entries: list[Entry], terminal: Terminal | None = None) -> int:
     """Add the turns that the chat lacks and finish those that have grown. Answers how many.
 
-    `chat` is stored only if it is new. With turns from a `terminal`, the head follows them.
+    `new` is stored only if there is none. With turns from a `terminal`, the head follows them.
     """
-
-    chat: Chat
-    entries: list[Entry]
-    terminal: Terminal | None = None
-
-    def run(self, db: Connection) -> int:
-        chat = rows.find_chat(db, self.chat.chat_id)
-        if not chat:
-            rows.put_chat(db, chat := self.chat)
-        head, taken = None, 0
-        for entry in self.entries:
-            if not (chat_ids := FindChatsOfTurns([entry.turn.turn_id]).run(db)):
-                _add(db, chat.chat_id, entry)
-                head, taken = entry.turn.turn_id, taken + 1
-            elif chat_ids == {chat.chat_id}:
-                taken += _extend(db, chat.chat_id, entry.turn)
-            else:
-                raise Refusal(
-                    "conflict", "Chat '{chat_id}' already holds these turns.", chat_id=min(chat_ids)
-                )
-        if head and self.terminal:
-            updated_at = max(chat.updated_at, self.chat.updated_at)
-            moved = replace(chat, head=head, updated_at=updated_at, archived=False, undecided=False)
-            rows.put_chat(db, moved)
-            PutTerminal(self.terminal).run(db)
-        return taken
+    chat = rows.find_chat(db, new.chat_id)
+    if not chat:
+        rows.put_chat(db, chat := new)
+    head, taken = None, 0
+    for entry in entries:
+        if not (chat_ids := find_chats_of_turns(db, [entry.turn.turn_id])):
+            _add(db, chat.chat_id, entry)
+            head, taken = entry.turn.turn_id, taken + 1
+        elif chat_ids == {chat.chat_id}:
+            taken += _extend(db, chat.chat_id, entry.turn)
+        else:
+            raise Refusal(
+                "conflict", "Chat '{chat_id}' already holds these turns.", chat_id=min(chat_ids)
+            )
+    if head and terminal:
+        updated_at = max(chat.updated_at, new.updated_at)
+        moved = replace(chat, head=head, updated_at=updated_at, archived=False, undecided=False)
+        rows.put_chat(db, moved)
+        put_terminal(db, terminal)
+    return taken
 
 
-class Complete(Request[int], frozen=True):
+def complete(
+    db: Connection, chat: Chat, summaries: list[Summary], queued: dict[str, Enqueue]
+) -> int:
     """The last step of importing an export. Answers how many prompts joined the queue."""
-
-    chat: Chat
-    summaries: list[Summary]
-    queue: dict[str, Enqueue]
-
-    def run(self, db: Connection) -> int:
-        chat_id, before = self.chat.chat_id, queue.ReadQueue(self.chat.chat_id).run(db)
-        rows.put_chat(db, self.chat)
-        for summary in self.summaries:  # One that is here may have been edited since.
-            row = (summary.summary_id, chat_id, rows.to_json(summary))
-            db.execute("INSERT OR IGNORE INTO summaries VALUES (?, ?, ?)", row)
-        for queue_id, prompt in self.queue.items():
-            if not db.execute("SELECT 1 FROM queue WHERE id = ?", (queue_id,)).fetchone():
-                queue.Push(queue_id, replace(prompt, now=False)).run(db)
-        return len(queue.ReadQueue(chat_id).run(db)) - len(before)
+    chat_id, before = chat.chat_id, queue.read_queue(db, chat.chat_id)
+    rows.put_chat(db, chat)
+    for summary in summaries:  # One that is here may have been edited since.
+        row = (summary.summary_id, chat_id, rows.to_json(summary))
+        db.execute("INSERT OR IGNORE INTO summaries VALUES (?, ?, ?)", row)
+    for queue_id, prompt in queued.items():
+        if not db.execute("SELECT 1 FROM queue WHERE id = ?", (queue_id,)).fetchone():
+            queue.push(db, queue_id, replace(prompt, now=False))
+    return len(queue.read_queue(db, chat_id)) - len(before)
 
 
 def _add(db: Connection, chat_id: str, entry: Entry) -> None:
@@ -184,7 +149,7 @@ def _add(db: Connection, chat_id: str, entry: Entry) -> None:
     repeated = db.execute(query, (chat_id, turn.request_id)).fetchone()
     rows.put_turn(db, chat_id, replace(turn, request_id=None) if repeated else turn)
     if entry.carried:
-        handoffs.PutCarried(turn.turn_id, entry.carried).run(db)
+        handoffs.put_carried(db, turn.turn_id, entry.carried)
 
 
 def _extend(db: Connection, chat_id: str, turn: Turn) -> bool:
@@ -197,7 +162,7 @@ def _extend(db: Connection, chat_id: str, turn: Turn) -> bool:
         " JOIN turns ON chat_id = :chat AND parent_id = below.id) SELECT id FROM below"
     )
     for (turn_id,) in db.execute(below, {"chat": chat_id, "turn": turn.turn_id}).fetchall():
-        handoffs.DropAnchor(chat_id, turn_id).run(db)
+        handoffs.drop_anchor(db, chat_id, turn_id)
     return True
 
 

@@ -14,10 +14,10 @@ from claudex.protocol.failures import Refusal, failure
 from claudex.protocol.machine import Job, Place
 from claudex.protocol.records import Provider
 from claudex.protocol.turn_request import require_decided
-from claudex.store.chats import ReadChat
-from claudex.store.handoffs import ReadBranch
+from claudex.store import rows
+from claudex.store.handoffs import read_branch
 from claudex.transfer.sessions import Sessions, read_errors
-from claudex.transfer.store import PutTerminal, ReadTerminals, Terminal
+from claudex.transfer.store import Terminal, put_terminal, read_terminals
 
 NOTE = (
     "[From Claudex] The conversation above was carried over to this terminal. Some of its replies "
@@ -31,7 +31,7 @@ def sessions_of(services: Services) -> Sessions:
 
 async def listed(services: Services) -> list[dict[str, object]]:
     found = await trio.to_thread.run_sync(sessions_of(services).all)
-    terminals = await services.history.ask(ReadTerminals())
+    terminals = await services.history.ask(read_terminals)
     chats = {(known.provider, known.session_id): known.chat_id for known in terminals}
     shown = []
     for session in found:
@@ -50,8 +50,8 @@ async def of_chat(services: Services, chat_id: str) -> list[dict[str, object]]:
         grown = sessions.has_grown(known.provider, known.session_id, known.path, known.reached)
         return _public(sessions, known) | {"grown": grown}
 
-    await services.history.ask(ReadChat(chat_id))
-    terminals = await services.history.ask(ReadTerminals(chat_id))
+    await services.history.ask(rows.get_chat, chat_id)
+    terminals = await services.history.ask(read_terminals, chat_id)
     return [await trio.to_thread.run_sync(shown, known) for known in terminals]
 
 
@@ -71,13 +71,13 @@ async def hand_back(gateway: Gateway, chat_id: str, provider: Provider) -> dict[
                 made.error or failure(job.engine, "other", "It made no session")
             )
         terminal = await trio.to_thread.run_sync(_read_back, sessions, job, made.anchor.session)
-        await services.history.ask(PutTerminal(terminal))
+        await services.history.ask(put_terminal, terminal)
     return _public(sessions, terminal)
 
 
 async def _job(services: Services, chat_id: str, provider: Provider) -> Job:
-    chat = require_decided(await services.history.ask(ReadChat(chat_id)))
-    plan = handoff.rebuild(await services.history.browse(ReadBranch(chat_id, chat.head)))
+    chat = require_decided(await services.history.ask(rows.get_chat, chat_id))
+    plan = handoff.rebuild(await services.history.browse(read_branch, chat_id, chat.head))
     if not plan.exchanges:
         raise Refusal("conflict", "This chat has nothing to hand back yet.")
     workspace = None

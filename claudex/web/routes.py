@@ -5,7 +5,7 @@ from claudex.actors import projects
 from claudex.protocol import commands as c
 from claudex.protocol.content import MAX_ATTACHMENT_BYTES, attachment_too_large
 from claudex.protocol.failures import Refusal
-from claudex.store.attachments import ReadUpload
+from claudex.store.attachments import read_upload
 from claudex.web.assets import asset
 from claudex.web.handlers import Call, Route, performs, streams
 from claudex.web.http import Response, json_response
@@ -29,7 +29,7 @@ async def _upload(call: Call) -> Response:
 
 
 async def _download(call: Call) -> Response:
-    upload = await call.gateway.services.history.browse(ReadUpload(call.params["attachmentId"]))
+    upload = await call.gateway.services.history.browse(read_upload, call.params["attachmentId"])
     return Response(upload.data, upload.attachment.media_type)
 
 

@@ -9,20 +9,17 @@ import pytest
 
 from claudex.protocol.failures import Refusal
 from claudex.store import schema
-from claudex.store.database import Request, open_store, transact
+from claudex.store.database import open_store, transact
 
 FORMAT = len(schema.MIGRATIONS)
 
 
-class Sql(Request[list], frozen=True):
-    statement: str
-
-    def run(self, db):
-        return db.execute(self.statement).fetchall()
+def statement(text):
+    return lambda db: db.execute(text).fetchall()
 
 
 def add_row(name, size=0):
-    return Sql(f"INSERT INTO samples VALUES ('{name}', zeroblob({size}))")
+    return statement(f"INSERT INTO samples VALUES ('{name}', zeroblob({size}))")
 
 
 def sql(path, script):
@@ -40,7 +37,7 @@ def path(tmp_path):
     path = tmp_path / "odd name?#%/history.sqlite3"
     path.parent.mkdir()
     with closing(open_store(path)) as db:
-        table = Sql("CREATE TABLE samples (id PRIMARY KEY, body)")
+        table = statement("CREATE TABLE samples (id PRIMARY KEY, body)")
         assert transact(db, [table, add_row("kept", 100_000)]) == [[], []]
     return path
 

@@ -11,18 +11,18 @@ CHAT = Chat("long", "Long", "turn-0", 0, 0)
 ANCHOR = Anchor("claude", PLAIN, "session", "mark")
 NEXT = Turn("next", "turn-0", "a prompt", "claude", request_id="again")
 REQUESTS = [
-    chats.ReadChats(None, 20),
-    chats.ReadPage("long", None, 20),
-    chats.ReadPage("long", "turn-20", 20),
-    queue.ReadQueue("long"),
-    turns.FindRequest("long", "again"),
-    turns.FindRequest("long", None),
-    handoffs.PlanTurn("long", "turn-0", "claude", PLAIN),
-    turns.BeginTurns(CHAT, [NEXT], ["session"]),
-    turns.Journal("next", b""),
-    turns.EndTurn("long", replace(NEXT, status="completed", anchor=ANCHOR)),
-    chats.RemoveChat("chat-1"),
-    turns.Recover(),
+    (chats.read_chats, None, 20),
+    (chats.read_page, "long", None, 20),
+    (chats.read_page, "long", "turn-20", 20),
+    (queue.read_queue, "long"),
+    (turns.find_request, "long", "again"),
+    (turns.find_request, "long", None),
+    (handoffs.plan_turn, "long", "turn-0", "claude", PLAIN, True),
+    (turns.begin_turns, CHAT, [NEXT], ["session"], None),
+    (turns.journal, "next", b""),
+    (turns.end_turn, "long", replace(NEXT, status="completed", anchor=ANCHOR)),
+    (chats.remove_chat, "chat-1"),
+    (turns.recover,),
 ]
 
 
@@ -36,11 +36,11 @@ def steps_of_each(path, size):
                 turn = replace(turn, status="completed", anchor=ANCHOR, request_id=str(age))
                 rows.put_turn(db, "long", turn)
                 rows.put_chat(db, Chat(f"chat-{age}", "Short", None, age, age))
-        for request in REQUESTS:
+        for query, *arguments in REQUESTS:
             steps = []
             db.set_progress_handler(lambda steps=steps: steps.append(1), 1)
             with db:
-                request.run(db)
+                query(db, *arguments)
             yield len(steps)
 
 

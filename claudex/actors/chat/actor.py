@@ -27,7 +27,7 @@ from claudex.protocol.records import Message, Provider
 from claudex.protocol.text import headline
 from claudex.protocol.turn_request import TurnRequest
 from claudex.protocol.turns import BackgroundCommand
-from claudex.store import chats, queue, turns
+from claudex.store import chats, queue, rows, turns
 
 log = logging.getLogger(__name__)
 
@@ -128,14 +128,14 @@ class ChatActor:
                 return await self._perform(request, listener)
             case c.Failover():
                 await self._require_idle()
-                spent = await self._ask(turns.ReadTurn(self._id, command.turn_id))
+                spent = await self._ask(rows.get_turn, self._id, command.turn_id)
                 request = await requests.for_failover(self._services, self._id, spent)
                 return await self._perform(request, listener)
             case c.Prepare():
                 return {"preparing": await self._prewarm(command)}
             case c.Interrupt():
                 if not self._activity.busy:
-                    await self._ask(chats.ReadChat(self._id))
+                    await self._ask(rows.get_chat, self._id)
                 self._queue.pause()
                 self._stop()
                 return {"interrupted": self._activity.busy}
@@ -149,9 +149,9 @@ class ChatActor:
                     self._stop()
                 return {"queueId": queue_id}
             case c.EditQueued():
-                await self._queue.change(queue.Edit(self._id, command.queue_id, command.message))
+                await self._queue.edit(command.queue_id, command.message)
             case c.RemoveQueued():
-                await self._queue.change(queue.Remove(self._id, command.queue_id))
+                await self._queue.remove(command.queue_id)
             case c.ResumeQueue():
                 if not self._activity.busy:
                     await self._queue.send_next()
@@ -166,7 +166,7 @@ class ChatActor:
                     await self._feed.attach(listener, backlog, once=False)
             case c.MoveHead():
                 await self._require_idle()
-                await self._ask(chats.MoveHead(self._id, command.turn_id))
+                await self._ask(chats.move_head, self._id, command.turn_id)
                 await self._redraw()
             case c.ChangeChat():
                 return await self._change(command)
@@ -244,7 +244,7 @@ class ChatActor:
 
     async def _replay(self, request_id: str | None, listener: Listener | None) -> str | None:
         """If this request was made before, send its turns again and return the first one's id."""
-        found = await self._ask(turns.FindRequest(self._id, request_id)) if request_id else []
+        found = await self._ask(turns.find_request, self._id, request_id) if request_id else []
         if not found:
             return None
         await self._turns.flush()
@@ -259,35 +259,35 @@ class ChatActor:
     async def _change(self, change: c.ChangeChat) -> object:
         if self._exclusive_task:
             await self._require_idle()
-        before = await self._ask(chats.ReadChat(self._id))
+        before = await self._ask(rows.get_chat, self._id)
         chat = await projects.with_choice(before, change)
         if chat != before:  # A running turn would go on with the old access, whatever was shown.
             await self._require_idle()
         archived = chat.archived if change.archived is None else change.archived
         chat = replace(chat, title=headline(change.title or chat.title, 200), archived=archived)
-        await self._ask(chats.PutChat(chat))
+        await self._ask(rows.put_chat, chat)
         await self._feed.announce_chat(self._activity, chat)
         return self._activity.shown(chat)
 
     async def _delete(self) -> None:
         if self._activity.busy:
             await self._require_idle()
-        await self._ask(chats.RemoveChat(self._id))
+        await self._ask(chats.remove_chat, self._id)
         self._turns.forget_owed()
         self._feed.forget()
         self._services.pool.release(self._id)
         await self._feed.announce("chat.deleted")
 
     async def _page(self, before: str | None = None, limit: int = c.PAGE) -> dict[str, Any]:
-        page = await self._ask(chats.ReadPage(self._id, before, limit))
-        waiting = await self._ask(queue.ReadQueue(self._id))
+        page = await self._ask(chats.read_page, self._id, before, limit)
+        waiting = await self._ask(queue.read_queue, self._id)
         await self._turns.flush()
         live = {"queue": queue.public(waiting), "background": self._background_commands}
         return self._activity.shown(page.chat) | page.public(self._turns.current) | live
 
     async def _snapshot(self) -> bytes:
         # A client may watch a chat before it sends the first message.
-        chat = await self._ask(chats.FindChat(self._id)) and await self._page()
+        chat = await self._ask(rows.find_chat, self._id) and await self._page()
         fields = {"chatId": self._id, "chat": chat, "cursor": self._feed.cursor}
         return msgspec.json.encode({"type": "chat.snapshot", **fields})
 

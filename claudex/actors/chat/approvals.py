@@ -9,7 +9,7 @@ from claudex.actors.history import HistoryActor
 from claudex.protocol import commands as c
 from claudex.protocol.failures import Refusal
 from claudex.protocol.turns import Turn
-from claudex.store import chats
+from claudex.store import rows
 
 
 async def answer(history: HistoryActor, run: Run, command: c.Answer) -> None:
@@ -19,9 +19,9 @@ async def answer(history: HistoryActor, run: Run, command: c.Answer) -> None:
         raise Refusal("bad_request", "Answer every question, or deny.")
     alike = []
     if command.decision == "allowForChat" and approval.rule:
-        chat = await history.ask(chats.ReadChat(command.chat_id))
+        chat = await history.ask(rows.get_chat, command.chat_id)
         if (chat.project, chat.access) == (run.turn.project, run.turn.access):
-            await history.ask(chats.PutChat(replace(chat, allowed=(*chat.allowed, approval.rule))))
+            await history.ask(rows.put_chat, replace(chat, allowed=(*chat.allowed, approval.rule)))
         alike = [a for a in run.draft.open_approvals.values() if a.rule == approval.rule]
     status, note = ("allowed", "") if allowed else ("denied", command.note.strip())
     for each in alike or [approval]:

@@ -13,7 +13,7 @@ from claudex.protocol.commands import Cursor
 from claudex.protocol.draft import as_events
 from claudex.protocol.events import BaseEvent
 from claudex.protocol.turns import HIDDEN_PREFIX, Chat, Turn
-from claudex.store.chats import FindChat
+from claudex.store import rows
 
 _KEPT_BYTES = 256 * 1024
 
@@ -86,7 +86,7 @@ class Feed:
         await self._services.activity.update(self._chat_id, activity)
         if self._chat_id.startswith(HIDDEN_PREFIX):
             return
-        if chat := chat or await self._services.history.ask(FindChat(self._chat_id)):
+        if chat := chat or await self._services.history.ask(rows.find_chat, self._chat_id):
             await self.announce("chat.updated", chat=activity.shown(chat))
 
     def _drop_oldest(self) -> None:

@@ -29,7 +29,7 @@ from claudex.protocol.machine import (
 from claudex.protocol.parts import Notice
 from claudex.protocol.records import Message
 from claudex.protocol.turns import Turn
-from claudex.store import handoffs
+from claudex.store.handoffs import put_carried, read_branch
 
 
 class JobReady(Message, frozen=True):
@@ -68,13 +68,13 @@ class JobSetup:
     async def _prepare(self, job: Job, lost: SessionLost | None) -> JobReady:
         services, turn, snapshot = self.services, self.turn, None
         if lost:
-            branch = await services.history.browse(handoffs.ReadBranch(job.chat_id, turn.parent_id))
+            branch = await services.history.browse(read_branch, job.chat_id, turn.parent_id)
             job = replace(job, plan=handoff.rebuild(branch, transcript=lost.transcript))
         elif self.place:
             job = replace(job, workspace=await projects.workspace(services, self.place))
         job = await handoff_packer.packed(services, job, self._notify)
         if job.plan.exchanges:
-            await services.history.ask(handoffs.PutCarried(turn.turn_id, job.plan.exchanges))
+            await services.history.ask(put_carried, turn.turn_id, job.plan.exchanges)
         if job.workspace and turn.may_write and not lost:
             snapshot = await self._snapshot(job.chat_id, job.workspace)
         await self.prewarmer.make_way(job)

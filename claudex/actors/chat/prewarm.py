@@ -17,7 +17,7 @@ from claudex.protocol import commands as c
 from claudex.protocol.handoff import Plan
 from claudex.protocol.machine import Finished, Job, Place, Report, SessionLost
 from claudex.protocol.records import Provider
-from claudex.store import handoffs
+from claudex.store.handoffs import forget_position
 
 
 class Prewarmer:
@@ -42,8 +42,7 @@ class Prewarmer:
             self._stop_unless_useful_to(job)
         elif not (blank and pool.keep_spare(job.provider, job.model, job.effort)):
             if plan.start == "resume" and plan.anchor and plan.exchanges:
-                moving = handoffs.ForgetPosition(job.chat_id, plan.anchor.session)
-                await self._services.history.ask(moving)
+                await self._services.history.ask(forget_position, job.chat_id, plan.anchor.session)
             pool.submit(job, self._mailbox)
             self._jobs[job.provider] = job, trio.Event()
         return True

@@ -14,8 +14,7 @@ from claudex.actors.services import Services
 from claudex.protocol import commands as c
 from claudex.protocol.events import QueueUpdated
 from claudex.protocol.failures import Refusal
-from claudex.store import chats, queue, turns
-from claudex.store.database import Request
+from claudex.store import queue, rows, turns
 
 Send = Callable[[c.Prompt, str | None], Awaitable[object]]  # Takes the id of its entry.
 
@@ -31,28 +30,32 @@ class PromptQueue:
 
     async def add(self, prompt: c.Enqueue, *, busy: bool) -> str | None:
         """The entry's id; None if it did not need to wait."""
-        if await self._ask(turns.FindRequest(self._chat_id, prompt.request_id)):
+        if await self._ask(turns.find_request, self._chat_id, prompt.request_id):
             return None
-        if not busy and (prompt.now or not await self._ask(queue.ReadQueue(self._chat_id))):
+        if not busy and (prompt.now or not await self._ask(queue.read_queue, self._chat_id)):
             await self._send(prompt, None)
             return None
         # Refuse now what would be refused then. Files are read when its turn comes.
-        await projects.with_choice(await self._ask(chats.ReadChat(self._chat_id)), prompt)
+        await projects.with_choice(await self._ask(rows.get_chat, self._chat_id), prompt)
         await projects.uploaded(self._services, prompt.attachments, [prompt.provider])
-        queue_id = await self._ask(queue.Push(uuid.uuid4().hex, prompt))
+        queue_id = await self._ask(queue.push, uuid.uuid4().hex, prompt)
         self._send_next_now |= prompt.now
         await self._publish()
         return queue_id
 
-    async def change(self, request: Request[None]) -> None:
-        await self._ask(request)
+    async def edit(self, queue_id: str, message: str) -> None:
+        await self._ask(queue.edit, self._chat_id, queue_id, message)
+        await self._publish()
+
+    async def remove(self, queue_id: str) -> None:
+        await self._ask(queue.remove, self._chat_id, queue_id)
         await self._publish()
 
     def pause(self) -> None:
         self._send_next_now = False
 
     async def send_next(self) -> None:
-        if waiting := await self._ask(queue.ReadQueue(self._chat_id)):
+        if waiting := await self._ask(queue.read_queue, self._chat_id):
             queue_id, prompt = next(iter(waiting.items()))
             await self._send(prompt, queue_id)
             await self._publish()
@@ -65,5 +68,5 @@ class PromptQueue:
                 await self.send_next()
 
     async def _publish(self) -> None:
-        waiting = await self._ask(queue.ReadQueue(self._chat_id))
+        waiting = await self._ask(queue.read_queue, self._chat_id)
         self._feed.add("", QueueUpdated(queue.public(waiting)))

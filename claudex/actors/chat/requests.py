@@ -14,11 +14,11 @@ from claudex.protocol.machine import Place
 from claudex.protocol.text import headline
 from claudex.protocol.turn_request import Choice, TurnRequest, require_decided
 from claudex.protocol.turns import Chat, Turn
-from claudex.store import chats
+from claudex.store import rows
 
 
 async def chat_or_new(services: Services, chat_id: str) -> Chat:
-    found = await services.history.ask(chats.FindChat(chat_id))
+    found = await services.history.ask(rows.find_chat, chat_id)
     return found or Chat(chat_id, "", None, time.time(), 0)
 
 
@@ -49,7 +49,7 @@ async def for_prompt(services: Services, prompt: c.Prompt) -> TurnRequest:
 
 
 async def for_compaction(services: Services, command: c.Compact) -> TurnRequest:
-    chat = require_decided(await services.history.ask(chats.ReadChat(command.chat_id)))
+    chat = require_decided(await services.history.ask(rows.get_chat, command.chat_id))
     if not (engine := services.engines[command.provider]).abilities.compact:
         raise Refusal("conflict", "{name} cannot compact a conversation.", name=engine.name)
     message, choice = f"/compact {command.focus}".strip(), Choice(command.provider, command.model)
@@ -57,5 +57,5 @@ async def for_compaction(services: Services, command: c.Compact) -> TurnRequest:
 
 
 async def for_failover(services: Services, chat_id: str, spent: Turn) -> TurnRequest:
-    chat = await services.history.ask(chats.ReadChat(chat_id))
+    chat = await services.history.ask(rows.get_chat, chat_id)
     return turn_request.failover(chat, spent, services.engines)

@@ -17,7 +17,7 @@ from claudex.protocol.failures import Refusal
 from claudex.protocol.machine import Decision, Finished, Job, SessionLost
 from claudex.protocol.parts import Approval
 from claudex.protocol.turns import Turn
-from claudex.store.turns import Journal
+from claudex.store.turns import journal
 
 _JOURNAL_SECONDS = 0.5
 
@@ -110,7 +110,7 @@ class Run:
             await receipt.result()
         if self._unsaved:
             lines, self._unsaved = b"\n".join(self._unsaved), []
-            self._receipt = await history.submit(Journal(self._job.turn_id, lines))
+            self._receipt = await history.submit(journal, self._job.turn_id, lines)
             self._save_at = trio.current_time() + _JOURNAL_SECONDS
 
     def end(self, finished: Finished) -> Turn:

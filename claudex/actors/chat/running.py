@@ -26,7 +26,7 @@ from claudex.protocol.failures import Refusal
 from claudex.protocol.parts import Approval
 from claudex.protocol.turn_request import TurnRequest, derived_request_id
 from claudex.protocol.turns import Turn
-from claudex.store import chats, facts, handoffs, turns
+from claudex.store import chats, facts, handoffs, rows, turns
 
 
 @dataclass(eq=False, slots=True)
@@ -78,9 +78,9 @@ class RunningTurns:
             runs.append(Run(setup, job, base_id, request.failover, self._nursery))
         head, undecided = begun[0].turn_id, len(begun) > 1
         chat = replace(chat, head=head, updated_at=now, archived=False, undecided=undecided)
-        storing = turns.BeginTurns(chat, [run.turn for run in runs], moving, request.queue_id)
+        begun = [run.turn for run in runs]
         with trio.CancelScope(shield=True):  # What is stored as running must be known to be.
-            await services.history.ask(storing)
+            await services.history.ask(turns.begin_turns, chat, begun, moving, request.queue_id)
             await self.flush()
             if listener:
                 await self._feed.attach(listener, [], once=True)
@@ -114,8 +114,8 @@ class RunningTurns:
                     self._stale_anchors.update(filter(None, [run.base_id]))
                 case m.Allowances(allowances):
                     provider = run.turn.provider
-                    fact = facts.PutFact(facts.allowances(provider), allowances)
-                    await self._services.history.submit(fact)
+                    name = facts.allowances(provider)
+                    await self._services.history.submit(facts.put_fact, name, allowances)
                     news = {"provider": provider, "allowances": allowances}
                     await self._feed.announce("allowances.updated", **news)
                 case ev.ApprovalRequested():
@@ -137,7 +137,7 @@ class RunningTurns:
             if command.approval_id in run.draft.open_approvals:
                 await approvals.answer(history, run, command)
                 return await self._show_approvals()
-        page = await history.ask(chats.ReadPage(self._chat_id, None, c.PAGE))
+        page = await history.ask(chats.read_page, self._chat_id, None, c.PAGE)
         recent = map(self.current, [*page.turns, *page.rivals.values()])
         raise approvals.not_open(recent, command.approval_id)
 
@@ -167,10 +167,10 @@ class RunningTurns:
 
     async def save_owed(self) -> None:
         for turn_id in list(self._stale_anchors):
-            await self._services.history.ask(handoffs.DropAnchor(self._chat_id, turn_id))
+            await self._services.history.ask(handoffs.drop_anchor, self._chat_id, turn_id)
             self._stale_anchors.discard(turn_id)
         for turn in list(self._unsaved.values()):
-            await self._services.history.ask(turns.EndTurn(self._chat_id, turn))
+            await self._services.history.ask(turns.end_turn, self._chat_id, turn)
             del self._unsaved[turn.turn_id]
 
     def forget_owed(self) -> None:
@@ -178,7 +178,7 @@ class RunningTurns:
         self._stale_anchors.clear()
 
     async def _ask(self, run: Run, approval: Approval) -> None:
-        chat = await self._services.history.ask(chats.ReadChat(self._chat_id))
+        chat = await self._services.history.ask(rows.get_chat, self._chat_id)
         # In plan mode, asking may be all that keeps an engine from writing.
         if approval.rule in chat.allowed and not run.draft.turn().planning:
             run.decide(replace(approval, status="allowed"))
@@ -211,7 +211,7 @@ class RunningTurns:
             await self.flush()
             turn = run.end(finished)
             try:
-                await self._services.history.ask(turns.EndTurn(self._chat_id, turn))
+                await self._services.history.ask(turns.end_turn, self._chat_id, turn)
             except Refusal as refusal:
                 turn = replace(turn, status="failed", error=refusal.failure, anchor=None)
                 self._unsaved[turn.turn_id] = turn

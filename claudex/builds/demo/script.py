@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 import time
+import tomllib
 import zlib
 from collections.abc import Iterator
 from html import escape
@@ -12,8 +13,6 @@ from importlib import resources
 from pathlib import Path
 from typing import NamedTuple
 
-from . import content
-from .content import PARTS, WORDS, Text
 from .markup import markup, slot, swap, with_section
 
 PAUSE_SECONDS = 1.2
@@ -37,6 +36,9 @@ def resource(name: str) -> str:
     return resources.files(__package__).joinpath(name).read_text("utf-8")
 
 
+CONTENT = tomllib.loads(resource("content.toml"))
+
+
 def theme_with(properties: dict[str, str]) -> str:
     theme = read(THEME)
     for name, value in properties.items():
@@ -53,29 +55,29 @@ class Step(NamedTuple):
 class Builder:
     def __init__(self, intent: str, titles: list[str]) -> None:
         asked, page = " ".join(titles), read(PAGE)
-        self.bakery = mentions(content.BAKERY, f"{intent} {asked}") or 'id="crust"' in page
+        self.bakery = mentions(CONTENT["bakery"], f"{intent} {asked}") or 'id="crust"' in page
         kana, han = "[\u3040-\u30ff]", "[\u4e00-\u9fff]"
         if not mentions(f"{kana}|{han}", asked):
             self.language = "en"
         else:
             self.language = "ja" if mentions(f"{kana}|営業", asked + intent + page) else "zh"
 
-    def text(self, text: Text | str) -> str:
-        return str(getattr(WORDS[text] if isinstance(text, str) else text, self.language))
+    def text(self, text: dict[str, str] | str) -> str:
+        return str((CONTENT["words"][text] if isinstance(text, str) else text)[self.language])
 
     def steps(self, title: str) -> Iterator[Step]:
         """Each is made from the files as the one before has left them."""
-        parts = [name for name, part in PARTS.items() if mentions(part.keywords, title)]
-        looks = [look for keywords, look in content.LOOKS.items() if mentions(keywords, title)]
-        is_site = mentions(content.SITE, title) or not (parts or looks)
+        parts = [key for key, part in CONTENT["parts"].items() if mentions(part["keywords"], title)]
+        looks = [look for look in CONTENT["looks"] if mentions(look["keywords"], title)]
+        is_site = mentions(CONTENT["site"], title) or not (parts or looks)
         opens = STARTER in read(PAGE) and bool(is_site or parts)
         if opens:
             yield self.opening(title if is_site else self.text("welcome"))
         for name in parts:
             yield self.part(name)
-        for mood, properties in looks:
+        for mood, properties in ((look["name"], look["properties"]) for look in looks):
             said = self.text("said look").format(self.text(mood))
-            yield Step(f"Make the colours {mood.en}", said, {THEME: theme_with(properties)})
+            yield Step(f"Make the colours {mood['en']}", said, {THEME: theme_with(properties)})
         if not (opens or parts or looks):
             yield self.unknown(title)
 
@@ -86,7 +88,7 @@ class Builder:
             picture = resource("drawing.svg").strip().format(label=self.text("bakery picture"))
         else:
             subject = (
-                re.sub(content.AROUND_SUBJECT, "", title, flags=re.IGNORECASE).strip() or title
+                re.sub(CONTENT["around_subject"], "", title, flags=re.IGNORECASE).strip() or title
             )
             name = heading = escape(subject[:1].upper() + subject[1:])
             eyebrow, lead = self.text("welcome"), self.text("lead")
@@ -111,23 +113,25 @@ class Builder:
             r"<p>This is a starting page.*?</p>": f"<p>{self.text('footer')}</p>",
         }.items():
             page = swap(pattern, new, page)
-        theme = {THEME: theme_with(content.BAKERY_LOOK)} if self.bakery else {}
+        theme = {THEME: theme_with(CONTENT["bakery_look"])} if self.bakery else {}
         return Step("Add the opening section", self.text("said opening"), theme | {PAGE: page})
 
     def part(self, key: str) -> Step:
-        part = content.BAKERY_MENU if key == "menu" and self.bakery else PARTS[key]
-        name, page = self.text(part.name), read(PAGE)
+        part = CONTENT["parts"][key] | (
+            CONTENT["bakery_menu"] if key == "menu" and self.bakery else {}
+        )
+        name, page = self.text(part["name"]), read(PAGE)
         if f'id="{key}"' not in page:
             header = f"""<p class="eyebrow">{name}</p>
-          <h2>{self.text(part.heading)}</h2>
+          <h2>{self.text(part["heading"])}</h2>
           <p class="note">{self.text("sample")}</p>"""
-            page = with_section(page, key, header, *markup(key, self.text(part.lines)))
+            page = with_section(page, key, header, *markup(key, self.text(part["lines"])))
             page = swap("</nav>", f'<a href="#{key}">{name}</a></nav>', page)
             if (buttons := page.count('<a class="button')) < 2:
                 button = f'<a class="button{" quiet" * buttons}" href="#{key}">{name}</a>'
                 page = re.sub(r'(<div class="actions">.*?)(?=</div>)', rf"\1{button}", page)
         said = self.text("said part").format(name)
-        return Step(f"Add the {part.name.en.lower()} section", said, {PAGE: page})
+        return Step(f"Add the {part['name']['en'].lower()} section", said, {PAGE: page})
 
     def unknown(self, title: str) -> Step:
         key, page = f"part-{zlib.crc32(title.encode()):08x}", read(PAGE)

@@ -6,10 +6,7 @@ from claudex.protocol.setting_values import Values, count, url, word
 
 NAMES = (
     "CLAUDEX_OPENVERSE_URL",
-    "CLAUDEX_IMAGE_URL",
-    "CLAUDEX_IMAGE_KEY",
-    "CLAUDEX_IMAGE_MODEL",
-    "CLAUDEX_IMAGE_CAP",
+    *("CLAUDEX_IMAGE_URL", "CLAUDEX_IMAGE_KEY", "CLAUDEX_IMAGE_MODEL", "CLAUDEX_IMAGE_CAP"),
 )
 
 

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 import h11
@@ -36,25 +37,21 @@ exec vite --host 127.0.0.1 --port "$PORT" --strictPort --logLevel error
 log = logging.getLogger(__name__)
 
 
+@dataclass(eq=False)
 class DevServer:
     """`changed` is called when `served` or `fault` does, `edited` when a static site's files do.
 
     `edited` is told whether only style sheets changed.
     """
 
-    def __init__(
-        self,
-        sandbox: Sandbox,
-        template: str,
-        changed: Callable[[], None],
-        edited: Callable[[bool], None],
-    ) -> None:
-        self.sandbox = sandbox
-        self.template = template
+    sandbox: Sandbox
+    template: str
+    _changed: Callable[[], None]
+    _edited: Callable[[bool], None]
+
+    def __post_init__(self) -> None:
         self.served: Served | None = None  # While it answers.
         self.fault: list[str] = []  # Why it would not start, until it does.
-        self._changed = changed
-        self._edited = edited
         self._backoff = trio.CancelScope()
 
     def retry_now(self) -> None:

@@ -12,7 +12,7 @@ from claudex.builds.prompts.langfuse import Langfuse
 from claudex.builds.prompts.settings import PromptSettings
 from claudex.builds.prompts.text import MAX_BYTES, Prompt, validate
 from claudex.builds.records import PromptUsed
-from claudex.protocol.failures import Refusal
+from claudex.protocol.failures import Refusal, os_errors
 from claudex.protocol.records import Words
 from claudex.sandbox.network.route import Route
 
@@ -57,15 +57,11 @@ def _from_file(settings: PromptSettings, name: str) -> Prompt | None:
     if not (folder := settings.folder):
         return None
     path = folder / f"{name}.md"
-    try:
+    with os_errors("bad_request", "{name} cannot be read: {cause}", name=path):
         if not path.exists() and (folder.is_dir() or not settings.folder_named):
             return None
         with path.open("rb") as file:
             data = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise Refusal(
-            "bad_request", "{name} cannot be read: {cause}", name=path, cause=error.strerror
-        ) from error
     text = validate(data, str(path))
     return Prompt(PromptUsed(name, _version("file", text), "file"), text)
 

@@ -7,7 +7,6 @@ import base64
 import hashlib
 import logging
 import math
-import secrets
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -22,6 +21,7 @@ from claudex.builds.records import PromptUsed
 from claudex.builds.service_client import Service
 from claudex.protocol.failures import Refusal
 from claudex.protocol.records import Words
+from claudex.sandbox.local import replace_file
 from claudex.sandbox.network.route import Route
 
 FRESH_SECONDS = 60  # As in Langfuse's own SDKs.
@@ -102,10 +102,8 @@ class Langfuse:
         path, copy, problem = self._path(name, choice), None, None
         try:
             if copy := await self._ask(name, choice):
-                await self._folder.mkdir(0o700, exist_ok=True)
-                draft = path.with_suffix(f".{secrets.token_hex(4)}")  # Builds share the folder.
-                await draft.write_bytes(msgspec.json.encode(copy))
-                await draft.replace(path)
+                data = msgspec.json.encode(copy)
+                await trio.to_thread.run_sync(replace_file, Path(path), data, 0o600)
             else:
                 problem = Words.of(
                     "not_found",

@@ -8,13 +8,8 @@ import platformdirs
 from claudex.protocol.setting_values import Values, url, word
 
 NAMES = (
-    "LANGFUSE_PUBLIC_KEY",
-    "LANGFUSE_SECRET_KEY",
-    "LANGFUSE_BASE_URL",
-    "LANGFUSE_HOST",
-    "CLAUDEX_RUN_PROMPT",
-    "CLAUDEX_COORDINATOR_PROMPT",
-    "CLAUDEX_PROMPTS_DIR",
+    *("LANGFUSE_PUBLIC_KEY", "LANGFUSE_SECRET_KEY", "LANGFUSE_BASE_URL", "LANGFUSE_HOST"),
+    *("CLAUDEX_RUN_PROMPT", "CLAUDEX_COORDINATOR_PROMPT", "CLAUDEX_PROMPTS_DIR"),
 )
 
 
@@ -32,15 +27,14 @@ class PromptSettings:
 
 
 def read(values: Values) -> PromptSettings:
-    folder = values.get("CLAUDEX_PROMPTS_DIR")
+    named = values.get("CLAUDEX_PROMPTS_DIR")
+    folder = Path(named or platformdirs.user_config_path("claudex") / "prompts")
     return PromptSettings(
         word(values, "LANGFUSE_PUBLIC_KEY"),
         word(values, "LANGFUSE_SECRET_KEY"),
         url(values, "LANGFUSE_BASE_URL") or url(values, "LANGFUSE_HOST"),
         word(values, "CLAUDEX_RUN_PROMPT") or "production",
         word(values, "CLAUDEX_COORDINATOR_PROMPT") or "production",
-        Path(folder or platformdirs.user_config_path("claudex") / "prompts")
-        .expanduser()
-        .absolute(),
-        bool(folder),
+        folder.expanduser().absolute(),
+        bool(named),
     )

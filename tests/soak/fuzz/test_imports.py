@@ -12,10 +12,10 @@ from claudex.actors import projects
 from claudex.protocol import commands as c
 from claudex.protocol.failures import Refusal
 from claudex.protocol.machine import START_SECONDS
-from claudex.store.attachments import ReadUpload
+from claudex.store.attachments import read_upload
 from claudex.transfer import archive_import, export, session_import, terminals
 from claudex.transfer.formats.archive import Archive
-from claudex.transfer.store import ReadOutline
+from claudex.transfer.store import read_outline
 from tests.soak import scale
 from tests.soak.fuzz.spoiling import each_spoilt, garbled, spoilt
 from tests.support import tools
@@ -90,7 +90,7 @@ async def exported(rig, chat, spell=export.as_json):
     async def write(data):
         pieces.append(data)
 
-    await spell(services, await services.history.browse(ReadOutline(chat)), write)
+    await spell(services, await services.history.browse(read_outline, chat), write)
     return b"".join(pieces)
 
 
@@ -161,6 +161,6 @@ async def test_exports(clock, rig, rng, figure, bystander, sessions, home):
             outcomes[
                 await outcome_of(rig, rng, archive_import.restore(rig.gateway, data, nobody))
             ] += 1
-    assert (await services.history.ask(ReadUpload(theirs))).data == b"Theirs"
+    assert (await services.history.ask(read_upload, theirs)).data == b"Theirs"
     assert outcomes["imported"] and outcomes["refused"]
     figure("Fuzzed, JSON exports", **outcomes)
