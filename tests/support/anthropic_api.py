@@ -2,7 +2,11 @@
 
 import json
 
+from tests.support import anthropic_rules
+from tests.support.entries import Call, Result, Said
+
 PROVIDER = "claude"
+RULES = anthropic_rules
 _ERRORS = {
     400: "invalid_request_error",
     401: "authentication_error",
@@ -25,6 +29,22 @@ def dialogue(body):
     return turns
 
 
+def entries(body):
+    found = []
+    for message in body["messages"]:
+        for block in anthropic_rules.blocks_of(message) if message["role"] != "system" else ():
+            match block:
+                case {"type": "text", "text": text} if not text.startswith("<system-reminder>"):
+                    found.append(Said(message["role"], text))
+                case {"type": "tool_use"}:
+                    found.append(Call(block["id"], block["name"], block["input"]))
+                case {"type": "tool_result"}:
+                    parts = anthropic_rules.blocks_of({"content": block.get("content", "")})
+                    text = "".join(part.get("text", "") for part in parts)
+                    found.append(Result(block["tool_use_id"], text, block.get("is_error", False)))
+    return found
+
+
 def error(step):
     kind = _ERRORS.get(step.status, "api_error")
     return {"type": "error", "error": {"type": kind, "message": "scripted", **step.error}}
@@ -33,7 +53,8 @@ def error(step):
 def whole(step, body, number):
     blocks = []
     if step.thinking:
-        blocks.append({"type": "thinking", "thinking": step.thinking, "signature": "c2ln"})
+        signature = anthropic_rules.signature(step.thinking)
+        blocks.append({"type": "thinking", "thinking": step.thinking, "signature": signature})
     if step.text is not None:
         blocks.append({"type": "text", "text": "".join(step.deltas)})
     for index, (name, arguments) in enumerate(step.tools):

@@ -1,4 +1,8 @@
-"""A scripted model on loopback. It speaks both vendors' APIs and remembers what it was sent."""
+"""A scripted model on loopback. It speaks both vendors' APIs and remembers what it was sent.
+
+It refuses what the real services are known to refuse. Claudex may recover from that unseen, so a
+World fails its test over any refusal that is left in `refusals`.
+"""
 
 import itertools
 import json
@@ -11,6 +15,14 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from tests.support import anthropic_api, openai_api
+from tests.support.entries import Call
+
+_APIS = {api.PROVIDER: api for api in (anthropic_api, openai_api)}
+_OWN_CALL = re.compile(r"(toolu|call)_\d+_\d+")
+_NO_CARRIED_CALLS = {
+    "type": "invalid_request_error",
+    "message": "The conversation holds a tool call that this service did not make.",
+}
 
 
 @dataclass
@@ -43,10 +55,22 @@ class Received:
     body: dict
     dialogue: list  # (role, text) pairs, without the CLI's own system messages
     at: float = field(default_factory=time.perf_counter)
+    refused: bool = False
 
     @property
     def prompt(self):
         return next((text for role, text in reversed(self.dialogue) if role == "user"), "")
+
+    @property
+    def entries(self):
+        """Each text, call and result, without the CLI's own system messages."""
+        return _APIS[self.provider].entries(self.body)
+
+    @property
+    def carried_calls(self):
+        """The calls that no scripted model made."""
+        calls = (entry for entry in self.entries if isinstance(entry, Call))
+        return [call for call in calls if not _OWN_CALL.fullmatch(call.call_id)]
 
     @property
     def raw(self):
@@ -131,6 +155,9 @@ class ScriptedModel(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.received = []
+        self.refusals = []  # The message of each. A test that expects one takes it out.
+        self.refuses_carried_calls = set()  # Of providers. These refusals are expected.
+        self.otherwise = lambda request: Step(f"re: {request.prompt[-200:]}")
         self._script = []
         self._numbers = itertools.count(1)
         self._lock = threading.Lock()
@@ -149,11 +176,21 @@ class ScriptedModel(ThreadingHTTPServer):
     def take(self, request):
         with self._lock:
             self.received.append(request)
+            if error := self._error_in(request):
+                request.refused = True
+                return next(self._numbers), Step(status=400, error=error)
             for index, (prompt, step) in enumerate(self._script):
                 if prompt in request.prompt:
                     del self._script[index]
                     return next(self._numbers), step
-            return next(self._numbers), Step(f"re: {request.prompt[-200:]}")
+            return next(self._numbers), self.otherwise(request)
+
+    def _error_in(self, request):
+        if error := next(_APIS[request.provider].RULES.errors(request.body), None):
+            self.refusals.append(error["message"])
+        elif request.provider in self.refuses_carried_calls and request.carried_calls:
+            error = _NO_CARRIED_CALLS
+        return error
 
     @property
     def last(self):

@@ -2,7 +2,11 @@
 
 import json
 
+from tests.support import openai_rules
+from tests.support.entries import Call, Result, Said
+
 PROVIDER = "codex"
+RULES = openai_rules
 _ROUTING = {
     "workspace_backend_origin": "https://127.0.0.1",
     "account_routing_override": "NO_CONSTRAINT",
@@ -26,6 +30,24 @@ def dialogue(body):
         elif item.get("author") == "/root":  # A sub-agent's task.
             turns.append(("user", item["content"][-1]["encrypted_content"]))
     return [(role, text) for role, text in turns if not text.startswith(_PREAMBLE)]
+
+
+def entries(body):
+    found = []
+    for item in body["input"]:
+        match item:
+            case {"role": "user" | "assistant" as role, "content": parts}:
+                texts = [part["text"] for part in parts if "text" in part]
+                if not "".join(texts).startswith(_PREAMBLE):
+                    found += [Said(role, text) for text in texts]
+            case {"type": "function_call"}:
+                found.append(Call(item["call_id"], item["name"], json.loads(item["arguments"])))
+            case {"type": "custom_tool_call"}:
+                found.append(Call(item["call_id"], item["name"], item["input"]))
+            case {"type": "function_call_output" | "custom_tool_call_output", "output": output}:
+                parts = [{"text": output}] if isinstance(output, str) else output
+                found.append(Result(item["call_id"], "".join(p.get("text", "") for p in parts)))
+    return found
 
 
 def error(step):

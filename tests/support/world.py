@@ -119,6 +119,7 @@ class World:
         finally:
             self.model.close()
         assert "Traceback" not in "".join(logs), "".join(logs)
+        assert not self.model.refusals, f"a real service would refuse this: {self.model.refusals}"
 
 
 class Server(Api):
