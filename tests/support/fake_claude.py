@@ -1,5 +1,9 @@
 """Claude Code's side of the stream-json wire, in the shapes of the recordings."""
 
+import json
+from pathlib import Path
+
+from tests.support import anthropic_api
 from tests.support.fake_cli import FakeAnswer, FakeCli
 
 HELLO = {
@@ -18,6 +22,9 @@ class FakeClaude(FakeCli):
         flags = dict(flag.partition("=")[::2] for flag in self.argv)
         self.session, self.messages = flags.get("--session-id") or self.stage.name("session"), []
         if resumed := flags.get("--resume"):
+            if resumed.endswith(".jsonl") and Path(resumed).exists():
+                rows = map(json.loads, Path(resumed).read_bytes().splitlines())
+                self.stage.sessions[resumed] = list(map(_remembered, rows))
             self.messages = self.stage.branch(resumed, flags["--resume-session-at"])
             if self.messages is None:
                 self.emit({"type": "result", "is_error": True, "errors": ["No conversation"]})
@@ -50,7 +57,11 @@ class FakeClaude(FakeCli):
         self.emit({"type": "control_response", "response": response})
 
     def remember(self, frame):
-        self.messages.append((frame["uuid"], frame["type"], text_of(frame["message"])))
+        self.messages.append(_remembered(frame))
+
+
+def _remembered(frame):
+    return frame["uuid"], anthropic_api.entries({"messages": [frame["message"]]})
 
 
 def text_of(message):
@@ -68,14 +79,20 @@ class ClaudeAnswer(FakeAnswer):
     def text_ended(self):
         self._assistant({"type": "text", "text": self.said})
 
-    def command_begun(self, command):
-        self.call = {"id": self.cli.stage.name("call"), "name": "Bash"}
-        self._assistant({"type": "tool_use", **self.call, "input": {"command": command}})
+    def spelt(self, command):
+        return "Bash", {"command": command}
 
-    def end_command(self):
-        result = {"type": "tool_result", "tool_use_id": self.call["id"], "content": ""}
-        place = {"uuid": self.messages[-1][0], "session_id": self.cli.session}
+    def command_begun(self, command):
+        call_id, name, arguments = self.call
+        self._assistant({"type": "tool_use", "id": call_id, "name": name, "input": arguments})
+
+    def command_ended(self, output, exit_code):
+        result = {"type": "tool_result", "tool_use_id": self.call.call_id, "content": output}
+        if exit_code:
+            result |= {"content": f"Exit code {exit_code}\n{output}", "is_error": True}
+        place = {"uuid": self.id, "session_id": self.cli.session}
         self.cli.emit({"type": "user", "message": {"content": [result]}, **place})
+        self.id = self.cli.stage.name("answer")
 
     def retry(self):
         abandoned = {"api_message_id": self.id, "from_block_index": 0}
@@ -88,6 +105,9 @@ class ClaudeAnswer(FakeAnswer):
         self.cli.emit({"type": "result", "subtype": "success", "is_error": False})
 
     def failed(self):
+        self.cli.emit({"type": "result", "is_error": True, "api_error_status": 500})
+
+    def refused(self):
         self.cli.emit({"type": "result", "is_error": True, "api_error_status": 400})
 
     def interrupted(self):

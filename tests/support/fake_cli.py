@@ -1,4 +1,4 @@
-"""What the two fake CLIs share. They do no I/O, so both the machines and the actors can use them.
+"""What the two fake CLIs share. They never wait, so both the machines and the actors can use them.
 
 A fake passes through named stages, and a test can `hold` it at any of them: launch, start,
 injection, echo (Claude), open and accept (Codex), answer, stop.
@@ -7,6 +7,10 @@ injection, echo (Claude), open and accept (Codex), answer, stop.
 import itertools
 import json
 
+from tests.support.entries import Call, Result, Said
+
+NOTE = "[Note from Claudex: "
+
 
 class Stage:
     """Everything that the fakes of one test did, and where they are being held."""
@@ -14,7 +18,7 @@ class Stage:
     def __init__(self):
         self.clis = []
         self.answers = []
-        self.sessions = {}  # Each a list of (mark, role, text). They outlive a process.
+        self.sessions = {}  # Each a list of (mark, entries). They outlive a process.
         self.model = lambda answer: answer.finish(f"re: {answer.dialogue[-1][1]}")
         self.held = set()
         self.waiting = []
@@ -98,7 +102,9 @@ class FakeAnswer:
 
     def __init__(self, cli, messages):
         self.cli, self.messages = cli, messages
-        self.dialogue = [(role, text) for _, role, text in messages]
+        self.entries = [entry for _, entries in messages for entry in entries]
+        said = ([e for e in entries if _is_dialogue(e)] for _, entries in messages)
+        self.dialogue = [(s[0].role, "".join(text for _, text in s)) for s in said if s]
         self.id = cli.stage.name("answer")
         self.said = ""
         self.open = True
@@ -115,13 +121,18 @@ class FakeAnswer:
     def end_text(self):
         """Finish this block of text. Whatever is said next begins another."""
         if self.said:
-            self.messages.append((self.id, "assistant", self.said))
+            self.messages.append((self.id, [Said("assistant", self.said)]))
             self.text_ended()
         self.said = ""
 
     def begin_command(self, command):
-        self.messages.append((self.id, "assistant", command))
+        self.call = Call(self.cli.stage.name("call"), *self.spelt(command))
+        self.messages.append((self.id, [self.call]))
         self.command_begun(command)
+
+    def end_command(self, output="", exit_code=0):
+        self.messages.append((self.id, [Result(self.call.call_id, output)]))
+        self.command_ended(output, exit_code)
 
     def finish(self, *deltas):
         if self.open:
@@ -135,7 +146,17 @@ class FakeAnswer:
             self.open = False
             self.failed()
 
+    def refuse(self):
+        """The service answers 400."""
+        if self.open:
+            self.open = False
+            self.refused()
+
     def stop(self):
         if self.open:
             self.open = False
             self.interrupted()
+
+
+def _is_dialogue(entry):
+    return isinstance(entry, Said) and not entry.text.startswith(NOTE)

@@ -1,8 +1,10 @@
 """Codex's side of the app-server wire, in the shapes of the recordings."""
 
+from tests.support import openai_api
 from tests.support.fake_cli import FakeAnswer, FakeCli
 
 FAMILY = "fake-family"
+SCRIPTED = "another"  # A model that is offered only scripts.
 EFFORTS = [{"reasoningEffort": "low"}]
 HELLO = {
     "initialize": {"userAgent": "claudex/0.169.0"},
@@ -19,7 +21,8 @@ class FakeCodex(FakeCli):
         self.answers = {}  # The newest of each thread.
         self.threads = {}  # Those in memory, which outlast their files.
         if "app-server" not in self.argv:
-            self.emit({"models": [{"slug": "fake", "comp_hash": FAMILY}]})
+            scripted = {"slug": SCRIPTED, "tool_mode": "code_mode_only"}
+            self.emit({"models": [{"slug": "fake", "comp_hash": FAMILY}, scripted]})
             self.exit(0)
 
     def hear(self, frame):
@@ -35,10 +38,10 @@ class FakeCodex(FakeCli):
                 self.refuse(frame, "thread not found")
             case "thread/inject_items":
                 for item in params["items"]:
-                    self.remember(params, item["role"], item["content"])
+                    self.remember(params, item)
                 self.stage.at("injection", lambda: self.respond(frame, {}))
             case "turn/start":
-                self.remember(params, "user", params["input"])
+                self.remember(params, {"role": "user", "content": params["input"]})
                 answer = self.answers[params["threadId"]] = CodexAnswer(self, params["threadId"])
                 self.stage.at("accept", lambda: self.respond(frame, {"turn": {"id": answer.id}}))
                 answer.notify("turn/started", turn={"id": answer.id})
@@ -76,10 +79,8 @@ class FakeCodex(FakeCli):
     def refuse(self, request, message):
         self.emit({"id": request["id"], "error": {"code": -32600, "message": message}})
 
-    def remember(self, params, role, parts):
-        if parts:
-            text = "".join(part.get("text", "") for part in parts)
-            self.threads[params["threadId"]].append((None, role, text))
+    def remember(self, params, item):
+        self.threads[params["threadId"]].append((None, openai_api.entries({"input": [item]})))
 
     def requests(self, method):
         return [frame["params"] for frame in self.heard if frame.get("method") == method]
@@ -103,13 +104,17 @@ class CodexAnswer(FakeAnswer):
         self.notify("item/completed", item=item)
         self.item = self.cli.stage.name("item")
 
+    def spelt(self, command):
+        return "exec_command", {"cmd": command}
+
     def command_begun(self, command):
-        call_id = self.cli.stage.name("call")
-        self.command = {"type": "commandExecution", "id": call_id, "command": command}
+        self.command = {"type": "commandExecution", "id": self.call.call_id, "command": command}
         self.notify("item/started", item=self.command)
 
-    def end_command(self):
-        self.notify("item/completed", item=self.command | {"status": "completed", "exitCode": 0})
+    def command_ended(self, output, exit_code):
+        status = "failed" if exit_code else "completed"
+        outcome = {"status": status, "exitCode": exit_code, "aggregatedOutput": output}
+        self.notify("item/completed", item=self.command | outcome)
 
     def retry(self):
         self.notify("error", error={"message": "Reconnecting"}, willRetry=True)
@@ -120,6 +125,10 @@ class CodexAnswer(FakeAnswer):
 
     def failed(self):
         self.notify("turn/completed", turn={"id": self.id, "status": "failed"})
+
+    def refused(self):
+        error = {"message": "invalid_request_error", "codexErrorInfo": "other"}
+        self.notify("turn/completed", turn={"id": self.id, "status": "failed", "error": error})
 
     def interrupted(self):
         self.notify("turn/completed", turn={"id": self.id, "status": "interrupted"})

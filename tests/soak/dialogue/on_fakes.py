@@ -12,6 +12,7 @@ from claudex.protocol import commands as c
 from claudex.store.database import open_store
 from tests.soak.dialogue.histories import SPARES, play
 from tests.support.desk import FAKES
+from tests.support.entries import Result, Said
 from tests.support.fake_cli import Stage
 from tests.support.rig import settle, steps
 
@@ -54,7 +55,7 @@ class Player:
     def take_calls(self):
         answers, self._stage.answers = self._stage.answers, []
         names = {fake: name for name, fake in FAKES.items()}
-        return [(names[type(answer.cli)], answer.dialogue) for answer in answers]
+        return [(names[type(answer.cli)], _dialogue(answer)) for answer in answers]
 
     async def browse(self, chat, turn_id):
         await self._rig.gateway.perform(c.MoveHead(chat, turn_id))
@@ -168,3 +169,8 @@ def _speak(answer, step):
         return answer.finish()
 
     answer.cli.stage.at("ending", end)
+
+
+def _dialogue(answer):
+    told = (entry for entry in answer.entries if not isinstance(entry, Result))
+    return [e if isinstance(e, Said) else ("assistant", *e.input.values()) for e in told]
