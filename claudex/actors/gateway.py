@@ -48,8 +48,9 @@ class Gateway:
                 return {"hits": await history.browse(search_chats, query)}
             case c.ListEngines():
                 return {"engines": [engine.public() for engine in services.engines.values()]}
-            case c.GetEngine(provider, path):
-                workspace = await projects.workspace(services, Place(path, "ask")) if path else None
+            case c.GetEngine(provider, path, access):
+                place = Place(path, access or "ask") if path else None
+                workspace = await projects.workspace(services, place, provider) if place else None
                 return await services.pool.describe(provider, workspace)
             case c.GetAllowances():
                 return await history.ask(facts.read_allowances, list(services.engines))

@@ -33,14 +33,17 @@ async def with_choice(chat: Chat, choice: c.Prompt | c.Prepare | c.ChangeChat) -
 
 async def describe(services: Services, path: str) -> dict[str, object]:
     found, trusted = await _with_trust(services, path)
-    return msgspec.structs.asdict(found) | {
-        "trusted": trusted == found.fingerprint,
-        "changed": bool(found.config) and trusted not in (None, found.fingerprint),
-    }
+    return found.public(trusted)
 
 
 async def trust(services: Services, command: c.Trust) -> dict[str, object]:
     found, _ = await _with_trust(services, command.path)
+    if command.trusted and not found.checkable:
+        raise Refusal(
+            "conflict",
+            "This folder has more configuration than can be checked for changes, "
+            "so it cannot be trusted.",
+        )
     if command.trusted and command.fingerprint != found.fingerprint:
         raise Refusal("conflict", "The folder's configuration has just changed. Look at it again.")
     fingerprint = found.fingerprint if command.trusted else None
@@ -48,15 +51,13 @@ async def trust(services: Services, command: c.Trust) -> dict[str, object]:
     return await describe(services, found.path)
 
 
-async def workspace(services: Services, place: Place) -> Workspace:
+async def workspace(services: Services, place: Place, provider: Provider) -> Workspace:
     path, access = place.path, place.access
     if unattended := place.unattended:  # The folder is in a sandbox, where nothing reads it.
         return Workspace(path, path, access, False, unattended.instructions, unattended=unattended)
     found, fingerprint = await _with_trust(services, path)
-    # With nothing to trust it stays untrusted, in case an engine writes something there.
-    trusted = bool(found.config) and fingerprint == found.fingerprint and access != "read"
-    instructions = "" if trusted else await trio.to_thread.run_sync(project.instructions, found)
-    return Workspace(found.path, found.root, access, trusted, instructions, place.plan)
+    asked = (found, place, services.engines[provider], found.is_trusted(fingerprint))
+    return await trio.to_thread.run_sync(project.workspace, *asked)
 
 
 async def upload(services: Services, name: str, data: bytes) -> Attachment:
@@ -92,16 +93,20 @@ async def attachments(
 ) -> tuple[Attachment, ...]:
     """A picked file is attached as it is now, so that it crosses a switch with its prompt."""
     picked = []
+    found = await inspect(services, chat.project) if chat.project and prompt.files else None
     for name in dict.fromkeys(prompt.files):
-        folder = chat.project or ""
-        data = await trio.to_thread.run_sync(project.read_file, folder, name, MAX_ATTACHMENT_BYTES)
-        record = await upload(services, name, data)
-        picked.append(record.attachment_id)
+        assert found  # A prompt with files and no project has been refused.
+        data = await trio.to_thread.run_sync(project.read_file, found, name, MAX_ATTACHMENT_BYTES)
+        without_pdf = services.engines.without_pdf()
+        examined = await trio.to_thread.run_sync(files.examine_picked, name, data, without_pdf)
+        await services.history.ask(stored.put_upload, examined)
+        picked.append(examined.attachment.attachment_id)
     return tuple(await uploaded(services, (*prompt.attachments, *picked), providers))
 
 
 async def inspect(services: Services, path: str) -> project.Project:
-    return await trio.to_thread.run_sync(project.inspect, path, services.engines.values())
+    engines = services.engines.values()
+    return await trio.to_thread.run_sync(project.inspect, path, engines, services.environment)
 
 
 async def _with_trust(services: Services, path: str) -> tuple[project.Project, str | None]:

@@ -16,7 +16,7 @@ from claudex.protocol.budget import estimate
 from claudex.protocol.content import MAX_ATTACHMENT_BYTES, attachment_too_large
 from claudex.protocol.failures import Refusal
 from claudex.protocol.records import Provider
-from claudex.protocol.text import headline
+from claudex.protocol.text import headline, well_formed
 from claudex.protocol.turns import Attachment, Upload
 
 _IMAGE_TOKENS = 1_600
@@ -54,6 +54,17 @@ def examine(name: str, data: bytes, without_pdf: Iterable[Provider]) -> Upload:
         raise _damaged(blank, error) from error
     record = replace(blank, kind="image", media_type=media_type, size=len(data), shrunk=shrunk)
     return Upload(replace(record, tokens=_IMAGE_TOKENS), data)
+
+
+def examine_picked(path: str, data: bytes, without_pdf: Iterable[Provider]) -> Upload:
+    """A project's file is never refused: an engine that cannot be shown it has tools to read it."""
+    try:
+        return examine(path, data, without_pdf)
+    except Refusal:
+        state = "cannot be shown here. Open it in the project" if data else "is empty"
+        note = f"[From Claudex: {well_formed(path)} {state}.]"
+    record = Attachment(uuid.uuid4().hex, headline(path, 200), "text", "text/plain", len(data))
+    return Upload(replace(record, tokens=estimate(note)), note.encode())
 
 
 def _pdf(blank: Attachment, data: bytes, without_pdf: Iterable[Provider]) -> Upload:

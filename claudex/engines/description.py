@@ -47,6 +47,44 @@ class SessionFormat:
     reader: Callable[[Identity, RowFile, Path], Reader]  # The path is the engine's home.
 
 
+class Site(NamedTuple):
+    """Where an engine is to work, and where the user keeps its settings."""
+
+    folder: Path
+    root: Path  # The top of the folder's repository, or the folder itself.
+    home: Path  # The engine's.
+    environment: Mapping[str, str]
+
+    @property
+    def user_home(self) -> Path:
+        return Path(self.environment.get("HOME") or Path.home())
+
+    @property
+    def levels(self) -> list[Path]:
+        """From the root down to the folder."""
+        return [p for p in (*self.folder.parents[::-1], self.folder) if p.is_relative_to(self.root)]
+
+
+@dataclass(frozen=True, slots=True)
+class InstructionFormat:
+    """How a CLI reads a project's instructions in the terminal. All of it blocks."""
+
+    files: Callable[[Site], list[Path]]  # Those that it starts from, in its own order.
+    # What the model gets of a file's text, and the paths that this imports.
+    parse: Callable[[str], tuple[str, list[str]]] = lambda text: (text, [])
+    max_hops: int = 0  # From one import to the next.
+    # Whether it follows an import to this file by itself, in a folder that we let it load.
+    follows: Callable[[Site, Path], bool] = lambda site, file: True
+    note: str = ""  # Told along with its files, about what it would have loaded later.
+
+
+class DenyRules(NamedTuple):
+    """What the user's and the project's settings forbid an engine."""
+
+    forbids_reading: Callable[[Path], bool] = lambda file: False
+    of_project: tuple[str, ...] = ()  # They only forbid, so they hold without trust.
+
+
 @dataclass(frozen=True, slots=True)
 class Engine:
     identity: Identity
@@ -60,7 +98,8 @@ class Engine:
     startup_files: tuple[str, ...] = ()  # In its home. A running process has already read them.
     dropped_variables: tuple[str, ...] = ()  # No engine inherits these.
     project_config: tuple[str, ...] = ()  # What in a project it would run or obey, so needs trust.
-    project_instructions: tuple[str, ...] = ()
+    instructions: InstructionFormat | None = None
+    deny_rules: Callable[[Site], DenyRules] = lambda site: DenyRules()  # It blocks.
     # A build's settings file, from each hook's command and whether a sandbox of ours confines it.
     run_settings: Callable[[Mapping[str, str], bool], bytes] | None = None
     sign_in: SignIn | None = None  # Without it, it cannot run in a sandbox.

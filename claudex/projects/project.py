@@ -1,29 +1,53 @@
 """Reading a project folder: its configuration, its instructions and its files. All of it blocks."""
 
-import hashlib
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from claudex.engines.description import Engine
+from claudex.engines.description import DenyRules, Engine, Site
+from claudex.projects import configuration, instructions
 from claudex.protocol.failures import Refusal
-from claudex.protocol.records import Record
+from claudex.protocol.machine import Place, Workspace
+from claudex.protocol.records import Provider
 
-_MAX_INSTRUCTIONS = 30_000  # Characters. They travel in one argument, which holds 128 kB.
-_MAX_CONFIG_FILES = 2_000
 _MAX_WALKED = 50_000
 _UNWALKED = {"__pycache__", "node_modules", "target", "venv"}
 
 
-class Project(Record, frozen=True):
+@dataclass(frozen=True, slots=True)
+class Project:
     """`fingerprint` changes whenever any of the `config` files does."""
 
     path: str
     root: str
     config: tuple[str, ...]
     fingerprint: str
-    instructions: tuple[str, ...]
+    checkable: bool  # If not, it has more configuration than can be watched for changes.
+    notes: dict[Provider, list[instructions.Instruction]]
+    rules: dict[Provider, DenyRules]
+
+    def is_trusted(self, fingerprint: str | None) -> bool:
+        """With nothing to trust it stays untrusted, in case an engine writes something there."""
+        return self.checkable and bool(self.config) and fingerprint == self.fingerprint
+
+    def public(self, fingerprint: str | None) -> dict[str, object]:
+        """As the API shows it, given the fingerprint that was trusted."""
+        trusted = self.checkable and fingerprint == self.fingerprint
+        notes = (n for found in self.notes.values() for n in found if trusted or not n.needs_trust)
+        return {
+            "path": self.path,
+            "root": self.root,
+            "config": self.config,
+            "fingerprint": self.fingerprint,
+            "checkable": self.checkable,
+            "instructions": [
+                *dict.fromkeys(instructions.shown(n.path, Path(self.path)) for n in notes)
+            ],
+            "trusted": trusted,
+            "changed": bool(self.config) and fingerprint not in (None, self.fingerprint),
+        }
 
 
 def locate(path: str) -> str:
@@ -37,47 +61,73 @@ def locate(path: str) -> str:
     return str(folder.resolve())
 
 
-def inspect(path: str, engines: Collection[Engine]) -> Project:
+def inspect(path: str, engines: Collection[Engine], environment: Mapping[str, str]) -> Project:
     folder = Path(locate(path))
     root = next((p for p in (folder, *folder.parents) if os.path.lexists(p / ".git")), folder)
     # Both CLIs also look upwards. What is in the home folder is the user's own.
     levels = [p for p in (folder, *folder.parents) if p.is_relative_to(root) and p != Path.home()]
-    names = [name for engine in engines for name in engine.project_config]
-    found = (file for level in levels for name in names for file in _files(level / name))
-    config = sorted(islice(found, _MAX_CONFIG_FILES))
-    digest = hashlib.sha256()
-    for file in config:
-        digest.update(os.fsencode(file) + b"\0" + _digest(file))
-    names = [*dict.fromkeys(name for engine in engines for name in engine.project_instructions)]
-    notes = [level / name for level in reversed(levels) for name in names]
+    sites = [(engine, _site(engine, folder, root, environment)) for engine in engines]
+    rules = {engine.identity.provider: engine.deny_rules(site) for engine, site in sites}
+    notes = {
+        provider: instructions.find(engine.instructions, site, rules[provider].forbids_reading)
+        for engine, site in sites
+        if engine.instructions and (provider := engine.identity.provider)
+    }
+    every = [note for found in notes.values() for note in found]
+    config = configuration.check(
+        (level / name for level in levels for engine in engines for name in engine.project_config),
+        {note.target for note in every if note.needs_trust},
+    )
     return Project(
         str(folder),
         str(root),
-        tuple(_shown(file, folder) for file in config),
-        digest.hexdigest(),
-        tuple(_shown(note, folder) for note in notes if _is_inside(note, root)),
+        tuple(instructions.shown(file, folder) for file in config.files),
+        config.fingerprint,
+        config.whole,
+        notes,
+        rules,
     )
 
 
-def instructions(project: Project) -> str:
-    """The project's instruction files, for an engine that may not load them itself."""
-    texts: dict[str, str] = {}  # By content, since one is often a link to the other.
-    for name in project.instructions:
-        with Path(project.path, name).open(encoding="utf-8-sig", errors="replace") as file:
-            texts.setdefault(file.read(_MAX_INSTRUCTIONS).replace("\0", "").strip(), name)
-    whole = "\n\n".join(
-        f"Project instructions from {name}:\n\n{text}" for text, name in texts.items()
+def _site(engine: Engine, folder: Path, root: Path, environment: Mapping[str, str]) -> Site:
+    return Site(folder, root, engine.home(environment).resolve(), environment)
+
+
+def workspace(project: Project, place: Place, engine: Engine, trusted: bool) -> Workspace:
+    """What an engine may load of the project, and what it must be told instead."""
+    loads = trusted and place.access != "read"
+    provider, folder = engine.identity.provider, Path(project.path)
+    own = project.notes.get(provider, [])
+    denied = project.rules[provider].forbids_reading
+    # An engine that has no instructions of its own here gets another's.
+    theirs = next(filter(None, project.notes.values()), [])
+    allowed = [n for n in own or theirs if (trusted or not n.needs_trust) and not denied(n.path)]
+    reads = loads and bool(own)
+    told = [note for note in allowed if not (reads and note.followed)]
+    hint = engine.instructions.note if engine.instructions and not loads else ""
+    return Workspace(
+        project.path,
+        project.root,
+        place.access,
+        loads,
+        instructions.briefing(told, folder, hint),
+        place.plan,
+        reads_instructions=reads,
+        deny_rules=() if loads else project.rules[provider].of_project,
     )
-    if len(whole) > _MAX_INSTRUCTIONS:
-        return whole[:_MAX_INSTRUCTIONS] + "\n\n[Cut here. Read the files for the rest.]"
-    return whole
 
 
-def read_file(project: str, name: str, limit: int) -> bytes:
+def read_file(project: Project, name: str, limit: int) -> bytes:
     """Up to `limit` + 1 bytes of a file that the user picked."""
-    file = Path(project, name)
-    if not _is_inside(file, Path(project)):
+    file = Path(project.path, name)
+    if not _is_inside(file, Path(project.path)):
         raise Refusal("bad_request", "The project has no file {name} that can be read.", name=name)
+    if any(rules.forbids_reading(file) for rules in project.rules.values()):
+        raise Refusal(  # Whichever engine denies it, since an attachment crosses a switch.
+            "bad_request",
+            "An engine's settings deny reading {name}, so it cannot be attached.",
+            name=name,
+        )
     with file.open("rb") as opened:
         return opened.read(limit + 1)
 
@@ -118,25 +168,6 @@ def _listable(name: str) -> bool:
     return name.isprintable() and not name.startswith(".")
 
 
-def _files(path: Path) -> Iterator[Path]:
-    if os.path.isfile(path):  # noqa: PTH113, as pathlib raises where it may not look.
-        yield path
-    # Links are followed as the CLIs follow them. The system ends a loop of them.
-    for parent, _, names in os.walk(path, followlinks=True):
-        yield from (Path(parent, name) for name in names)
-
-
-def _digest(file: Path) -> bytes:
-    if not (os.access(file, os.R_OK) and file.is_file()):
-        return b""
-    with file.open("rb") as opened:
-        return hashlib.file_digest(opened, "sha256").digest()
-
-
 def _is_inside(file: Path, folder: Path) -> bool:
-    """A stranger's instruction file may be a link to the user's keys."""
+    """A stranger's file may be a link to the user's keys."""
     return os.access(file, os.R_OK) and file.is_file() and file.resolve().is_relative_to(folder)
-
-
-def _shown(file: Path, folder: Path) -> str:
-    return os.fsencode(os.path.relpath(file, folder)).decode(errors="replace")

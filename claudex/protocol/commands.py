@@ -165,6 +165,7 @@ class ListEngines(Command, frozen=True, tag="listEngines"):
 class GetEngine(Command, frozen=True, tag="getEngine"):
     provider: Provider
     project: FilePath | None = None
+    access: Access | None = None
 
 
 class GetAllowances(Command, frozen=True, tag="getAllowances"):

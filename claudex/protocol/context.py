@@ -56,14 +56,15 @@ def exchange(turn: Turn) -> Exchange:
         finished = "".join(p.text for p in turn.parts if isinstance(p, Text) and p.done)
         sections = [finished, work, CUT_SHORT]
     reply = "\n\n".join(filter(str.strip, sections)) or NO_REPLY
-    return Exchange(turn.message, reply, turn.turn_id, turn.attachments)
+    return Exchange(turn.prompt, reply, turn.turn_id, turn.attachments)
 
 
 def undo_note(turn: Turn) -> str:
     """The prompt that tells engines of an Undo, or they would believe their edits still stand."""
+    prompt = "(a blocked prompt)" if turn.blocked else headline(turn.message, 100)
     return (
         f"[From Claudex] The user undid the file changes of the reply to "
-        f"{json.dumps(headline(turn.message, 100), ensure_ascii=False)}: {_changed(turn)}"
+        f"{json.dumps(prompt, ensure_ascii=False)}: {_changed(turn)}"
     )
 
 

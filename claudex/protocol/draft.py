@@ -44,6 +44,8 @@ class Draft:
                 self._parts[object()] = notice
             case ev.HandoffDone(handoff):
                 self._turn = replace(self._turn, handoff=handoff)
+            case ev.PromptExpanded(expansion):
+                self._turn = replace(self._turn, expansion=expansion)
             case ev.ModelReported(model):
                 self._turn = replace(self._turn, answered_by=model)
             case ev.UsageUpdated(usage):

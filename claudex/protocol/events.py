@@ -40,6 +40,10 @@ class HandoffDone(BaseEvent, frozen=True, tag="handoff.done"):
     handoff: Handoff
 
 
+class PromptExpanded(BaseEvent, frozen=True, tag="prompt.expanded"):
+    expansion: str
+
+
 class ModelReported(BaseEvent, frozen=True, tag="model.reported"):
     model: str
 
@@ -122,7 +126,9 @@ class BackgroundUpdated(BaseEvent, frozen=True, tag="background.updated"):
 
 TextEvent = TextDelta | TextDone | TextRetracted | ReasoningDelta | ReasoningRetracted
 WorkEvent = ActionUpdated | ApprovalRequested | ApprovalResolved | TodosUpdated | ChangesUpdated
-StatusEvent = HandoffDone | ModelReported | UsageUpdated | Retrying | Noticed | Silent
+StatusEvent = (
+    HandoffDone | PromptExpanded | ModelReported | UsageUpdated | Retrying | Noticed | Silent
+)
 Event = TurnStarted | TextEvent | WorkEvent | StatusEvent | TurnEnded
 DELTAS = (TextDelta, ReasoningDelta)
 

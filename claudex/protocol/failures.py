@@ -21,6 +21,7 @@ Kind = Literal[
     "model_not_found",
     "engine_missing",
     "engine_crashed",
+    "blocked",
     "other",
 ]
 
@@ -39,6 +40,7 @@ ADVICE: dict[Kind, str] = {
     "Install it with `npm install -g {package}`, or set {setting} to where it is.",
     "engine_crashed": "{name} stopped unexpectedly. "
     "Retry; if it happens again, run `claudex doctor`.",
+    "blocked": "One of your {name} hooks blocked this prompt. Edit it, or change the hook.",
     "other": "{name} could not finish this turn. Retry, or switch to {other}.",
 }
 _BY_STATUS: dict[int, Kind] = {

@@ -80,8 +80,8 @@ class Place(Record, frozen=True):
 class Workspace(Record, frozen=True):
     """A place once its folder has been inspected.
 
-    If it is not `trusted`, the engine loads none of the folder's configuration, and is given
-    `instructions` by us instead. `root` is the top of its git repository, or the folder itself.
+    If it is not `trusted`, the engine loads nothing of the folder. `instructions` are those that
+    it would not read by itself. `root` is the top of its git repository, or the folder itself.
     """
 
     path: str
@@ -91,6 +91,8 @@ class Workspace(Record, frozen=True):
     instructions: str = ""
     plan: bool = False
     unattended: Unattended | None = None
+    reads_instructions: bool = False  # The engine finds some by itself.
+    deny_rules: tuple[str, ...] = ()  # In the engine's own terms, from files that it will not load.
 
 
 class Skill(Record, frozen=True):
@@ -151,7 +153,7 @@ class Job(Message, frozen=True):
     @classmethod
     def of(cls, chat_id: str, turn: Turn, engine: Identity, plan: Plan) -> "Job":
         task: Literal["answer", "compact"] = "compact" if turn.origin == "compact" else "answer"
-        job = cls(chat_id, turn.turn_id, engine, turn.message, plan, turn.model, turn.effort, task)
+        job = cls(chat_id, turn.turn_id, engine, turn.prompt, plan, turn.model, turn.effort, task)
         return replace(job, command=turn.command, attachments=turn.attachments)
 
     @property
@@ -174,6 +176,18 @@ class Job(Message, frozen=True):
     @property
     def profile(self) -> str:
         return self.workspace.path if self.workspace else PLAIN
+
+    @property
+    def reads_instructions(self) -> bool:
+        return self.workspace is not None and self.workspace.reads_instructions
+
+    @property
+    def repeats_instructions(self) -> bool:
+        """Whether the anchor's session holds them from one source, and would from the other too."""
+        anchor, workspace = self.plan.anchor, self.workspace
+        if not anchor or not workspace or anchor.read_instructions == workspace.reads_instructions:
+            return False
+        return bool(workspace.instructions if anchor.read_instructions else anchor.briefing)
 
     def content(self, earlier: Exchange | None = None) -> list[str | Binary]:
         """The pieces of this job's prompt, or of an earlier one that it carries."""

@@ -33,6 +33,7 @@ class TurnRequest(Message, frozen=True):
     parent_id: str | UnsetType | None = UNSET  # Unset for the chat's head.
     request_id: str | None = None
     command: str | None = None
+    expansion: str = ""  # Of a command that another engine ran.
     attachments: tuple[Attachment, ...] = ()
     failover: bool = False
     queue_id: str | None = None  # The entry that leaves the queue as this starts.
@@ -59,6 +60,7 @@ class TurnRequest(Message, frozen=True):
                 self.command,
                 self.attachments,
                 rival_id=ids[1 - index] if len(ids) > 1 else None,
+                expansion=self.expansion,
             )
             for index, choice in enumerate(self.engines)
         ]
@@ -90,7 +92,7 @@ def failover(chat: Chat, spent: Turn, engines: EngineOrder) -> TurnRequest:
     if spent.worked or any(isinstance(part, Text) and part.done for part in spent.parts):
         return request
     same = {"message": spent.message, "attachments": spent.attachments}
-    return replace(request, parent_id=spent.parent_id, **same)
+    return replace(request, parent_id=spent.parent_id, expansion=spent.expansion, **same)
 
 
 def failover_words(kind: type[W], engines: EngineOrder, spent: Provider) -> W:

@@ -83,7 +83,8 @@ class Anchor(Record, frozen=True):
     """Where a turn ended in its engine's own session, and what that session then held.
 
     `family` names the models that can continue it unchanged, if not all can. `briefing` is a
-    digest of the project's instructions as it was last given them.
+    digest of the project's instructions as it was last given them by us, and
+    `read_instructions` says that it found them by itself.
     """
 
     provider: Provider
@@ -93,6 +94,7 @@ class Anchor(Record, frozen=True):
     family: str | None = None
     briefing: str = ""
     todos: tuple[Todo, ...] = ()
+    read_instructions: bool = False
 
 
 class FileChange(Record, frozen=True):
@@ -146,6 +148,12 @@ class Turn(Record, frozen=True):
     retry: Retry | None = None
     silent_since: float | None = None
     anchor: Anchor | None = None
+    expansion: str = ""  # What an engine added to `message`, such as the body of its command.
+
+    @property
+    def prompt(self) -> str:
+        """The message as an engine is given it that does not expand it itself."""
+        return f"{self.message}\n\n{self.expansion}" if self.expansion else self.message
 
     @property
     def text(self) -> str:
@@ -187,9 +195,14 @@ class Turn(Record, frozen=True):
         return self.status == "completed" and self.blank and self.origin not in ("compact", "undo")
 
     @property
+    def blocked(self) -> bool:
+        """Whether the user's own hook refused the prompt, which no engine may then be given."""
+        return self.error is not None and self.error.kind == "blocked"
+
+    @property
     def left_out(self) -> bool:
         """Whether handoffs skip this turn, so that one bad prompt cannot sink the chat."""
-        return self.status == "failed" and self.blank
+        return self.blocked or (self.status == "failed" and self.blank)
 
     def public(self) -> dict[str, Any]:
         """The turn as the API shows it: with what is derived, without the engine's bookkeeping."""

@@ -46,6 +46,12 @@ def end_turn(db: Connection, chat_id: str, turn: Turn) -> None:
         facts.put_fact(db, facts.window(turn.provider, turn.model), window)
 
 
+def block_rival(db: Connection, chat_id: str, blocked: Turn) -> None:
+    """The other turn of a compare had ended by the time that a hook blocked their prompt."""
+    rival = rows.get_turn(db, chat_id, blocked.rival_id or "")
+    rows.put_turn(db, chat_id, replace(rival, status="failed", error=blocked.error, anchor=None))
+
+
 def record_undo(db: Connection, chat_id: str, turn_id: str, note: Turn) -> None:
     """Mark a turn's changes as undone, and put `note` at the head so that engines are sent it."""
     chat, turn = rows.get_chat(db, chat_id), rows.get_turn(db, chat_id, turn_id)

@@ -82,8 +82,8 @@ async def _job(services: Services, chat_id: str, provider: Provider) -> Job:
         raise Refusal("conflict", "This chat has nothing to hand back yet.")
     workspace = None
     if chat.project:  # The terminal loads the folder's configuration and instructions by itself.
-        found = await projects.workspace(services, Place(chat.project, "ask"))
-        workspace = replace(found, trusted=False, instructions="")
+        found = await projects.workspace(services, Place(chat.project, "ask"), provider)
+        workspace = replace(found, trusted=False, instructions="", reads_instructions=False)
     turn_id, engine = uuid.uuid4().hex, services.engines[provider].identity
     return Job(chat_id, turn_id, engine, NOTE, plan, task="hand_back", workspace=workspace)
 

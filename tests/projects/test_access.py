@@ -113,13 +113,6 @@ def try_to_touch(live, model, project, provider, access):
     return ran
 
 
-def trust(live, project):
-    found = live.get("/api/project", path=str(project))
-    return live.post(
-        "/api/project/trust", path=str(project), fingerprint=found["fingerprint"], trusted=True
-    )
-
-
 def test_a_folders_configuration_runs_only_while_it_is_trusted(
     world, live, model, project, provider, marks
 ):
@@ -134,7 +127,7 @@ def test_a_folders_configuration_runs_only_while_it_is_trusted(
     assert "THEIR-SKILL" not in model.last.raw
     assert (world.home / ".codex/config.toml").read_text() == config
 
-    assert trust(live, project)["trusted"]
+    assert live.trust(project)["trusted"]
     assert not try_to_touch(live, model, project, provider, "read")
     assert not list(marks.iterdir())
 
@@ -159,41 +152,9 @@ def test_trust_is_for_the_configuration_that_was_shown(demo, project):
     assert demo.http.post("/api/project/trust", json=body).status_code == 409
 
 
-@pytest.mark.parametrize("name", ["CLAUDE.md", "AGENTS.md"])
-@pytest.mark.parametrize("trusted", [False, True])
-def test_both_engines_get_the_instructions(live, model, project, provider, name, trusted):
-    (project / name).write_text("\ufeffIndent with OTTERS.\r\n")
-    if trusted:
-        (project / ".mcp.json").write_text('{"mcpServers": {}}')
-        trust(live, project)
-    live.say("one", provider, project=str(project))
-    live.say("two", provider)
-    assert model.last.raw.count("Indent with OTTERS.") == 1
-    if not trusted:
-        (project / name).write_text("Indent with HERONS.")
-        live.say("three", provider)
-        assert "HERONS" in model.last.raw
-
-
-def test_instructions_that_link_out_of_the_project_are_not_read(world, live, model, project):
-    (world.home / "key").write_text("PRIVATE")
-    (project / "CLAUDE.md").symlink_to(world.home / "key")
-    live.say("one", project=str(project))
-    assert "PRIVATE" not in model.last.raw
-
-
 def test_a_plain_chat_that_moves_into_a_project_starts_a_new_session(
     live, model, project, provider
 ):
     live.say("one", provider)
     assert live.say("two", provider, project=str(project)).handoff == ("rebuilt", 1)
     assert "You have no tools here" not in model.last.raw
-
-
-def test_the_instructions_outlast_a_compaction(live, model, project, provider):
-    (project / "AGENTS.md").write_text("Indent with OTTERS.")
-    live.say("one", provider, project=str(project))
-    with live.stream("/api/chats/c/compact", {"provider": provider}) as stream:
-        stream.finish()
-    live.say("two", provider)
-    assert model.last.raw.count("Indent with OTTERS.") == 1

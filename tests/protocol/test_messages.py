@@ -97,6 +97,7 @@ ADVICE = {
     "model_not_found": "Choose one from its list",
     "engine_missing": "npm install",
     "engine_crashed": "claudex doctor",
+    "blocked": "change the hook",
     "other": "Retry, or switch to {other}",
 }
 

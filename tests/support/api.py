@@ -121,6 +121,10 @@ class Api:
     def prepare(self, provider, chat="c", **fields):
         return self.post(f"/api/chats/{chat}/prepare", provider=provider, **fields)["preparing"]
 
+    def trust(self, project):
+        shown = self.get("/api/project", path=str(project))["fingerprint"]
+        return self.post("/api/project/trust", path=str(project), fingerprint=shown, trusted=True)
+
     def interrupt(self, chat="c"):
         return self.post(f"/api/chats/{chat}/interrupt")
 

@@ -34,6 +34,12 @@ def eventually(check, seconds=15):
     return value
 
 
+def write_files(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+
+
 def alive(processes):
     found = []
     for process in processes:

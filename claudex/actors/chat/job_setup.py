@@ -71,7 +71,9 @@ class JobSetup:
             branch = await services.history.browse(read_branch, job.chat_id, turn.parent_id)
             job = replace(job, plan=handoff.rebuild(branch, transcript=lost.transcript))
         elif self.place:
-            job = replace(job, workspace=await projects.workspace(services, self.place))
+            job = replace(
+                job, workspace=await projects.workspace(services, self.place, job.provider)
+            )
         job = await handoff_packer.packed(services, job, self._notify)
         if job.plan.exchanges:
             await services.history.ask(put_carried, turn.turn_id, job.plan.exchanges)

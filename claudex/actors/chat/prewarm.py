@@ -75,7 +75,7 @@ class Prewarmer:
         if chat.undecided:
             return None
         place, engine = Place.of(chat, plan=asked.plan), services.engines[provider].identity
-        workspace = await projects.workspace(services, place) if place else None
+        workspace = await projects.workspace(services, place, provider) if place else None
         plan, _ = await handoff_packer.plan_turn(services, chat_id, chat.head, provider, place)
         launch = (asked.model or services.models.get(provider), asked.effort)
         job = Job(chat_id, uuid.uuid4().hex, engine, "", plan, *launch, "prepare", workspace)

@@ -200,6 +200,12 @@ class RunningTurns:
 
     async def _finish(self, run: Run, finished: m.Finished) -> None:
         turn = await self._end(run, finished)
+        if turn.blocked and turn.rival_id:  # Or the prompt would live on with the other reply.
+            if rival := self._runs.get(turn.rival_id):
+                await self._abort(rival, finished)
+            else:
+                with suppress(Refusal):
+                    await self._services.history.ask(turns.block_rival, self._chat_id, turn)
         if not self._runs:
             await self._on_idle(turn.status == "completed" and not run.stopping)
         with suppress(Refusal):

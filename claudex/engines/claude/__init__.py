@@ -1,6 +1,13 @@
 """Claude Code, over `claude -p` with stream-json in both directions."""
 
-from claudex.engines.claude import account, resume_check, run_settings, session_reader
+from claudex.engines.claude import (
+    account,
+    instructions,
+    resume_check,
+    run_settings,
+    session_reader,
+    settings_files,
+)
 from claudex.engines.claude.machine import ClaudeMachine
 from claudex.engines.description import Engine
 from claudex.protocol.machine import Abilities
@@ -21,8 +28,10 @@ ENGINE = Engine(
         ".mcp.json",
         *(f".claude/{name}" for name in ("settings.json", "settings.local.json")),
         *(f".claude/{name}" for name in ("agents", "commands", "hooks", "rules", "skills")),
+        *(f".claude/{name}" for name in ("output-styles", "workflows")),
     ),
-    project_instructions=("CLAUDE.md",),
+    instructions=instructions.FORMAT,
+    deny_rules=settings_files.deny_rules,
     run_settings=run_settings.encode,
     sign_in=account.SIGN_IN,
     sessions=session_reader.FORMAT,

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from claudex.engines.claude import actions, approvals, limits, todos
+from claudex.engines.claude import actions, approvals, limits, prompt_rows, todos
 from claudex.engines.claude import frames as f
 from claudex.protocol import machine as m
 from claudex.protocol.failures import failure
@@ -32,6 +32,7 @@ class Answer:
         self._compacted: f.System | None = None
         self._api_error: str | None = None
         self._retried_rate_limit = False
+        self._blocked: str | None = None  # The reason that a hook gave.
         self._limit = f.LimitInfo()
 
     def read(self, frame: f.Frame) -> m.Finished | None:
@@ -57,6 +58,8 @@ class Answer:
                 self._reply.withdraw(self._approvals.pop(request_id)[0])
             case f.Result() if frame.origin is None or self.awaits_agents:
                 return self._result(frame)
+            case f.Result():
+                self._blocked = None  # It was not our prompt.
         return None
 
     def ask(self, request_id: str, name: str, arguments: dict[str, Any], call_id: str) -> None:
@@ -138,6 +141,8 @@ class Answer:
         elif frame.subtype == "compact_boundary":
             self._reply.compacted()
             self._reply.add(m.AnchorStale())
+        elif frame.prevent_continuation and not self._reply.model:
+            self._blocked = prompt_rows.block_reason(str(frame.content))
         elif frame.compact_result:
             self._compacted = frame
         elif frame.fallback_model:
@@ -152,6 +157,8 @@ class Answer:
 
     def _result(self, result: f.Result) -> m.Finished | None:
         self._report_usage(result)
+        if self._blocked is not None and not self._reply.model:  # The CLI calls this a success.
+            return m.Finished.failed(self._job.engine, "blocked", self._blocked)
         if self._job.schema and (result.structured_output or "structured_output" in result.subtype):
             self._reply.finish("structured", json.dumps(result.structured_output))
         elif result.is_error:
@@ -176,9 +183,8 @@ class Answer:
     def _anchor(self) -> Anchor | None:
         if not (last := self._last):
             return None
-        return Anchor(
-            self._job.provider, self._job.profile, last.session_id, last.uuid, todos=self._todos
-        )
+        place = (self._job.provider, self._job.profile, last.session_id, last.uuid)
+        return Anchor(*place, todos=self._todos, read_instructions=self._job.reads_instructions)
 
     def _report_usage(self, result: f.Result) -> None:
         """By model, since the plain `usage` omits sub-agents and compaction."""

@@ -114,6 +114,8 @@ class System(Struct, tag="system"):
     summary: str = ""
     compact_result: str | None = None
     compact_error: str = ""
+    prevent_continuation: bool = False
+    content: Any = None
 
 
 class ModelUsage(Struct, rename="camel"):
@@ -159,6 +161,12 @@ class RateLimit(Struct, tag="rate_limit_event"):
     rate_limit_info: LimitInfo
 
 
+class TranscriptMirror(Struct, tag="transcript_mirror"):
+    """Rows that went into the session's file."""
+
+    entries: list[dict[str, Any]] = []
+
+
 class ControlReply(Struct):
     request_id: str
     subtype: str = ""
@@ -186,6 +194,7 @@ Frame = (
     | System
     | Result
     | RateLimit
+    | TranscriptMirror
     | ControlResponse
     | ControlRequest
     | ControlCancel

@@ -39,7 +39,7 @@ _UNATTENDED = ("--strict-mcp-config", "--disallowed-tools=AskUserQuestion,EnterP
 
 def spawn(setup: Setup, job: Job, model: str | None) -> Spawn:
     anchor, workspace = job.plan.anchor, job.workspace
-    argv = [setup.program, *_STREAM_FLAGS, *(_project(workspace) if workspace else _PLAIN)]
+    argv = [setup.program, *_STREAM_FLAGS, *(_project(job, workspace) if workspace else _PLAIN)]
     if model:
         argv.append(f"--model={model}")
     if job.effort:
@@ -61,24 +61,37 @@ def spawn(setup: Setup, job: Job, model: str | None) -> Spawn:
         argv += [f"--settings={job.unattended.settings}", *_UNATTENDED]
         env["CLAUDE_CODE_DISABLE_BACKGROUND_TASKS"] = "1"
     elif workspace:
+        argv.append("--session-mirror")  # Nothing else tells what a command expanded to.
         env = {"CLAUDE_CODE_ENABLE_TODO_TOOLS": "1"}
     return Spawn(tuple(argv), workspace.path if workspace else setup.cwd, env)
 
 
-def _project(workspace: Workspace) -> list[str]:
+def system_prompt(workspace: Workspace | None) -> dict[str, str]:
+    """A field of `initialize`. As an argument it could hold only 128 kB, for all to see."""
+    text = workspace.instructions if workspace else ""
+    if workspace and workspace.plan and workspace.access == "read":
+        text += "\n\nThe user wants a plan, and no changes yet."
+    return {"appendSystemPrompt": text} if text else {}
+
+
+def _project(job: Job, workspace: Workspace) -> list[str]:
     mode = MODES[workspace.access]
     # Without a snapshot, a resumed session is given the project's instructions as they are now.
     flags = ["--permission-prompt-tool=stdio", "--system-prompt-snapshot=off"]
-    instructions = workspace.instructions
+    settings: dict[str, object] = {}
+    if workspace.deny_rules:
+        settings["permissions"] = {"deny": workspace.deny_rules}
+    if not job.turn_id:  # It is only asked for its commands, perhaps for a chat at `read`.
+        settings["disableAllHooks"] = True
+        flags.append("--strict-mcp-config")
     if not workspace.trusted:  # Or it would run the folder's hooks and MCP servers regardless.
         flags.append("--setting-sources=user")
     if workspace.access == "read":
         flags += ["--tools=Read,Grep,Glob", "--strict-mcp-config"]
-        instructions += "\n\nThe user wants a plan, and no changes yet." if workspace.plan else ""
     elif workspace.plan:
         mode = "plan"
-        flags.append('--settings={"useAutoModeDuringPlan": false}')
+        settings["useAutoModeDuringPlan"] = False
         flags += ["--allow-dangerously-skip-permissions"] if workspace.access == "full" else []
-    if instructions:
-        flags.append(f"--append-system-prompt={instructions}")
+    if settings:
+        flags.append(f"--settings={json.dumps(settings)}")
     return [*flags, f"--permission-mode={mode}"]

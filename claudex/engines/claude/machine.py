@@ -95,7 +95,9 @@ class ClaudeMachine:
     def _open_session(self, turn: Turn) -> None:
         job, process = turn.job, self._process
         same_launch = process and process.launch == job.launch
-        if process and same_launch and job.plan.extends(process.anchor, process.injected):
+        if job.repeats_instructions:
+            self._finish(m.SessionLost())
+        elif process and same_launch and job.plan.extends(process.anchor, process.injected):
             self.deadline = self._now + m.START_SECONDS
             if process.handshake:
                 self._begin(turn, process, process.handshake)
@@ -110,7 +112,12 @@ class ClaudeMachine:
         configured = self._default_models.get(job.launch) if job.plan.anchor else None
         self._effects += [
             launch.spawn(self._setup, job, job.model or configured),
-            f.control("initialize", "initialize", hooks=_PROMPT_HOOK if job.workspace else None),
+            f.control(
+                "initialize",
+                "initialize",
+                hooks=_PROMPT_HOOK if job.workspace else None,
+                **launch.system_prompt(job.workspace),
+            ),
             f.control("settings", "get_settings"),
         ]
         self.deadline = self._now + m.START_SECONDS

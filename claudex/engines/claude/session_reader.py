@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from claudex.engines.claude import actions, approvals, todos
+from claudex.engines.claude import actions, approvals, prompt_rows, todos
 from claudex.engines.claude import frames as f
 from claudex.engines.claude.launch import OUR_SESSIONS
 from claudex.engines.description import SessionFormat, SessionHead
@@ -126,7 +126,10 @@ class Reader:
             ended = self._build()
             self._turn = TurnBuilder(self._engine, prompt, row.get("timestamp"))
             self._command = None
+        self._read_expansion(row)
         match row:
+            case {"promptStopEndsTurn": True, "message": {"content": str(notice)}} if self._turn:
+                self._turn.block(prompt_rows.block_reason(notice))
             case {"type": "assistant"} if self._turn and (data := self._file.convert(row, _Row)):
                 self._assistant(self._turn, data)
             case {"type": "user"} if not prompt and (data := self._file.convert(row, _Row)):
@@ -138,6 +141,13 @@ class Reader:
             case {"attachment": {"type": "queued_command", "prompt": str(text)}} if not prompt:
                 self._cli_message("", text)
         return ended
+
+    def _read_expansion(self, row: Row) -> None:
+        section = prompt_rows.expansion_in(row)
+        if section and self._command:
+            self._command = self._command._replace(added=(*self._command.added, section))
+        elif section and "attachment" in row and self._turn and not self._turn.answered:
+            self._turn.expand(section)
 
     def _is_parallel(self, row: Row) -> bool:
         """Tools that ran side by side fork the tree, though they belong to the one reply."""

@@ -11,6 +11,7 @@ from enum import Enum, auto
 from msgspec.structs import replace
 
 from claudex.engines.claude import frames as f
+from claudex.engines.claude import prompt_rows
 from claudex.engines.claude.answer import Answer
 from claudex.protocol import events as ev
 from claudex.protocol import machine as m
@@ -41,6 +42,7 @@ class Turn:
         self._pending = deque[Exchange]()
         self._sent = 0
         self._last_uuid = ""
+        self._mirror: prompt_rows.Mirror | None = None
 
     def begin(self, injected: int) -> m.Write | m.Finished:
         """The session already holds the first `injected` of the plan's exchanges."""
@@ -69,15 +71,18 @@ class Turn:
                 name=job.engine.name,
             )
         self.stage = Stage.HANDING_BACK if job.task == "hand_back" else Stage.ANSWERING
-        content = job.content()
-        if job.command and "@" in job.prompt:
-            # The CLI would read any `@path` among a command's arguments, but not in a block before.
-            content = [*content[:-1], job.prompt[len(job.command) + 1 :], f"/{job.command}"]
+        key = self._next_uuid()
+        if job.command:
+            job = replace(job, prompt=prompt_rows.without_outside_mentions(job.prompt))
+            self._mirror = prompt_rows.Mirror(key)
         query = self.stage is Stage.ANSWERING
-        return f.user(self._next_uuid(), content, query=query, expand=job.command is not None)
+        return f.user(key, job.content(), query=query, expand=job.command is not None)
 
     def read(self, frame: f.Frame) -> m.Write | m.Finished | None:
         match self.stage, frame:
+            case Stage.ANSWERING, f.TranscriptMirror(entries) if self._mirror:
+                if expansion := self._mirror.read(entries):
+                    self.reply.add(ev.PromptExpanded(expansion))
             case Stage.ANSWERING, _:
                 return self.answer.read(frame)
             case Stage.AWAITING_RESULT, f.Result(origin=None):

@@ -1,6 +1,6 @@
 """Codex, over the JSON-RPC of `codex app-server`."""
 
-from claudex.engines.codex import account, session_reader
+from claudex.engines.codex import account, config_files, session_reader
 from claudex.engines.codex.machine import CodexMachine
 from claudex.engines.description import Engine
 from claudex.protocol.machine import Abilities
@@ -21,7 +21,8 @@ ENGINE = Engine(
         *(f".codex/{name}" for name in ("config.toml", "hooks.json")),
         *(f".codex/{name}" for name in ("agents", "hooks", "rules", "skills")),
     ),
-    project_instructions=("AGENTS.md",),
+    instructions=config_files.INSTRUCTIONS,
+    deny_rules=config_files.deny_rules,
     sign_in=account.SIGN_IN,
     sessions=session_reader.FORMAT,
 )

@@ -28,6 +28,7 @@ class Answer:
         self._engine = engine
         self._reply = reply
         self._retries = 0
+        self._blocked: str | None = None  # The reason that a hook gave.
 
     def read(self, method: str, params: f.Params, limits: f.RateLimits) -> Finished | None:
         match method:
@@ -54,6 +55,12 @@ class Answer:
                 self._retries += 1
                 self._reply.retract_unfinished()
                 self._reply.retrying(self._retries, _detail(params.error))
+            case "hook/completed" if (run := params.run) and run.event_name == "userPromptSubmit":
+                if run.status in ("blocked", "stopped"):
+                    said = (entry.text for entry in run.entries if entry.kind != "context")
+                    self._blocked = " ".join(said)
+            case "turn/completed" if self._blocked is not None:  # Codex calls this completed.
+                return Finished.failed(self._engine, "blocked", self._blocked)
             case "turn/completed" if params.turn:
                 if params.turn.status == "completed":
                     return Finished("completed")

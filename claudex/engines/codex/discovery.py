@@ -18,6 +18,8 @@ class Config(Wire, rename=None):
     model_reasoning_effort: str | None = None
     model_provider: str | None = None
     approval_policy: Any = None
+    default_permissions: str | None = None
+    permissions: dict[str, Any] | None = None
     model_providers: dict[str, _Provider] | None = None
     mcp_servers: dict[str, Any] | None = None
 
@@ -94,6 +96,9 @@ class SkillList(Wire):
         untrusted = [skill for skill in found if skill.scope == "repo" and not trusted]
         return [skill for skill in found if skill not in untrusted], untrusted
 
+    def named(self, name: str | None, workspace: Workspace | None) -> ListedSkill | None:
+        return next((skill for skill in self.split(workspace)[0] if skill.name == name), None)
+
     def offered(self, workspace: Workspace | None) -> tuple[Skill, ...]:
         return tuple(Skill(skill.name, skill.description) for skill in self.split(workspace)[0])
 
@@ -102,6 +107,8 @@ class _Hook(Wire):
     key: str
     current_hash: str
     command: str | None = None
+    event_name: str = ""
+    enabled: bool = True
 
 
 class _Hooks(Wire):
@@ -110,6 +117,11 @@ class _Hooks(Wire):
 
 class HookList(Wire):
     data: list[_Hooks] = []
+
+    @property
+    def checks_prompts(self) -> bool:
+        hooks = (hook for entry in self.data for hook in entry.hooks)
+        return any(hook.enabled and hook.event_name == "userPromptSubmit" for hook in hooks)
 
     def trust_state(self, commands: Collection[str]) -> dict[str, object]:
         """The `hooks.state` without which our hooks would be skipped in silence."""

@@ -99,6 +99,17 @@ class Question(Wire):
     options: list[Option] | None = None
 
 
+class HookEntry(Wire):
+    kind: str = ""
+    text: str = ""
+
+
+class HookRun(Wire):
+    event_name: str = ""
+    status: str = ""
+    entries: list[HookEntry] = []
+
+
 class Params(Wire):
     """The parameters of every notification and request that we act on."""
 
@@ -107,6 +118,7 @@ class Params(Wire):
     turn: TurnState | None = None
     item_id: str = ""
     item: Item | None = None
+    run: HookRun | None = None
     delta: str = ""
     summary_index: int = 0
     error: TurnError | None = None

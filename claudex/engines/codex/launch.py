@@ -4,6 +4,7 @@ import json
 
 import msgspec
 
+from claudex.engines.codex import permissions
 from claudex.engines.codex.discovery import Config, HookList, SkillList
 from claudex.protocol.machine import SYSTEM_PROMPT, Job, Setup, Unattended, Workspace
 from claudex.protocol.turns import Access
@@ -44,7 +45,6 @@ _PLAIN: dict[str, object] = {
 }
 _PROJECT: dict[str, object] = {
     "features.default_mode_request_user_input": True,
-    "project_doc_fallback_filenames": ["CLAUDE.md"],
     "tools.update_plan.enabled": True,
 }
 # Under a sandbox, `untrusted` tries an approved command inside it first, and may run it twice.
@@ -113,7 +113,12 @@ def thread_params(
         overrides["hooks.state"] = hooks.trust_state(dict(workspace.unattended.hooks).values())
         overrides["features.default_mode_request_user_input"] = False
         overrides["sandbox_workspace_write.writable_roots"] = [f"{workspace.path}/.git"]
-    return params | {"sandbox": sandbox, "approvalPolicy": policy, "approvalsReviewer": "user"}
+    own = permissions.rules_of(config.default_permissions, config.permissions)
+    if profile := workspace and permissions.overrides(own, workspace.deny_rules, access):
+        overrides |= profile
+    else:
+        params["sandbox"] = sandbox
+    return params | {"approvalPolicy": policy, "approvalsReviewer": "user"}
 
 
 def _in_project(workspace: Workspace, skills: SkillList) -> dict[str, object]:

@@ -15,6 +15,7 @@ from claudex.engines.codex.session_actions import ActionReader
 from claudex.engines.description import SessionFormat, SessionHead
 from claudex.engines.imported_turn import ImportedTurn, Prompt, TurnBuilder
 from claudex.engines.session_file import Row, RowFile
+from claudex.protocol import expansion
 from claudex.protocol.content import Binary, text_of
 from claudex.protocol.failures import Kind
 from claudex.protocol.records import Identity, Words
@@ -24,6 +25,7 @@ _NOT_TYPED = re.compile(
     r"\s*(# AGENTS\.md instructions|<(environment_context|user_instructions|turn_aborted|skill"
     r"|user_shell_command|subagent_notification)>)"
 )
+_SKILL = re.compile(r"<skill>\n(.*)</skill>", re.DOTALL)
 _ROLLOUT = "rollout-*.jsonl"
 _AROUND_IMAGE = re.compile(r"<image( name=.*)?>|</image>")
 _DATA_URL = re.compile(r"data:([\w/+.-]+);base64,")
@@ -191,6 +193,8 @@ class Reader:
                     turn.set_status("completed")
             case {"item": {"type": "AgentMessage", "id": str(key), "content": list(parts)}}:
                 turn.reply.finish(key, text_of(parts))
+            case {"role": "user", "content": [{"text": str(text)}]} if found := _SKILL.match(text):
+                turn.expand(expansion.of_command(found[1]))
             case {"type": "reasoning", "summary": list(parts)}:
                 turn.reply.finish(object(), text_of(parts, "\n\n"), reasoning=True)
 

@@ -1,15 +1,17 @@
 """Gets a Codex thread ready for a job.
 
-config/read -> skills/list -> thread/start | resume | fork -> thread/inject_items
+config/read -> [hooks/list] -> skills/list -> thread/start | resume | fork -> thread/inject_items
 """
 
 import hashlib
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 from claudex.engines.codex import discovery, launch
 from claudex.engines.codex import frames as f
 from claudex.engines.codex.server import Server
+from claudex.protocol import expansion
 from claudex.protocol import machine as m
 from claudex.protocol.content import Binary
 from claudex.protocol.context import Exchange
@@ -24,6 +26,10 @@ class Id(f.Wire):
 
 class _Opened(f.Wire):
     thread: Id
+
+
+class _File(f.Wire):
+    data_base64: bytes = b""
 
 
 class LoadedThread(NamedTuple):
@@ -53,6 +59,7 @@ class ThreadSetup:
         self._cancelled = False
         self.id = loaded.thread_id if loaded else None
         self.model: str | None = None
+        self.expansion = ""  # The skill that the job runs.
         self._job = job
         self._setup = setup
         self._server = server
@@ -78,7 +85,8 @@ class ThreadSetup:
     def anchor_at(self, native_turn_id: str, *, compacted: bool = False) -> Anchor:
         """A compaction drops the project's instructions, so the next turn sends them again."""
         place = (self._job.profile, self.id or "", native_turn_id)
-        return Anchor(self._job.provider, *place, self._family, "" if compacted else self._briefing)
+        briefing, found = "" if compacted else self._briefing, self._job.reads_instructions
+        return Anchor(self._job.provider, *place, self._family, briefing, read_instructions=found)
 
     def reusable_after(self, finished: m.Finished) -> LoadedThread | None:
         """The thread as the job has left it, if another job could go on from there."""
@@ -91,27 +99,45 @@ class ThreadSetup:
     def _on_config(self, read: discovery.ConfigRead) -> None:
         self._config = read.config
         workspace = self._job.workspace
-        if workspace and workspace.unattended:
+        if workspace and (workspace.unattended or self._may_name_skill):
             self._call("hooks/list", {"cwds": [workspace.path]}, discovery.HookList, self._on_hooks)
-        elif workspace:
-            params = {"cwds": [workspace.path], "forceReload": True}
-            self._call("skills/list", params, discovery.SkillList, self._open)
         else:
-            self._open(self._skills)
+            self._on_hooks(self._hooks)
+
+    @property
+    def _may_name_skill(self) -> bool:
+        """Codex loads a skill for `$name` in a turn's input, but not in an injected message."""
+        return bool(self._job.attachments) or "$" in self._job.prompt
 
     def _on_hooks(self, hooks: discovery.HookList) -> None:
         self._hooks = hooks
-        self._open(self._skills)
+        if (workspace := self._job.workspace) and not workspace.unattended:
+            params = {"cwds": [workspace.path], "forceReload": True}
+            self._call("skills/list", params, discovery.SkillList, self._on_skills)
+        else:
+            self._open()
 
-    def _open(self, skills: discovery.SkillList) -> None:
-        job, server, anchor, self._skills = self._job, self._server, self._job.plan.anchor, skills
+    def _on_skills(self, skills: discovery.SkillList) -> None:
+        self._skills = skills
+        if skill := skills.named(self._job.command, self._job.workspace):
+            self._call("fs/readFile", {"path": skill.path}, _File, partial(self._on_skill, skill))
+        else:
+            self._open()
+
+    def _on_skill(self, skill: discovery.ListedSkill, file: _File) -> None:
+        body = file.data_base64.decode("utf-8-sig", errors="replace")
+        self.expansion = expansion.joined(expansion.of_command(f"From {skill.path}\n\n{body}"))
+        self._open()
+
+    def _open(self) -> None:
+        job, server, anchor, skills = self._job, self._server, self._job.plan.anchor, self._skills
         self.model = job.model or server.models.default(self._config)
         self._family = server.family(self.model)
         listed = server.models.find(self.model)
         problem = m.effort_problem(job, listed.model if listed else None)
         if problem := problem or m.command_problem(job, skills.offered(job.workspace)):
             return self._failed(m.Finished.failed(self._job.engine, "other", problem))
-        if anchor and anchor.family != self._family:
+        if anchor and (anchor.family != self._family or job.repeats_instructions):
             return self._failed(m.SessionLost())
         self._params = launch.thread_params(
             self._setup, job, self._config, skills, self._hooks, server.catalog_path
@@ -149,15 +175,14 @@ class ThreadSetup:
         for earlier in job.plan.exchanges[len(loaded.injected) if loaded else 0 :]:
             items.append(message_item("user", job.content(earlier)))
             items.append(message_item("assistant", [earlier.reply]))
-        # Codex loads a skill for `$name` in a turn's input, but not in an injected message.
         inputs: list[dict[str, str]] = []
-        if job.task == "hand_back" or job.attachments or "$" in job.prompt:
+        # An injected prompt would get past the user's hook, which matters more than a stray skill.
+        if job.task == "hand_back" or (self._may_name_skill and not self._hooks.checks_prompts):
             items += [message_item("user", job.content())] if job.task != "compact" else []
         else:
-            inputs.append({"type": "text", "text": job.prompt})
-        for skill in self._skills.split(job.workspace)[0]:
-            if skill.name == job.command:
-                inputs.append({"type": "skill", "name": skill.name, "path": skill.path})
+            inputs += map(_input, job.content())
+        if skill := self._skills.named(job.command, job.workspace):
+            inputs.append({"type": "skill", "name": skill.name, "path": skill.path})
         start = self._turn_params() | {"input": inputs}
         if items:
             params = {"threadId": self.id, "items": items}
@@ -193,6 +218,12 @@ class ThreadSetup:
             self._failed(m.SessionLost() if self._job.plan.anchor else problem)
 
         self._server.call(method, params, kind, done, failed)
+
+
+def _input(piece: str | Binary) -> dict[str, str]:
+    if isinstance(piece, str):
+        return {"type": "text", "text": piece}
+    return {"type": "image", "url": f"data:{piece.media_type};base64,{piece.base64}"}
 
 
 def message_item(role: str, content: list[str | Binary]) -> dict[str, object]:

@@ -120,6 +120,8 @@ class Turn:
         self.reply.add(ev.HandoffDone(self.job.plan.report()))
         if self.job.task == "hand_back":
             return self.end(m.Finished("completed", anchor=self.thread.anchor_at("")))
+        if self.thread.expansion:
+            self.reply.add(ev.PromptExpanded(self.thread.expansion))
         if self.thread.model:
             self.reply.answered_by(self.thread.model)
         self.may_be_running = True

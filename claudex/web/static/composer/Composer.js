@@ -27,6 +27,13 @@ import { Workplace } from "./Workplace.js";
 const Attachments = onDemand("composer/Attachments");
 const Completion = onDemand("composer/Completion");
 
+const alert = (text) => html`<${Callout} tone="error" role="alert" text=${text} />`;
+
+/** Why a file was not attached, with its name even where the reason does not give it. */
+function aboutFile({ name, error }) {
+  return error.words?.params?.name ? explain(error) : `${name}: ${explain(error)}`;
+}
+
 export function Composer({ chatId }) {
   const { text, attachments } = useCell(draft);
   const { provider, compare } = useCell(choice);
@@ -74,7 +81,7 @@ export function Composer({ chatId }) {
     <section class="dock" aria-label=${t("Composer")} data-engine=${compare ? "both" : provider}>
       <div class="tray stack">
         <${Tray} />
-        ${refusal && html`<${Callout} tone="error" role="alert" text=${explain(refusal)} />`}
+        ${refusal && (refusal.refused?.map(aboutFile) ?? [explain(refusal)]).map(alert)}
       </div>
       <div class="composer" data-dropping=${uploads.dropping || null}>
         ${completion.word && html`<${Completion} ...${completion} />`}

@@ -21,11 +21,20 @@ export function TrustOffer({ path, visit }) {
   if (error && error.words?.kind !== "offline") {
     return html`<${Callout} tone="warning" text=${explain(error)} />`;
   }
-  if (!project?.config.length || project.trusted || declined === project.fingerprint) return null;
+  if (!project || project.trusted || declined === project.fingerprint) return null;
+  if (project.checkable && project.config.length === 0) return null;
 
   function decline() {
     keep(`declined.${path}`, project.fingerprint);
     setDeclined(project.fingerprint);
+  }
+  if (!project.checkable) {
+    const why = t("This folder's configuration is too large to check, so it cannot be trusted.");
+    return html`
+      <${Callout} tone="warning" icon="shield" text=${why}>
+        <${Button} onClick=${decline}>${t("Not now")}<//>
+      <//>
+    `;
   }
   const text = project.changed
     ? t("This folder's configuration has changed since you trusted it, so it is not loaded.")

@@ -12,10 +12,11 @@ const LISTED = 50;
 const LONGEST_WORD = 300;
 
 export function useSuggestions(chatId, box) {
-  const { provider, project } = useCell(choice);
+  const { provider, project, compare, ...chosen } = useCell(choice);
+  const access = compare ? "read" : chosen.access;
   const [word, setWord] = useState(null);
   const [index, setIndex] = useState(0);
-  const commands = useMemo(() => ({}), [provider, project]); // Asking starts a process: ask once.
+  const commands = useMemo(() => ({}), [provider, project, access]);
 
   async function search() {
     if (!word) return null;
@@ -23,10 +24,14 @@ export function useSuggestions(chatId, box) {
       const { files } = await get("/project/files", { path: project, q: word.query });
       return { sign: "@", all: files.map((name) => ({ name })) };
     }
-    commands.all ??= (await get(`/engines/${provider}`, { project })).commands;
-    return { sign: "/", all: commands.all };
+    // Asking the engine starts a process, so only once trust or the folder's files have changed.
+    const { trusted, fingerprint } = await get("/project", { path: project });
+    const state = `${trusted} ${fingerprint}`;
+    commands[state] ??= (await get(`/engines/${provider}`, { project, access })).commands;
+    return { sign: "/", all: commands[state] };
   }
-  const found = useLoad(search, [word?.sign, word?.sign === "@" && word.query, provider, project]);
+  const asked = [word?.sign, word?.sign === "@" && word.query, provider, project, access];
+  const found = useLoad(search, asked);
   const all = word && found.value?.sign === word.sign ? found.value.all : [];
   const options = (word?.sign === "/" ? matching(all, word.query) : all).slice(0, LISTED);
   const active = Math.min(index, options.length - 1);

@@ -10,6 +10,7 @@ export function useUploads(chatId, onError) {
 
   async function add(list) {
     const files = [...list];
+    const refused = [];
     onError(null);
     setPending((held) => [...held, ...files]);
     // One at a time, so that they keep their order.
@@ -21,7 +22,8 @@ export function useUploads(chatId, onError) {
         );
         editDraft(chatId, { attachments: [...others, attachment] });
       } catch (error) {
-        onError(error);
+        refused.push({ name: file.name, error });
+        onError({ refused });
       }
       setPending((held) => held.filter((other) => other !== file));
     }

@@ -35,6 +35,8 @@ export function Trust({ path }) {
       : html`
           <p>${t("These files can hold hooks, rules and MCP servers, which run as you:")}</p>
           <ul class="paths">${config.map((file) => html`<li>${file}</li>`)}</ul>
+          ${config.some((file) => file.startsWith("../")) &&
+          html`<p>${t("A file from outside this folder may also be sent to the model.")}</p>`}
           <p class="quiet">${t("If any of them changes, you will be asked again.")}</p>
         `;
   return html`

@@ -57,6 +57,8 @@ function changes(parts, event) {
       return { parts: [...parts, event.notice] };
     case "handoff.done":
       return { handoff: event.handoff };
+    case "prompt.expanded":
+      return { expansion: event.expansion };
     case "model.reported":
       return { answeredBy: event.model };
     case "todos.updated":

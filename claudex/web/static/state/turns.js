@@ -68,7 +68,9 @@ function send(provider, fields, place = {}) {
 
 /** Of a command and files that were picked, those that the text still names. */
 function stillIn(text, { command: name, files = [] }) {
-  const names = (path) => `${text} `.replace(/\s/g, " ").includes(`@${path} `);
+  // Anything may follow a name but more of a path, so `@a.txt.` names it and `@a.txt.bak` does not.
+  const goesOn = /^[./-]*[\w\p{sc=Latn}]/u;
+  const names = (path) => text.split(`@${path}`).some((rest, at) => at && !goesOn.test(rest));
   return {
     command: name && text.split(/\s/, 1)[0] === `/${name}` ? name : null,
     files: files.filter(names),

@@ -64,6 +64,8 @@ export function Prompt({ turn }) {
         html`<p class="bubble" dir="auto">${folded ? `${message.slice(0, 600)}…` : message}</p>`}
       </div>
       ${folded && html`<${Button} onClick=${() => setWhole(true)}>${t("Show all")}<//>`}
+      ${turn.expansion &&
+      html`<${Fold} class="ours quiet" summary=${t("Expanded")}><p>${turn.expansion}</p><//>`}
     </div>
   `;
 }

@@ -11,7 +11,8 @@ import { sends } from "./scrolling.js";
 
 export function Retry({ turn, look }) {
   if (turn.origin === "compact") return null;
-  const others = providers().filter((provider) => provider !== turn.provider);
+  const blocked = turn.error?.kind === "blocked"; // Another engine would not ask the same hook.
+  const others = providers().filter((provider) => provider !== turn.provider && !blocked);
   const retryOn = (provider) => async () => {
     await resend(turn, { provider });
     if (turn.changes) tell(t("A branch does not move files: the folder is as it was."));
