@@ -33,6 +33,7 @@ from claudex.builds.services import BuildServices
 from claudex.builds.supervisor import Builds
 from claudex.engines.demo.machine import DemoMachine
 from claudex.engines.description import Engine
+from claudex.projects import shared_skills
 from claudex.projects.snapshots import Snapshots
 from claudex.protocol.machine import Machine, Setup
 from claudex.sandbox import Launcher, host
@@ -93,6 +94,7 @@ async def open_gateway(
 ) -> AsyncIterator[Gateway]:
     """Run the actors. `serve` may start tasks that serve clients, and these outlive the chats."""
     home = folder.subfolder(settings.data_dir, "live" if settings.live else "demo")
+    shared_skills.clear(home)
     history, edge, activity = HistoryActor(home / "history.sqlite3"), EdgeActor(), ActivityActor()
     async with trio.open_nursery() as outer:
         outer.start_soon(_shielded, history)

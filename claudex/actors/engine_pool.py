@@ -9,7 +9,7 @@ from typing import Any
 import trio
 from msgspec.structs import replace
 
-from claudex.actors.engine import EngineActor, Inbox, Retire, Submit
+from claudex.actors.engine import EngineActor, ForTurn, Inbox, Retire, Submit
 from claudex.actors.mailbox import Mailbox, Promise, gone
 from claudex.actors.read_pacer import ReadPacer
 from claudex.actors.spares import Spares
@@ -76,7 +76,7 @@ class EnginePool:
             with trio.CancelScope(shield=True):
                 await actor.retired.wait()
 
-    def tell(self, job: m.Job, message: m.Stop | m.Decision) -> None:
+    def tell(self, job: m.Job, message: ForTurn) -> None:
         self._post(self._key(job), message)
 
     def stop(self, job: m.Job) -> None:
@@ -92,10 +92,11 @@ class EnginePool:
                 self._post(key, Retire())
 
     async def describe(
-        self, provider: Provider, workspace: m.Workspace | None = None
+        self, provider: Provider, workspace: m.Workspace | None = None, skills: str | None = None
     ) -> m.EngineInfo:
-        key, promise = (provider, workspace), Promise[m.EngineInfo]()
-        await self._wake(key).mailbox.send(m.Describe(workspace), promise)
+        asked, promise = m.Describe(workspace, skills), Promise[m.EngineInfo]()
+        key = (provider, workspace and asked)
+        await self._wake(key).mailbox.send(asked, promise)
         if workspace:
             self._post(key, Retire())
         return await promise.result()

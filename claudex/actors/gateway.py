@@ -4,7 +4,7 @@ from typing import Any, assert_never
 
 import trio
 
-from claudex.actors import changes, handoff_packer, projects
+from claudex.actors import changes, handoff_packer, projects, sharing
 from claudex.actors.activity import Activity
 from claudex.actors.chats import Chats
 from claudex.actors.edge import EVERY_CHAT, Attach, Detach
@@ -48,10 +48,12 @@ class Gateway:
                 return {"hits": await history.browse(search_chats, query)}
             case c.ListEngines():
                 return {"engines": [engine.public() for engine in services.engines.values()]}
-            case c.GetEngine(provider, path, access):
+            case c.GetEngine(provider, path, access, share):
                 place = Place(path, access or "ask") if path else None
                 workspace = await projects.workspace(services, place, provider) if place else None
-                return await services.pool.describe(provider, workspace)
+                shared = share and (await sharing.gather(services, provider, workspace))[0]
+                skills = shared.skills if shared else None
+                return await services.pool.describe(provider, workspace, skills)
             case c.GetAllowances():
                 return await history.ask(facts.read_allowances, list(services.engines))
             case c.GetDiff(chat_id, turn_id):

@@ -21,6 +21,7 @@ from claudex.store import facts
 
 async def with_choice(chat: Chat, choice: c.Prompt | c.Prepare | c.ChangeChat) -> Chat:
     """The chat in the chosen project, at the chosen access. What is not chosen is kept."""
+    chat = with_share(chat, choice.share)
     folder = chat.project if choice.project is msgspec.UNSET else choice.project
     if folder and (isinstance(choice, c.Prompt) or folder != chat.project):
         folder = await trio.to_thread.run_sync(project.locate, folder)
@@ -29,6 +30,10 @@ async def with_choice(chat: Chat, choice: c.Prompt | c.Prepare | c.ChangeChat) -
     if (folder, access) == (chat.project, chat.access):
         return chat
     return replace(chat, project=folder, access=access, allowed=())
+
+
+def with_share(chat: Chat, share: bool | None) -> Chat:
+    return chat if share is None else replace(chat, share=share)
 
 
 async def describe(services: Services, path: str) -> dict[str, object]:

@@ -33,7 +33,7 @@ class Spares:
 
     def take(self, job: Job) -> bool:
         """Whether the spare is now this job's. Either way, the next such job will find one."""
-        if job.workspace or job.plan.anchor:
+        if job.workspace or job.plan.anchor or job.shared.instructions:
             return False
         provider = job.provider
         self._wanted[provider] = (job.model, job.effort)

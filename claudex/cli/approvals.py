@@ -8,12 +8,15 @@ import termios
 from contextlib import suppress
 from typing import Any
 
+import msgspec
 import trio
 
+from claudex.cli import form
 from claudex.cli.client import Client
 from claudex.cli.common import say
 from claudex.cli.printer import printable
 from claudex.protocol.failures import Refusal
+from claudex.protocol.parts import Approval
 
 _POLL_SECONDS = 0.05
 _DECISIONS = {"y": "allow", "yes": "allow", "a": "allowForChat", "n": "deny", "no": "deny"}
@@ -41,9 +44,11 @@ class ApprovalPrompt:
 
     async def _ask(self, approval: dict[str, Any]) -> None:
         try:
-            if approval["questions"]:
+            if (typed := msgspec.convert(approval, Approval)).form:
+                answer = await form.fill(typed, typed.form, self._read_line)
+            elif approval["questions"]:
                 answers = {q["id"]: await self._question(q) for q in approval["questions"]}
-                answer: dict[str, Any] = {"decision": "allow", "answers": answers}
+                answer = {"decision": "allow", "answers": answers}
             else:
                 answer = await self._decision(approval)
         except EOFError:

@@ -33,6 +33,11 @@ from claudex.settings import Settings
 @click.option("--plan", is_flag=True, help="Ask for a plan before any change.")
 @click.option("--attach", type=click.File("rb"), multiple=True, help="An image, PDF or text file.")
 @click.option("--failover", is_flag=True, help="Move to the next engine if the allowance runs out.")
+@click.option(
+    "--share/--no-share",
+    default=None,
+    help="Add the other engines' MCP servers, skills and instructions. Default: the chat's.",
+)
 @click.option("--no-stream", is_flag=True, help="Print the answer only once it is final.")
 @command
 async def ask(

@@ -10,8 +10,10 @@ import msgspec
 
 from claudex.engines.imported_turn import ImportedTurn, Prompt
 from claudex.engines.session_file import RowFile
+from claudex.engines.toolkit_files import Scope
 from claudex.protocol.machine import Abilities, Machine, Setup, Spawn
 from claudex.protocol.records import Identity, Words
+from claudex.protocol.toolkit import SkillFolder, Toolkit, Transport
 from claudex.sandbox import Launcher, Process
 from claudex.sandbox.host_info import Cli, SignIn
 
@@ -86,6 +88,16 @@ class DenyRules(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
+class Sharing:
+    """How its MCP servers, skills and personal instructions are read, and how it takes others'."""
+
+    read: Callable[[Scope], Toolkit]
+    transports: tuple[Transport, ...]
+    skill_files: Callable[[SkillFolder], dict[str, str]]  # By path, in the skill's folder.
+    instructed_in_plain_chats: bool = False
+
+
+@dataclass(frozen=True, slots=True)
 class Engine:
     identity: Identity
     position: int  # In every list of engines. The first is the default.
@@ -102,6 +114,7 @@ class Engine:
     deny_rules: Callable[[Site], DenyRules] = lambda site: DenyRules()  # It blocks.
     # A build's settings file, from each hook's command and whether a sandbox of ours confines it.
     run_settings: Callable[[Mapping[str, str], bool], bytes] | None = None
+    sharing: Sharing | None = None  # Without it, it neither gives nor takes.
     sign_in: SignIn | None = None  # Without it, it cannot run in a sandbox.
     sessions: SessionFormat | None = None  # Without it, nothing is imported or handed back.
     # Wraps each launch on this machine. The path is the engine's home.

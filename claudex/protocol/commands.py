@@ -40,6 +40,7 @@ class Prompt(ChatCommand, frozen=True):
     project: FilePath | UnsetType | None = UNSET
     access: Access | None = None
     failover: bool = False
+    share: bool | None = None
     compare: bool = False
     plan: bool = False
     command: Name | None = None
@@ -72,6 +73,7 @@ class Prepare(ChatCommand, frozen=True, tag="prepare"):
     project: FilePath | UnsetType | None = UNSET
     access: Access | None = None
     plan: bool = False
+    share: bool | None = None
 
 
 class EditQueued(ChatCommand, frozen=True, tag="editQueued"):
@@ -100,6 +102,7 @@ class Answer(ChatCommand, frozen=True, tag="answer"):
 
 class Failover(ChatCommand, frozen=True, tag="failover"):
     turn_id: Name
+    share: bool | None = None
 
 
 class Compact(ChatCommand, frozen=True, tag="compact"):
@@ -126,6 +129,7 @@ class ChangeChat(ChatCommand, frozen=True, tag="changeChat"):
     archived: bool | None = None
     project: FilePath | UnsetType | None = UNSET
     access: Access | None = None
+    share: bool | None = None
 
 
 class DeleteChat(ChatCommand, frozen=True, tag="deleteChat"):
@@ -166,6 +170,7 @@ class GetEngine(Command, frozen=True, tag="getEngine"):
     provider: Provider
     project: FilePath | None = None
     access: Access | None = None
+    share: bool = False
 
 
 class GetAllowances(Command, frozen=True, tag="getAllowances"):

@@ -17,6 +17,7 @@ from claudex.protocol.framing import Oversized
 from claudex.protocol.handoff import Plan
 from claudex.protocol.parts import Approval
 from claudex.protocol.records import Failure, Identity, Message, Provider, Record, Words
+from claudex.protocol.toolkit import Shared
 from claudex.protocol.turns import (
     PLAIN,
     Access,
@@ -149,6 +150,7 @@ class Job(Message, frozen=True):
     blobs: dict[str, bytes] = {}
     schema: dict[str, Any] | None = None  # The reply's last text is then JSON, if it complies.
     takes_spare: bool = False  # The spare session is still good, and this job may have it.
+    shared: Shared = Shared()
 
     @classmethod
     def of(cls, chat_id: str, turn: Turn, engine: Identity, plan: Plan) -> "Job":
@@ -169,9 +171,14 @@ class Job(Message, frozen=True):
         return self.workspace is not None and not self.unattended
 
     @property
+    def reads_history(self) -> bool:
+        """Whether its session has the history tool. A terminal could not answer a call of it."""
+        return self.can_ask and self.task != "hand_back"
+
+    @property
     def launch(self) -> tuple[object, ...]:
         """What a session is opened with."""
-        return self.model, self.effort, self.workspace
+        return self.model, self.effort, self.workspace, self.shared
 
     @property
     def profile(self) -> str:
@@ -202,6 +209,15 @@ class Decision(Message, frozen=True):
     approval: Approval
 
 
+class HistoryResult(Message, frozen=True):
+    """What a `HistoryCall` found, or why it `failed`."""
+
+    turn_id: str
+    call_id: Any
+    text: str
+    failed: bool = False
+
+
 class StopCommand(Message, frozen=True):
     command_id: str
 
@@ -214,6 +230,7 @@ class Describe(Message, frozen=True):
     """Asks for an `EngineInfo`. It calls no model."""
 
     workspace: Workspace | None = None
+    shared_skills: str | None = None
 
 
 class Output(Message, frozen=True):
@@ -232,7 +249,7 @@ class Tick(Message, frozen=True):
     """The machine's deadline has passed."""
 
 
-Input = Job | Stop | Decision | StopCommand | Describe | Output | Exited | Tick
+Input = Job | Stop | Decision | HistoryResult | StopCommand | Describe | Output | Exited | Tick
 
 
 # Effects
@@ -283,7 +300,14 @@ class Allowances(Message, frozen=True):
     allowances: tuple[Allowance, ...]
 
 
-ReportItem = Event | Finished | SessionLost | AnchorStale | Allowances
+class HistoryCall(Message, frozen=True):
+    """The engine uses the history tool. `call_id` is the machine's own, and comes back as it is."""
+
+    call_id: Any
+    arguments: Any
+
+
+ReportItem = Event | HistoryCall | Finished | SessionLost | AnchorStale | Allowances
 
 
 class Report(Message, frozen=True):

@@ -32,11 +32,36 @@ class Action(Message, frozen=True, tag="action"):
     parent_id: str | None = None
 
 
+class Field(Record, frozen=True):
+    """What an MCP server takes as the answer to one question. Every answer is given as text.
+
+    The bounds are on a number, on the length of a string, or on how many options are picked.
+    `labels` name the question's options, in their order.
+    """
+
+    type: Literal["string", "number", "integer", "boolean", "array"]
+    required: bool = False
+    description: str = ""
+    labels: tuple[str, ...] = ()
+    default: tuple[str, ...] = ()
+    minimum: int | float | None = None
+    maximum: int | float | None = None
+    format: str | None = None
+
+
+class Form(Record, frozen=True):
+    """The MCP server whose question this is. With a `url`, it asks the user to go there."""
+
+    server: str
+    url: str | None = None
+
+
 class Question(Record, frozen=True):
     id: str
     text: str
     options: tuple[str, ...] = ()
     multiple: bool = False
+    field: Field | None = None
 
 
 class Approval(Message, frozen=True, tag="approval"):
@@ -57,6 +82,7 @@ class Approval(Message, frozen=True, tag="approval"):
     status: Literal["open", "allowed", "denied", "withdrawn", "expired"] = "open"
     note: str = ""
     answers: dict[str, list[str]] = {}
+    form: Form | None = None
 
 
 class Notice(Words, frozen=True, tag="notice"):

@@ -61,6 +61,7 @@ class TurnRequest(Message, frozen=True):
                 self.attachments,
                 rival_id=ids[1 - index] if len(ids) > 1 else None,
                 expansion=self.expansion,
+                share=chat.share,
             )
             for index, choice in enumerate(self.engines)
         ]

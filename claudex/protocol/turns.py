@@ -10,6 +10,7 @@ from claudex.protocol.records import Failure, Provider, Record
 Status = Literal["running", "completed", "interrupted", "failed"]
 Access = Literal["read", "ask", "edit", "full"]
 Origin = Literal["user", "import", "failover", "compact", "undo", "build"]
+Held = Literal["history_tool", "shared_instructions"]
 
 PLAIN = "plain"  # The profile of a session that has no project. Otherwise it is the folder.
 HIDDEN_PREFIX = "build."  # Begins the id of a chat that is not listed. No client can spell it.
@@ -84,7 +85,8 @@ class Anchor(Record, frozen=True):
 
     `family` names the models that can continue it unchanged, if not all can. `briefing` is a
     digest of the project's instructions as it was last given them by us, and
-    `read_instructions` says that it found them by itself.
+    `read_instructions` says that it found them by itself. `holds` is what else it has that cannot
+    be added to a session later, or taken out of one.
     """
 
     provider: Provider
@@ -95,6 +97,7 @@ class Anchor(Record, frozen=True):
     briefing: str = ""
     todos: tuple[Todo, ...] = ()
     read_instructions: bool = False
+    holds: frozenset[Held] = frozenset()
 
 
 class FileChange(Record, frozen=True):
@@ -149,6 +152,7 @@ class Turn(Record, frozen=True):
     silent_since: float | None = None
     anchor: Anchor | None = None
     expansion: str = ""  # What an engine added to `message`, such as the body of its command.
+    share: bool = False
 
     @property
     def prompt(self) -> str:
@@ -224,6 +228,7 @@ class Chat(Record, frozen=True):
     archived: bool = False
     undecided: bool = False
     allowed: tuple[str, ...] = ()
+    share: bool = False
 
 
 class Queued(Record, frozen=True):

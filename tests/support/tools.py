@@ -72,3 +72,24 @@ def spent(provider):
     if provider == "claude":
         return Step(status=429, headers={"retry-after": 3600})
     return Step(status=429, error={"type": "usage_limit_reached"})
+
+
+def history(provider, **arguments):
+    if provider == "claude":
+        return Step(tools=[("mcp__claudex__read_history", arguments)])
+    return Step(tools=[_script("read_history", arguments)])
+
+
+def mcp(provider, server, tool, **arguments):
+    name = f"mcp__{server}__{tool}"
+    return Step(tools=[(name, arguments) if provider == "claude" else _script(name, arguments)])
+
+
+def last_result(request):
+    """What the newest tool call in a request to the model gave, as text."""
+    if request.provider == "codex":
+        content = [item["output"] for item in request.body["input"] if "output" in item][-1]
+    else:
+        blocks = (b for message in request.body["messages"] for b in message["content"])
+        content = [b["content"] for b in blocks if isinstance(b, dict) and "tool_use_id" in b][-1]
+    return content if isinstance(content, str) else "".join(b.get("text", "") for b in content)

@@ -129,7 +129,9 @@ class ChatActor:
             case c.Failover():
                 await self._require_idle()
                 spent = await self._ask(rows.get_turn, self._id, command.turn_id)
-                request = await requests.for_failover(self._services, self._id, spent)
+                request = await requests.for_failover(
+                    self._services, self._id, spent, command.share
+                )
                 return await self._perform(request, listener)
             case c.Prepare():
                 return {"preparing": await self._prewarm(command)}
@@ -261,7 +263,8 @@ class ChatActor:
             await self._require_idle()
         before = await self._ask(rows.get_chat, self._id)
         chat = await projects.with_choice(before, change)
-        if chat != before:  # A running turn would go on with the old access, whatever was shown.
+        # A running turn would go on with the old access, whatever was shown.
+        if (chat.project, chat.access) != (before.project, before.access):
             await self._require_idle()
         archived = chat.archived if change.archived is None else change.archived
         chat = replace(chat, title=headline(change.title or chat.title, 200), archived=archived)

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from claudex.actors.chat.run import Run
 from claudex.actors.history import HistoryActor
 from claudex.protocol import commands as c
+from claudex.protocol import elicitation
 from claudex.protocol.failures import Refusal
 from claudex.protocol.turns import Turn
 from claudex.store import rows
@@ -15,7 +16,9 @@ from claudex.store import rows
 async def answer(history: HistoryActor, run: Run, command: c.Answer) -> None:
     approval, allowed = run.draft.open_approvals[command.approval_id], command.decision != "deny"
     answers = {q.id: command.answers.get(q.id, []) for q in approval.questions if allowed}
-    if not all(any(map(str.strip, given)) for given in answers.values()):
+    if approval.form and allowed:
+        elicitation.content(approval.questions, answers)
+    elif not all(any(map(str.strip, given)) for given in answers.values()):
         raise Refusal("bad_request", "Answer every question, or deny.")
     alike = []
     if command.decision == "allowForChat" and approval.rule:

@@ -9,7 +9,7 @@ from typing import Any
 import trio
 from msgspec.structs import replace
 
-from claudex.actors import handoff_packer, projects
+from claudex.actors import handoff_packer, projects, sharing
 from claudex.actors.chat.prewarm import Prewarmer
 from claudex.actors.mailbox import Mailbox
 from claudex.actors.services import Services
@@ -74,6 +74,8 @@ class JobSetup:
             job = replace(
                 job, workspace=await projects.workspace(services, self.place, job.provider)
             )
+        if not lost:
+            job = await sharing.for_turn(services, job, turn, self._notify)
         job = await handoff_packer.packed(services, job, self._notify)
         if job.plan.exchanges:
             await services.history.ask(put_carried, turn.turn_id, job.plan.exchanges)

@@ -8,8 +8,9 @@ import uuid
 from typing import Any
 
 import trio
+from msgspec.structs import replace
 
-from claudex.actors import handoff_packer, projects
+from claudex.actors import handoff_packer, projects, sharing
 from claudex.actors.chat.requests import chat_or_new
 from claudex.actors.mailbox import Mailbox
 from claudex.actors.services import Services
@@ -17,6 +18,7 @@ from claudex.protocol import commands as c
 from claudex.protocol.handoff import Plan
 from claudex.protocol.machine import Finished, Job, Place, Report, SessionLost
 from claudex.protocol.records import Provider
+from claudex.protocol.toolkit import Shared
 from claudex.store.handoffs import forget_position
 
 
@@ -36,7 +38,7 @@ class Prewarmer:
         if not (job := await self._job(asked)):
             return False
         pool, plan = self._services.pool, job.plan
-        blank = plan == Plan("fresh") and not job.workspace
+        blank = plan == Plan("fresh") and not job.workspace and job.shared == Shared()
         if job.provider in self._jobs:
             self._next[job.provider] = asked
             self._stop_unless_useful_to(job)
@@ -79,4 +81,6 @@ class Prewarmer:
         plan, _ = await handoff_packer.plan_turn(services, chat_id, chat.head, provider, place)
         launch = (asked.model or services.models.get(provider), asked.effort)
         job = Job(chat_id, uuid.uuid4().hex, engine, "", plan, *launch, "prepare", workspace)
+        if chat.share:
+            job = replace(job, shared=(await sharing.gather(services, provider, workspace))[0])
         return await handoff_packer.packed_without_summary(services, job)

@@ -56,6 +56,8 @@ async def for_compaction(services: Services, command: c.Compact) -> TurnRequest:
     return TurnRequest(message, (choice,), Place.of(chat), "compact", command="compact")
 
 
-async def for_failover(services: Services, chat_id: str, spent: Turn) -> TurnRequest:
-    chat = await services.history.ask(rows.get_chat, chat_id)
-    return turn_request.failover(chat, spent, services.engines)
+async def for_failover(
+    services: Services, chat_id: str, spent: Turn, share: bool | None = None
+) -> TurnRequest:
+    chat = projects.with_share(await services.history.ask(rows.get_chat, chat_id), share)
+    return replace(turn_request.failover(chat, spent, services.engines), chat=chat)

@@ -14,9 +14,17 @@ from claudex.projects.snapshots import Snapshot
 from claudex.protocol import events as ev
 from claudex.protocol.draft import Draft
 from claudex.protocol.failures import Refusal
-from claudex.protocol.machine import Decision, Finished, Job, SessionLost
+from claudex.protocol.machine import (
+    Decision,
+    Finished,
+    HistoryCall,
+    HistoryResult,
+    Job,
+    SessionLost,
+)
 from claudex.protocol.parts import Approval
 from claudex.protocol.turns import Turn
+from claudex.store.history_tool import answer_call
 from claudex.store.turns import journal
 
 _JOURNAL_SECONDS = 0.5
@@ -75,6 +83,17 @@ class Run:
     def decide(self, approval: Approval) -> None:
         self.add(ev.ApprovalResolved(approval.approval_id, approval))
         self._pool.tell(self._job, Decision(self.turn.turn_id, approval))
+
+    def read_history(self, call: HistoryCall) -> None:
+        self._nursery.start_soon(self._answer_call, call)
+
+    async def _answer_call(self, call: HistoryCall) -> None:
+        history = self._setup.services.history
+        try:
+            result = await history.browse(answer_call, self._job.chat_id, self.turn, call)
+        except Refusal as refusal:
+            result = HistoryResult(self.turn.turn_id, call.call_id, str(refusal), failed=True)
+        self._pool.tell(self._job, result)
 
     def find_changes(self, finished: Finished) -> bool:
         """If the project must still be compared with its snapshot, `finished` comes again later."""

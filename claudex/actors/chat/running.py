@@ -110,6 +110,8 @@ class RunningTurns:
                     await self._finish(run, m.Finished("interrupted"))
                 case m.SessionLost():
                     run.set_up(item)
+                case m.HistoryCall():
+                    run.read_history(item)
                 case m.AnchorStale():
                     self._stale_anchors.update(filter(None, [run.base_id]))
                 case m.Allowances(allowances):

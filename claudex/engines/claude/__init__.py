@@ -7,6 +7,7 @@ from claudex.engines.claude import (
     run_settings,
     session_reader,
     settings_files,
+    toolkit_reader,
 )
 from claudex.engines.claude.machine import ClaudeMachine
 from claudex.engines.description import Engine
@@ -21,7 +22,7 @@ ENGINE = Engine(
     abilities=Abilities(fork=True, compact=True, pdf=True),
     oldest_version="2.1.248",
     upgrade="claude update",
-    home_variable="CLAUDE_CONFIG_DIR",
+    home_variable=toolkit_reader.HOME_VARIABLE,
     startup_files=("settings.json", account.LOGIN_FILE),
     dropped_variables=("CLAUDECODE",),  # Set inside Claude Code, which then refuses to start.
     project_config=(
@@ -33,6 +34,7 @@ ENGINE = Engine(
     instructions=instructions.FORMAT,
     deny_rules=settings_files.deny_rules,
     run_settings=run_settings.encode,
+    sharing=toolkit_reader.SHARING,
     sign_in=account.SIGN_IN,
     sessions=session_reader.FORMAT,
     launch=resume_check.launch,

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from claudex.engines.claude import actions, approvals, limits, prompt_rows, todos
 from claudex.engines.claude import frames as f
+from claudex.protocol import elicitation
 from claudex.protocol import machine as m
 from claudex.protocol.failures import failure
 from claudex.protocol.parts import Approval
@@ -67,10 +68,20 @@ class Answer:
         approval = approvals.from_request(name, arguments, action.parent_id if action else None)
         self._approvals[request_id] = (self._reply.ask(approval), arguments)
 
+    def elicit(self, request_id: str, request: dict[str, Any]) -> bool:
+        """Put an MCP server's question to the user, if it can be."""
+        server, message = str(request.get("mcp_server_name")), str(request.get("message", ""))
+        schema, url = request.get("requested_schema"), request.get("url")
+        if approval := elicitation.question(server, message, schema, url):
+            self._approvals[request_id] = (self._reply.ask(approval), {})
+        return approval is not None
+
     def decide(self, decided: Approval) -> list[m.Write]:
         for request_id, (approval, arguments) in self._approvals.items():
             if approval.approval_id == decided.approval_id and self._job.workspace:
                 del self._approvals[request_id]
+                if decided.form:
+                    return [f.respond(request_id, elicitation.result(decided))]
                 answer = approvals.answer(decided, arguments, self._job.workspace)
                 return [f.respond(request_id, answer)]
         return []

@@ -16,6 +16,13 @@ class _Command(Struct):
     name: str
     description: str = ""
     builtin: bool = False
+    aliases: list[str] = []
+
+    @property
+    def usual_name(self) -> str:
+        """A shared skill keeps the name that it has on its own engine, where that is free."""
+        short = self.name.removeprefix("shared:")
+        return short if short in self.aliases else self.name
 
 
 class _Account(Struct, rename="camel"):
@@ -56,7 +63,7 @@ class Handshake(Struct):
     @property
     def skills(self) -> tuple[Skill, ...]:
         offered = (c for c in self.commands if not c.builtin or c.name in _BUILT_IN)
-        return tuple(Skill(command.name, command.description) for command in offered)
+        return tuple(Skill(command.usual_name, command.description) for command in offered)
 
     def model(self, name: str | None) -> Model | None:
         for model in self.models:

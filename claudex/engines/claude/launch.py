@@ -3,7 +3,9 @@
 import json
 import uuid
 
-from claudex.protocol.machine import SYSTEM_PROMPT, Job, Setup, Spawn, Workspace
+from claudex.engines.claude import frames as f
+from claudex.engines.claude import history_server, shared
+from claudex.protocol.machine import SYSTEM_PROMPT, Job, Setup, Spawn, Workspace, Write
 from claudex.protocol.turns import Access
 
 # Every session that we start has an id that begins so, which tells it from the user's own.
@@ -32,8 +34,11 @@ _PLAIN = (
     "--setting-sources=user",
     "--tools=",
     "--strict-mcp-config",
+    "--system-prompt-snapshot=off",
     f"--system-prompt={SYSTEM_PROMPT}",
 )
+# When a background command ends, the CLI prompts the model by itself. This hook lets us decline.
+_PROMPT_HOOK: dict[str, object] = {"UserPromptSubmit": [{"hookCallbackIds": ["prompt"]}]}
 _UNATTENDED = ("--strict-mcp-config", "--disallowed-tools=AskUserQuestion,EnterPlanMode")
 
 
@@ -42,6 +47,10 @@ def spawn(setup: Setup, job: Job, model: str | None) -> Spawn:
     argv = [setup.program, *_STREAM_FLAGS, *(_project(job, workspace) if workspace else _PLAIN)]
     if model:
         argv.append(f"--model={model}")
+    if job.reads_history:
+        argv.append(f"--allowed-tools={history_server.TOOL}")
+    if job.shared.skills:
+        argv.append(f"--plugin-dir={job.shared.skills}")
     if job.effort:
         argv.append(f"--effort={job.effort}")
     if anchor:
@@ -66,12 +75,20 @@ def spawn(setup: Setup, job: Job, model: str | None) -> Spawn:
     return Spawn(tuple(argv), workspace.path if workspace else setup.cwd, env)
 
 
-def system_prompt(workspace: Workspace | None) -> dict[str, str]:
-    """A field of `initialize`. As an argument it could hold only 128 kB, for all to see."""
-    text = workspace.instructions if workspace else ""
+def initialize(job: Job) -> Write:
+    """The instructions go here. As an argument they could hold only 128 kB, for all to see."""
+    workspace, texts = job.workspace, [job.shared.instructions]
+    fields: dict[str, object] = {"hooks": None}
+    if workspace:
+        fields["hooks"] = _PROMPT_HOOK | (shared.HOOK if job.shared.servers else {})
+        texts.append(workspace.instructions)
     if workspace and workspace.plan and workspace.access == "read":
-        text += "\n\nThe user wants a plan, and no changes yet."
-    return {"appendSystemPrompt": text} if text else {}
+        texts.append("The user wants a plan, and no changes yet.")
+    if any(texts):
+        fields["appendSystemPrompt"] = "\n\n".join(filter(None, texts))
+    if job.reads_history:
+        fields["sdkMcpServers"] = [history_server.SERVER]
+    return f.control("initialize", "initialize", **fields)
 
 
 def _project(job: Job, workspace: Workspace) -> list[str]:

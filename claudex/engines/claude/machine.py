@@ -11,20 +11,19 @@ from typing import Any, assert_never
 
 from msgspec.structs import replace
 
-from claudex.engines.claude import approvals, launch
+from claudex.engines.claude import approvals, history_server, launch, shared
 from claudex.engines.claude import frames as f
 from claudex.engines.claude.handshake import Handshake
 from claudex.engines.claude.turn import TIMEOUTS, Stage, Turn
+from claudex.protocol import elicitation
 from claudex.protocol import machine as m
 from claudex.protocol.context import Exchange
 from claudex.protocol.failures import Kind, failure
 from claudex.protocol.framing import TOO_LONG, Oversized
 from claudex.protocol.handoff import Plan
 from claudex.protocol.text import headline
+from claudex.protocol.toolkit import Shared
 from claudex.protocol.turns import Anchor, BackgroundCommand
-
-# When a background command ends, the CLI prompts the model by itself. This hook lets us decline.
-_PROMPT_HOOK = {"UserPromptSubmit": [{"hookCallbackIds": ["prompt"]}]}
 
 
 @dataclass(slots=True)
@@ -34,6 +33,7 @@ class _Process:
     injected: tuple[Exchange, ...] = ()  # What it was given beyond that, ahead of a prompt.
     replies: dict[str, Any] = field(default_factory=dict)
     handshake: Handshake | None = None
+    servers: shared.Servers = field(default_factory=shared.Servers)
 
     def complete_handshake(self, reply: f.ControlReply) -> Handshake | None:
         """Take one of its two replies. Only the second returns the handshake."""
@@ -75,15 +75,18 @@ class ClaudeMachine:
                 self._stop(turn)
             case m.Decision(turn_id, approval) if turn and turn.job.turn_id == turn_id:
                 self._effects += turn.answer.decide(approval)
+            case m.HistoryResult(turn_id) if turn and turn.job.turn_id == turn_id:
+                self._effects.append(history_server.result(message))
             case m.StopCommand(command_id):
                 self._effects.append(f.control("stop", "stop_task", task_id=command_id))
-            case m.Describe(workspace) if not turn:
-                self._spawn(m.Job("", "", self._engine, "", Plan("fresh"), workspace=workspace))
+            case m.Describe(workspace, skills) if not turn:
+                job = m.Job("", "", self._engine, "", Plan("fresh"), workspace=workspace)
+                self._spawn(replace(job, shared=Shared(skills=skills)))
             case m.Exited(detail, missing):
                 self._on_failure("engine_missing" if missing else "engine_crashed", detail)
             case m.Tick() if now >= self.deadline:
                 self._on_failure("engine_crashed", m.NO_RESPONSE)
-            case m.Stop() | m.Decision() | m.Describe() | m.Tick():
+            case m.Stop() | m.Decision() | m.HistoryResult() | m.Describe() | m.Tick():
                 pass  # It no longer applies.
             case _:
                 assert_never(message)
@@ -99,7 +102,9 @@ class ClaudeMachine:
             self._finish(m.SessionLost())
         elif process and same_launch and job.plan.extends(process.anchor, process.injected):
             self.deadline = self._now + m.START_SECONDS
-            if process.handshake:
+            if process.handshake and not process.servers.ready:
+                self._effects += process.servers.connect()
+            elif process.handshake:
                 self._begin(turn, process, process.handshake)
         elif job.plan.anchor and not job.model and job.launch not in self._default_models:
             # A resumed session keeps its last model unless told one. Ask which is configured.
@@ -108,16 +113,13 @@ class ClaudeMachine:
             self._spawn(job)
 
     def _spawn(self, job: m.Job) -> None:
-        self._process = _Process(job.launch, job.plan.anchor)
+        self._process = _Process(
+            job.launch, job.plan.anchor, servers=shared.Servers(job.shared.servers)
+        )
         configured = self._default_models.get(job.launch) if job.plan.anchor else None
         self._effects += [
             launch.spawn(self._setup, job, job.model or configured),
-            f.control(
-                "initialize",
-                "initialize",
-                hooks=_PROMPT_HOOK if job.workspace else None,
-                **launch.system_prompt(job.workspace),
-            ),
+            launch.initialize(job),
             f.control("settings", "get_settings"),
         ]
         self.deadline = self._now + m.START_SECONDS
@@ -139,6 +141,7 @@ class ClaudeMachine:
         elif job.task == "prepare" and (signed_out := handshake.info(self._setup).problem):
             self._finish(m.Finished("failed", signed_out))  # Only a new process sees a new login.
         else:
+            process.servers.report(job, turn.reply)
             self._apply(turn, turn.begin(len(process.injected)))
 
     def _apply(self, turn: Turn, step: m.Write | m.Finished) -> None:
@@ -161,6 +164,10 @@ class ClaudeMachine:
             case f.ControlResponse(f.ControlReply("initialize" | "settings") as reply):
                 if handshake := process.complete_handshake(reply):
                     self._on_handshake(process, handshake)
+            case f.ControlResponse(f.ControlReply(shared.REQUEST) as reply):
+                process.servers.connected(reply)
+                if turn and turn.stage is Stage.STARTING:
+                    self._open_session(turn)
             case f.ControlResponse(f.ControlReply("interrupt") as reply) if answering:
                 # No result follows for a prompt that was caught in the queue, or that had its own.
                 if (reply.response or {}).get("cancelled") or answering.answer.awaits_agents:
@@ -181,6 +188,17 @@ class ClaudeMachine:
                     call_id = str(request.get("tool_use_id"))
                     return turn.answer.ask(request_id, name, arguments, call_id)
                 answer = approvals.DENY_UNATTENDED
+            case {"subtype": "elicitation"}:
+                if turn and turn.job.can_ask and turn.answer.elicit(request_id, request):
+                    return None
+                answer = elicitation.result(None)
+            case {"subtype": "mcp_message", "message": dict(message)}:
+                step = history_server.serve(request_id, message, in_turn=turn is not None)
+                if isinstance(step, m.Write):
+                    return self._effects.append(step)
+                return turn.reply.add(step) if turn else None
+            case {"callback_id": "shared", "input": {"tool_name": str(name)}} if self._process:
+                answer = self._process.servers.check_call(name)
             case {"subtype": "hook_callback", "input": {"prompt": str(prompt)}}:
                 closed = not turn or turn.reply.stopping
                 block = closed and prompt.startswith("<task-notification>")

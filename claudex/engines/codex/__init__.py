@@ -1,6 +1,6 @@
 """Codex, over the JSON-RPC of `codex app-server`."""
 
-from claudex.engines.codex import account, config_files, session_reader
+from claudex.engines.codex import account, config_files, session_reader, toolkit_reader
 from claudex.engines.codex.machine import CodexMachine
 from claudex.engines.description import Engine
 from claudex.protocol.machine import Abilities
@@ -23,6 +23,7 @@ ENGINE = Engine(
     ),
     instructions=config_files.INSTRUCTIONS,
     deny_rules=config_files.deny_rules,
+    sharing=toolkit_reader.SHARING,
     sign_in=account.SIGN_IN,
     sessions=session_reader.FORMAT,
 )

@@ -6,6 +6,7 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from claudex.engines.codex.frames import Change, Item
+from claudex.protocol.content import text_of
 from claudex.protocol.parts import Action, ActionStatus, Todo
 from claudex.protocol.text import diff_lines, headline
 
@@ -31,6 +32,8 @@ def of_item(item: Item, parent_id: str | None, *, completed: bool) -> Action | N
             return replace(action, kind="read", title=item.path or "")
         case Item("webSearch"):
             return replace(action, kind="search", title=item.query)
+        case Item("dynamicToolCall"):
+            return replace(action, title=item.tool, output=text_of(item.content_items))
         case Item("mcpToolCall"):
             return replace(action, title=f"{item.server}: {item.tool}")
     return None

@@ -4,8 +4,9 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from claudex.engines.codex import actions
+from claudex.engines.codex import actions, mcp_requests
 from claudex.engines.codex.frames import Frame
+from claudex.protocol import elicitation
 from claudex.protocol.parts import Action, Approval, Question
 
 _COMMAND = "item/commandExecution/requestApproval"
@@ -30,10 +31,11 @@ def from_request(
     elif request.method == _PERMISSIONS:
         detail = json.dumps(params.permissions, indent=2, ensure_ascii=False)
         approval = Approval("", "tool", params.reason or detail, detail, parent_id=parent)
-    elif request.method == _MCP and params.requested_schema is not None:
-        if not params.requested_schema.get("properties"):  # A form to fill in is declined.
-            title = f"{params.server_name}: {params.message}"
-            approval = Approval("", "tool", title, title, rule=f"tool:{title}", parent_id=parent)
+    elif mcp_requests.is_question(request):
+        approval = mcp_requests.question(request)
+    elif request.method == _MCP:
+        title = f"{params.server_name}: {params.message}"
+        approval = Approval("", "tool", title, title, rule=f"tool:{title}", parent_id=parent)
     elif request.method == _QUESTIONS:
         questions = tuple(
             Question(q.id, q.question, tuple(option.label for option in q.options or ()))
@@ -46,6 +48,8 @@ def from_request(
 
 def answer(request: Frame, approval: Approval | None) -> dict[str, Any] | None:
     """Without an approval, the answer that grants nothing. None for a request new to us."""
+    if mcp_requests.is_question(request):
+        return elicitation.result(approval)
     allowed = approval is not None and approval.status == "allowed"
     answers = approval.answers if approval and allowed else {}
     results: dict[str | None, dict[str, Any]] = {

@@ -82,7 +82,12 @@ class ListedSkill(Wire):
     enabled: bool = True
 
 
+class _SkillError(Wire):
+    path: str
+
+
 class _Skills(Wire):
+    errors: list[_SkillError] = []
     skills: list[ListedSkill] = []
 
 

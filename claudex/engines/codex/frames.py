@@ -60,6 +60,7 @@ class Item(Wire):
     receiver_thread_ids: list[str] = []
     prompt: str | None = None
     path: str | None = None
+    content_items: list[dict[str, Any]] | None = None
 
 
 class Tokens(Wire):
@@ -133,9 +134,12 @@ class Params(Wire):
     command: str | None = None
     questions: list[Question] = []
     permissions: Any = None
+    arguments: Any = None
     server_name: str = ""
     message: str = ""
     requested_schema: dict[str, Any] | None = None
+    url: str | None = None
+    meta: dict[str, Any] | None = msgspec.field(name="_meta", default=None)
 
 
 class RpcError(Wire):

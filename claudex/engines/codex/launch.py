@@ -4,7 +4,7 @@ import json
 
 import msgspec
 
-from claudex.engines.codex import permissions
+from claudex.engines.codex import mcp_requests, permissions, shared
 from claudex.engines.codex.discovery import Config, HookList, SkillList
 from claudex.protocol.machine import SYSTEM_PROMPT, Job, Setup, Unattended, Workspace
 from claudex.protocol.turns import Access
@@ -48,7 +48,7 @@ _PROJECT: dict[str, object] = {
     "tools.update_plan.enabled": True,
 }
 # Under a sandbox, `untrusted` tries an approved command inside it first, and may run it twice.
-_POLICIES: dict[Access, tuple[str, str]] = {
+_POLICIES: dict[Access, tuple[str, object]] = {
     "read": ("read-only", "never"),
     "ask": ("danger-full-access", "untrusted"),
     "edit": ("workspace-write", "on-request"),
@@ -94,6 +94,8 @@ def thread_params(
     overrides["features.unbounded_connection_retries"] = False  # Or offline, no turn would end.
     if access == "read" or job.unattended:
         overrides["mcp_servers"] = {name: {"enabled": False} for name in config.mcp_servers or ()}
+    elif job.shared.servers:
+        overrides["mcp_servers"] = shared.entries(job.shared.servers, config.mcp_servers or ())
     params: dict[str, object] = {
         "cwd": workspace.path if workspace else setup.cwd,
         "modelProvider": config.model_provider,
@@ -108,6 +110,8 @@ def thread_params(
     if job.task == "aside":
         params["ephemeral"] = True
     sandbox, policy = _POLICIES[access]
+    if access == "full" and (config.mcp_servers or job.shared.servers):
+        policy = mcp_requests.ONLY_QUESTIONS
     if workspace and workspace.unattended:
         policy = "never"
         overrides["hooks.state"] = hooks.trust_state(dict(workspace.unattended.hooks).values())

@@ -5,7 +5,7 @@ from typing import assert_never
 
 from msgspec.structs import replace
 
-from claudex.engines.codex import discovery, launch
+from claudex.engines.codex import discovery, history_calls, launch
 from claudex.engines.codex import frames as f
 from claudex.engines.codex.server import Server
 from claudex.engines.codex.thread_setup import LoadedThread
@@ -50,12 +50,14 @@ class CodexMachine:
                 self._turns[turn_id].stop()
             case m.Decision(turn_id, approval) if turn_id in self._turns:
                 self._turns[turn_id].decide(approval)
+            case m.HistoryResult(turn_id, call_id) if self._server and turn_id in self._turns:
+                self._server.respond(call_id, history_calls.result(message))
             case m.StopCommand(command_id) if self._server:
                 self._server.terminate(command_id)
             case m.Describe():
                 self._describing = message
                 if (server := self._start()).ready:
-                    self._describe(server, message.workspace)
+                    self._describe(server, message)
             case m.Output(lines) if self._server:
                 for line in lines:
                     if isinstance(line, Oversized):
@@ -73,7 +75,14 @@ class CodexMachine:
                     if turn.stop_deadline <= now:
                         self._needs_restart = True
                         turn.end(m.Finished("interrupted"))
-            case m.Stop() | m.Decision() | m.StopCommand() | m.Output() | m.Tick():
+            case (
+                m.Stop()
+                | m.Decision()
+                | m.HistoryResult()
+                | m.StopCommand()
+                | m.Output()
+                | m.Tick()
+            ):
                 pass  # Its turn or its process has gone.
             case _:
                 assert_never(message)
@@ -108,7 +117,7 @@ class CodexMachine:
         for turn in self._turns.values():
             turn.thread.begin()
         if self._describing:
-            self._describe(server, self._describing.workspace)
+            self._describe(server, self._describing)
 
     def _oversized(self, line: Oversized) -> None:
         for turn in self._turns.values():
@@ -131,7 +140,9 @@ class CodexMachine:
             used = (Allowance(w.window_duration_mins, w.used_percent, w.resets_at) for w in windows)
             turn.reply.add(m.Allowances(tuple(used)))
 
-    def _describe(self, server: Server, workspace: m.Workspace | None) -> None:
+    def _describe(self, server: Server, asked: m.Describe) -> None:
+        workspace = asked.workspace
+
         def configured(read: discovery.ConfigRead) -> None:
             def signed_in(login: discovery.AccountRead) -> None:
                 info = discovery.info(
@@ -142,8 +153,7 @@ class CodexMachine:
                     self._described(replace(info, commands=skills.offered(workspace)))
 
                 if workspace:
-                    where = {"cwds": [workspace.path]}
-                    server.call("skills/list", where, discovery.SkillList, listed, refused)
+                    server.list_skills(workspace.path, asked.shared_skills, listed, refused)
                 else:
                     self._described(info)
 
@@ -180,6 +190,8 @@ class CodexMachine:
     def _flush(self) -> None:
         """Pass on each turn's events, and release those that have ended."""
         for turn in list(self._turns.values()):
+            if self._server and _is_awaited(turn):
+                self._server.shared.report(turn.job, turn.reply)
             self._effects += turn.reply.take()
             if turn.outcome and self._server:
                 del self._turns[turn.job.turn_id]

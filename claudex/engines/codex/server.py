@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from claudex import __version__
-from claudex.engines.codex import approvals, discovery, launch
+from claudex.engines.codex import approvals, discovery, launch, shared
 from claudex.engines.codex.frames import Frame, RateLimits, RpcError, Wire, read
 from claudex.protocol import machine as m
 from claudex.protocol.framing import encode_line
@@ -62,6 +62,7 @@ class Server:
         self.catalog = catalog
         self.catalog_path: str | None = None
         self.catalog_lines: list[bytes] | None = []  # Not None while the catalog is being printed.
+        self.shared = shared.SharedState()
         self._setup = setup
         self._flags = flags
         self._effects = effects
@@ -118,6 +119,28 @@ class Server:
         self.send(method, params)
         self._calls[self._last_id] = _Call(result_type, done, failed, self.now() + m.START_SECONDS)
 
+    def list_skills(
+        self,
+        cwd: str,
+        others: str | None,
+        done: Callable[[discovery.SkillList], None],
+        failed: Failed,
+    ) -> None:
+        """With the shared skills in the folder `others`, which then hold for the whole process."""
+
+        def listed(skills: discovery.SkillList) -> None:
+            self.shared.hear_skills(skills)
+            done(skills)
+
+        def ask(_: object = None) -> None:
+            where = {"cwds": [cwd], "forceReload": True}
+            self.call("skills/list", where, discovery.SkillList, listed, failed)
+
+        if roots := self.shared.change_skills(others):
+            self.call(shared.SET_SKILLS, roots, object, ask, ask)
+        else:
+            ask()
+
     def send(self, method: str, params: Mapping[str, object]) -> None:
         """Send a request whose answer does not matter."""
         self._last_id += 1
@@ -131,6 +154,8 @@ class Server:
             if frame.method is None:
                 self._resolve(frame)
                 return None
+            if frame.method == "unreadable":
+                self.shared.hear(line)
             if frame.method == "item/completed" and frame.params.item:
                 self._untrack(frame.params.item.id)
             if frame.params.rate_limits and frame.id is None:

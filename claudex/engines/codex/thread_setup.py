@@ -8,14 +8,14 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import NamedTuple, TypeVar
 
-from claudex.engines.codex import discovery, launch
+from claudex.engines.codex import discovery, history_calls, launch, mcp_requests
 from claudex.engines.codex import frames as f
 from claudex.engines.codex.server import Server
 from claudex.protocol import expansion
 from claudex.protocol import machine as m
 from claudex.protocol.content import Binary
 from claudex.protocol.context import Exchange
-from claudex.protocol.turns import Anchor
+from claudex.protocol.turns import Anchor, Held
 
 T = TypeVar("T")
 
@@ -71,13 +71,18 @@ class ThreadSetup:
         self._hooks = discovery.HookList()
         self._params: dict[str, object] = {}
         self._family: str | None = None
-        self._instructions = text = job.workspace.instructions if job.workspace else ""
+        texts = (job.shared.instructions, job.workspace.instructions if job.workspace else "")
+        self._instructions = text = "\n\n".join(filter(None, texts))
         self._briefing = text and hashlib.sha256(text.encode()).hexdigest()
 
     def begin(self) -> None:
         workspace = self._job.workspace
         where = {"cwd": workspace.path} if workspace and workspace.trusted else {}
         self._call("config/read", where, discovery.ConfigRead, self._on_config)
+
+    @property
+    def asks_only_questions(self) -> bool:
+        return self._params.get("approvalPolicy") == mcp_requests.ONLY_QUESTIONS
 
     def cancel(self) -> None:
         self._cancelled = True
@@ -86,7 +91,21 @@ class ThreadSetup:
         """A compaction drops the project's instructions, so the next turn sends them again."""
         place = (self._job.profile, self.id or "", native_turn_id)
         briefing, found = "" if compacted else self._briefing, self._job.reads_instructions
-        return Anchor(self._job.provider, *place, self._family, briefing, read_instructions=found)
+        return Anchor(self._job.provider, *place, self._family, briefing, (), found, self._holds)
+
+    @property
+    def _holds(self) -> frozenset[Held]:
+        job = self._job
+        held = set(job.plan.anchor.holds) if job.plan.anchor else set()
+        if job.reads_history and not job.plan.anchor:
+            held.add("history_tool")
+        if job.shared.instructions:
+            held.add("shared_instructions")
+        return frozenset(held)
+
+    def _can_continue(self, anchor: Anchor) -> bool:
+        withdrawn = "shared_instructions" in anchor.holds and not self._job.shared.instructions
+        return anchor.family == self._family and not (withdrawn or self._job.repeats_instructions)
 
     def reusable_after(self, finished: m.Finished) -> LoadedThread | None:
         """The thread as the job has left it, if another job could go on from there."""
@@ -112,8 +131,8 @@ class ThreadSetup:
     def _on_hooks(self, hooks: discovery.HookList) -> None:
         self._hooks = hooks
         if (workspace := self._job.workspace) and not workspace.unattended:
-            params = {"cwds": [workspace.path], "forceReload": True}
-            self._call("skills/list", params, discovery.SkillList, self._on_skills)
+            listed = self._unless_cancelled(self._on_skills)
+            self._server.list_skills(workspace.path, self._job.shared.skills, listed, self._refused)
         else:
             self._open()
 
@@ -137,7 +156,7 @@ class ThreadSetup:
         problem = m.effort_problem(job, listed.model if listed else None)
         if problem := problem or m.command_problem(job, skills.offered(job.workspace)):
             return self._failed(m.Finished.failed(self._job.engine, "other", problem))
-        if anchor and (anchor.family != self._family or job.repeats_instructions):
+        if anchor and not self._can_continue(anchor):
             return self._failed(m.SessionLost())
         self._params = launch.thread_params(
             self._setup, job, self._config, skills, self._hooks, server.catalog_path
@@ -151,6 +170,7 @@ class ThreadSetup:
             self.id = None
         params = self._params | {"model": self.model}
         if not anchor:
+            params |= {"dynamicTools": [history_calls.SPEC]} if job.reads_history else {}
             return self._call("thread/start", params, _Opened, self._inject)
         params |= {"threadId": anchor.session, "excludeTurns": True}
         if job.plan.start == "fork":
@@ -207,17 +227,20 @@ class ThreadSetup:
     def _call(
         self, method: str, params: Mapping[str, object], kind: type[T], then: Callable[[T], None]
     ) -> None:
+        self._server.call(method, params, kind, self._unless_cancelled(then), self._refused)
+
+    def _unless_cancelled(self, then: Callable[[T], None]) -> Callable[[T], None]:
         def done(result: T) -> None:
             if not self._cancelled:
                 then(result)
             elif isinstance(result, _Opened):  # Stop came first, and the next turn will fork.
                 self._server.unload(result.thread.id)
 
-        def failed(error: f.RpcError) -> None:
-            problem = m.Finished.failed(self._job.engine, error.kind, error.message)
-            self._failed(m.SessionLost() if self._job.plan.anchor else problem)
+        return done
 
-        self._server.call(method, params, kind, done, failed)
+    def _refused(self, error: f.RpcError) -> None:
+        problem = m.Finished.failed(self._job.engine, error.kind, error.message)
+        self._failed(m.SessionLost() if self._job.plan.anchor else problem)
 
 
 def _input(piece: str | Binary) -> dict[str, str]:

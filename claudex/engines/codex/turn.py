@@ -4,7 +4,7 @@ import math
 
 from msgspec.structs import replace
 
-from claudex.engines.codex import approvals
+from claudex.engines.codex import approvals, history_calls, mcp_requests
 from claudex.engines.codex import frames as f
 from claudex.engines.codex.answer import Answer
 from claudex.engines.codex.server import Server, Terminal, Terminals
@@ -80,6 +80,8 @@ class Turn:
             self._buffered.append(frame)
             if len(self._buffered) > _MAX_BUFFERED:
                 self.fail("other", "It sent events without ever accepting the turn")
+        elif frame.method == history_calls.METHOD and self.job.reads_history:
+            self.reply.add(m.HistoryCall(frame.id, params.arguments or {}))
         elif frame.id is not None:
             self._ask(frame)
         elif frame.method == "serverRequest/resolved":
@@ -156,10 +158,13 @@ class Turn:
         thread_id = request.params.thread_id
         parent_id = None if thread_id == self.thread.id else thread_id
         approval = approvals.from_request(request, self.reply.actions, parent_id)
-        if approval and self.job.can_ask:
+        if not approval or not self.job.can_ask:
+            self._server.decline(request)
+        elif approval.kind == "question" or not self.thread.asks_only_questions:
             self._approvals[request.id] = (request, self.reply.ask(approval))
         else:
-            self._server.decline(request)
+            allowed = mcp_requests.asks_leave(request)
+            self._respond(request, replace(approval, status="allowed" if allowed else "denied"))
 
     def _finish_when_idle(self) -> None:
         """Once nothing is working any more, see to the commands that are still running."""

@@ -61,6 +61,8 @@ class DemoMachine:
                     self._engine.provider, "built in", True, __version__, billing, "demo", _MODELS
                 )
                 return [m.Described(info)]
+            case m.HistoryResult():
+                return []
             case m.Stop() | m.Decision() | m.StopCommand() | m.Output() | m.Exited():
                 return []
             case _:

@@ -12,11 +12,11 @@ const LISTED = 50;
 const LONGEST_WORD = 300;
 
 export function useSuggestions(chatId, box) {
-  const { provider, project, compare, ...chosen } = useCell(choice);
+  const { provider, project, compare, share, ...chosen } = useCell(choice);
   const access = compare ? "read" : chosen.access;
   const [word, setWord] = useState(null);
   const [index, setIndex] = useState(0);
-  const commands = useMemo(() => ({}), [provider, project, access]);
+  const commands = useMemo(() => ({}), [provider, project, access, share]);
 
   async function search() {
     if (!word) return null;
@@ -27,7 +27,7 @@ export function useSuggestions(chatId, box) {
     // Asking the engine starts a process, so only once trust or the folder's files have changed.
     const { trusted, fingerprint } = await get("/project", { path: project });
     const state = `${trusted} ${fingerprint}`;
-    commands[state] ??= (await get(`/engines/${provider}`, { project, access })).commands;
+    commands[state] ??= (await get(`/engines/${provider}`, { project, access, share })).commands;
     return { sign: "/", all: commands[state] };
   }
   const asked = [word?.sign, word?.sign === "@" && word.query, provider, project, access];

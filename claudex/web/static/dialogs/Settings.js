@@ -4,13 +4,14 @@ import { Select } from "../controls/Select.js";
 import { html } from "../html.js";
 import { spellKeys } from "../shell/shortcuts.js";
 import { useCell } from "../state/cell.js";
-import { tell } from "../state/overlays.js";
+import { choice, chooseShare } from "../state/choice.js";
+import { attempt, tell } from "../state/overlays.js";
 import { changeSettings, settings } from "../state/settings.js";
 import { LANGUAGES, t } from "../text/i18n.js";
 import { Dialog } from "./Dialog.js";
 
 export function Settings() {
-  const values = useCell(settings);
+  const values = { ...useCell(settings), share: useCell(choice).share };
   const set = (name) => (value) => changeSettings({ [name]: value });
   const menu = (name, label, options) => html`
     <div class="setting">
@@ -46,6 +47,12 @@ export function Settings() {
         t("When an allowance runs out, the other engine carries the turn on, once."),
       )}
       ${toggle(
+        "share",
+        t("Share tools between engines"),
+        t("Each gets the other's MCP servers, skills and personal instructions, in this chat and new ones."),
+        changeShare,
+      )}
+      ${toggle(
         "notify",
         t("Notify me"),
         t("When a turn ends or needs an answer while this tab is hidden."),
@@ -58,6 +65,11 @@ export function Settings() {
       )}
     <//>
   `;
+}
+
+function changeShare(share) {
+  changeSettings({ share });
+  attempt(() => chooseShare(share));
 }
 
 async function changeNotify(notify) {

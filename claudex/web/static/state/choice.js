@@ -9,7 +9,7 @@ import { changeSettings, settings } from "./settings.js";
 import { onEvent } from "./socket.js";
 import { thread } from "./thread.js";
 
-/** `{provider, model, effort, compare, project, access, plan}` */
+/** `{provider, model, effort, compare, project, access, plan, share}` */
 export const choice = new Cell({});
 
 export function followChoice() {
@@ -36,6 +36,7 @@ export function current() {
     project,
     access: project && (access ?? "ask"),
     plan: Boolean(project && draft.value.plan),
+    share: Boolean((chat ?? settings.value).share),
   };
 }
 
@@ -59,6 +60,12 @@ export function chooseEngine(provider) {
 export function chooseModel(provider, pick) {
   choose({ picks: { ...draft.value.picks, [provider]: pick } });
   changeSettings({ picks: { ...settings.value.picks, [provider]: pick } });
+}
+
+/** For the open chat, which keeps it. A new chat starts with the browser's setting. */
+export async function chooseShare(share) {
+  const { chatId, chat } = thread.value;
+  if (chat) await patch(`/chats/${chatId}`, { share });
 }
 
 /** `project` and `access` belong to the chat, and to the draft only until there is one. */

@@ -7,6 +7,7 @@ const DEFAULTS = {
   language: "auto",
   theme: "auto",
   failover: false,
+  share: false,
   notify: false,
   enterSends: true,
   speaker: "", // The name under which the user speaks in a build.

@@ -16,13 +16,13 @@ export const here = (path = "") => `/chats/${thread.value.chatId}${path}`;
 export async function sendDraft({ now = false } = {}) {
   const { chatId, chat } = thread.value;
   const { text, attachments, sent, ...picked } = draftOf(chatId);
-  const { project, access, ...how } = current();
+  const { project, access, share, ...how } = current();
   // The same words keep their id, in case the first attempt arrived and only its answer was lost.
   const requestId = sent?.text === text ? sent.requestId : crypto.randomUUID();
   editDraft(chatId, { sent: { requestId, text } });
   const fields = spell({
     ...how,
-    ...(chat ? {} : { project, access }),
+    ...(chat ? {} : { project, access, share }),
     ...stillIn(text, picked),
     message: text,
     attachments: attachments.map(idOf),

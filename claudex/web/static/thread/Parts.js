@@ -9,6 +9,8 @@ import { Markdown } from "./Markdown.js";
 
 const Action = onDemand("thread/Action");
 const Approval = onDemand("thread/Approval");
+const Lacks = onDemand("thread/Lacks");
+const Form = onDemand("thread/Form");
 
 const WARNINGS = ["model_changed", "shared_folder", "undo_off"];
 
@@ -39,10 +41,17 @@ export function Parts({ parts, running, project }) {
         ];
       }
       case "approval":
+        if (part.form && part.status === "open") {
+          return html`<${Form} key="form ${part.approvalId}" approval=${part} />`;
+        }
         return html`
           <${Approval} key="approval ${part.approvalId}" approval=${part} project=${project} />
         `;
       case "notice": {
+        if (part.kind === "lacks") {
+          const first = parts.find(({ kind }) => kind === "lacks") === part;
+          return first ? html`<${Lacks} key="lacks" parts=${parts} />` : [];
+        }
         const tone = WARNINGS.includes(part.kind) ? "warning" : "info";
         return html`<${Callout} key="notice ${index}" tone=${tone} text=${say(part)} />`;
       }
