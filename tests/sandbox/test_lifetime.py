@@ -56,7 +56,7 @@ async def test_a_start_that_is_cancelled_at_any_moment_leaves_nothing(walled):
         processes = alive(psutil.process_iter(["cmdline"]))
         return [p for p in processes if mark in " ".join(p.info["cmdline"] or ())]
 
-    mark = str(walled._files.workspace)
+    mark = str(walled._folder / "workspace")
     for step in range(40):
         with trio.move_on_after(step / 4000):
             async with walled.start(script(walled, "sleep 600")):

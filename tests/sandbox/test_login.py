@@ -7,7 +7,7 @@ from tests.sandbox.rig import ask, put
 
 
 def login(world, *arguments, stdin=""):
-    argv = [sys.executable, "-c", "from claudex.cli.login import login; login()", *arguments]
+    argv = [sys.executable, "-c", "from claudex.cli.builds import login; login()", *arguments]
     return subprocess.run(argv, env=world.env, input=stdin, capture_output=True, text=True)
 
 
