@@ -8,9 +8,9 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from claudex.protocol import events as ev
-from claudex.protocol import expansion
 from claudex.protocol.content import Binary
 from claudex.protocol.draft import fold
+from claudex.protocol.expansion import joined
 from claudex.protocol.failures import Kind, failure
 from claudex.protocol.parts import Action
 from claudex.protocol.records import LAST_DATE, Failure, Identity
@@ -29,7 +29,10 @@ class Prompt(NamedTuple):
     key: str
     text: str
     files: Sequence[Binary] = ()
-    added: Sequence[str] = ()  # The sections of its expansion.
+    expansion: str = ""
+
+    def expanded(self, section: str, files: Sequence[Binary]) -> "Prompt":
+        return self._replace(files=[*self.files, *files], expansion=joined(self.expansion, section))
 
 
 class ImportedTurn(NamedTuple):
@@ -48,14 +51,13 @@ class TurnBuilder:
         self._engine = engine
         self._created_at = _seconds(timestamp)
         self._room = MAX_DETAIL
-        self._expansion = expansion.joined(*prompt.added)
 
     @property
     def answered(self) -> bool:
         return self.reply.model is not None or self._status != "interrupted"
 
-    def expand(self, section: str) -> None:
-        self._expansion = expansion.joined(self._expansion, section)
+    def expand(self, section: str, files: Sequence[Binary] = ()) -> None:
+        self._prompt = self._prompt.expanded(section, files)
 
     def block(self, reason: str) -> None:
         """A hook has stopped something. Before any answer, that is the prompt."""
@@ -81,7 +83,7 @@ class TurnBuilder:
         self._status, self._error = "failed", failure(self._engine, kind, detail)
 
     def build(self) -> ImportedTurn:
-        key, text, files, _ = self._prompt
+        key, text, files, expansion = self._prompt
         provider, error = self._engine.provider, self._error if self._status == "failed" else None
         blank = Turn(
             key, None, well_formed(text), provider, created_at=self._created_at, origin="import"
@@ -89,7 +91,7 @@ class TurnBuilder:
         items = (item for report in self.reply.take() for item in report.items)
         events = [item for item in items if isinstance(item, ev.BaseEvent)]
         turn = fold(blank, [*events, ev.TurnEnded(self._status)])
-        return ImportedTurn(replace(turn, error=error, expansion=self._expansion), files)
+        return ImportedTurn(replace(turn, error=error, expansion=expansion), files)
 
 
 def _seconds(timestamp: object) -> float:

@@ -28,16 +28,19 @@ class Instruction(NamedTuple):
 def find(form: InstructionFormat, site: Site, denied: Callable[[Path], bool]) -> list[Instruction]:
     """Each file once, and followed by what it imports."""
     seen: set[Path] = set()
+    room = 5 * _MAX_CHARACTERS  # So that no project makes every turn wait.
 
     def visit(
         path: Path, reach: Path, importer: Instruction | None, hops: int
     ) -> Iterator[Instruction]:
-        if not os.path.isfile(path):  # noqa: PTH113, as pathlib raises where it may not look.
+        nonlocal room
+        if room <= 0 or not os.path.isfile(path):  # noqa: PTH113, as pathlib may raise.
             return
         target = path.resolve()
         if target in seen or denied(path) or (raw := _text(target)) is None:
             return
         seen.add(target)
+        room -= len(raw)
         text, imports = form.parse(raw)
         # The CLI itself names the files in the folders above, so those are no stranger's choice.
         outside = not target.is_relative_to(reach) and (bool(importer) or target != path)

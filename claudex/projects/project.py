@@ -113,7 +113,7 @@ def workspace(project: Project, place: Place, engine: Engine, trusted: bool) -> 
         instructions.briefing(told, folder, hint),
         place.plan,
         reads_instructions=reads,
-        deny_rules=() if loads else project.rules[provider].of_project,
+        deny_rules=project.rules[provider].of_project,
     )
 
 

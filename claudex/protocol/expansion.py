@@ -20,7 +20,7 @@ def of_file(path: str, content: str) -> str:
 
 def of_binary_file(path: str) -> str:
     name = json.dumps(path, ensure_ascii=False)
-    return f"[This prompt names {name}, which is not text. Read it if you need it.]"
+    return f"[This prompt names {name}, which is not text. Read it if it is not attached.]"
 
 
 def joined(*sections: str) -> str:

@@ -93,7 +93,7 @@ class Workspace(Record, frozen=True):
     plan: bool = False
     unattended: Unattended | None = None
     reads_instructions: bool = False  # The engine finds some by itself.
-    deny_rules: tuple[str, ...] = ()  # In the engine's own terms, from files that it will not load.
+    deny_rules: tuple[str, ...] = ()  # The project's, in the engine's own terms.
 
 
 class Skill(Record, frozen=True):
@@ -155,7 +155,8 @@ class Job(Message, frozen=True):
     @classmethod
     def of(cls, chat_id: str, turn: Turn, engine: Identity, plan: Plan) -> "Job":
         task: Literal["answer", "compact"] = "compact" if turn.origin == "compact" else "answer"
-        job = cls(chat_id, turn.turn_id, engine, turn.prompt, plan, turn.model, turn.effort, task)
+        prompt = turn.message if turn.command else turn.prompt
+        job = cls(chat_id, turn.turn_id, engine, prompt, plan, turn.model, turn.effort, task)
         return replace(job, command=turn.command, attachments=turn.attachments)
 
     @property

@@ -4,6 +4,7 @@ from sqlite3 import Connection
 
 from msgspec.structs import replace
 
+from claudex.protocol.commands import Prompt
 from claudex.protocol.draft import fold
 from claudex.protocol.events import TurnEnded
 from claudex.protocol.turn_request import derived_request_id
@@ -44,6 +45,15 @@ def end_turn(db: Connection, chat_id: str, turn: Turn) -> None:
         db.execute("INSERT OR REPLACE INTO sessions VALUES (?, ?, ?)", row)
     if turn.usage and (window := turn.usage.context_window):
         facts.put_fact(db, facts.window(turn.provider, turn.model), window)
+
+
+def find_expansion(db: Connection, chat_id: str, parent_id: str | None, asked: Prompt) -> str:
+    """What another engine made of the same command, if this prompt tries it again."""
+    siblings = (rows.get_turn(db, chat_id, key) for key in rows.children(db, chat_id, parent_id))
+    same = [turn for turn in siblings if turn.message == asked.message and turn.command]
+    if any(turn.provider == asked.provider for turn in same):
+        return ""  # It has that command itself.
+    return next((turn.expansion for turn in reversed(same) if not turn.blocked), "")
 
 
 def block_rival(db: Connection, chat_id: str, blocked: Turn) -> None:

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.support import tools
+from tests.support.outside import picture
 from tests.support.world import write_files
 from tests.transfer.terminal import CodexClient, Terminal, import_session, restore, sessions
 
@@ -102,6 +103,16 @@ def test_a_commands_body_and_files_cross_a_switch_as_they_were(
         )
 
 
+@pytest.mark.usefixtures("commands")
+def test_a_command_can_be_tried_on_an_engine_that_lacks_it(live, model, project):
+    (project / ".agents/skills/fix/SKILL.md").unlink()
+    live.trust(project)
+    for engine in ("claude", "codex", "claude"):
+        live.say("/fix it", engine, project=str(project), command="fix", parentId=None)
+        assert (model.last.provider, model.last.prompt.count("Fix <it>")) == (engine, 1)
+        assert "THE-RULES" in model.last.raw
+
+
 def test_they_cross_a_failover_too(world, model, project, provider, other, commands):
     if provider == "claude":
         del world.env["ANTHROPIC_API_KEY"]
@@ -120,11 +131,13 @@ def test_they_cross_from_an_imported_session(
     world, live, model, project, provider, other, commands
 ):
     terminal = Terminal(world, provider, project)
-    terminal.say("explain @a.txt")
+    (project / "map.png").write_bytes(picture((8, 8), "teal", "PNG"))
+    terminal.say("explain @a.txt and @map.png")
     terminal.say("/fix it" if provider == "claude" else "$fix it")
     live.say("next", other, import_session(live, *sessions(live))["chatId"])
     first, second, _ = (text for role, text in model.last.dialogue if role == "user")
     assert ("THE-FILE" in first) == (provider == "claude")  # Codex reads no `@path`.
+    assert ("image/png" in model.last.raw) == (provider == "claude")
     assert all(word in second for word in commands[provider])
 
 

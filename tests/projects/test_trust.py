@@ -114,7 +114,8 @@ def test_a_denied_path_stays_denied_at_every_level(world, model, project, provid
     subprocess.run(["git", "init", "-q", project], check=True)
     deny(world, project, provider, where)
     live = world.serve("--live")
-    for access in ("full", "edit", "ask", "read"):
+    live.trust(project)  # At `read` that loads nothing, so both ways are tried.
+    for access in ("full", "edit", "ask", "read") if where == "user" else ("edit", "read"):
         names = ("private.txt", "sub/a.env", "open.txt")
         calls = [tools.read(provider, project / name).tools[0] for name in names]
         made = [project / access, project / ".git" / access, world.home / access]

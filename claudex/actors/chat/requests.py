@@ -14,7 +14,7 @@ from claudex.protocol.machine import Place
 from claudex.protocol.text import headline
 from claudex.protocol.turn_request import Choice, TurnRequest, require_decided
 from claudex.protocol.turns import Chat, Turn
-from claudex.store import rows
+from claudex.store import rows, turns
 
 
 async def chat_or_new(services: Services, chat_id: str) -> Chat:
@@ -35,6 +35,10 @@ async def for_prompt(services: Services, prompt: c.Prompt) -> TurnRequest:
         place = place and replace(place, access="read")
     attached = await projects.attachments(services, chat, prompt, [e.provider for e in engines])
     title = chat.title or headline(prompt.message.strip() or attached[0].name, 60)
+    expansion = ""
+    if prompt.command and prompt.parent_id is not UNSET:
+        retried = (chat.chat_id, prompt.parent_id, prompt)
+        expansion = await services.history.ask(turns.find_expansion, *retried)
     return TurnRequest(
         prompt.message,
         tuple(engines),
@@ -42,7 +46,8 @@ async def for_prompt(services: Services, prompt: c.Prompt) -> TurnRequest:
         chat=replace(chat, title=title),
         parent_id=prompt.parent_id,
         request_id=prompt.request_id,
-        command=prompt.command,
+        command=None if expansion else prompt.command,
+        expansion=expansion,
         attachments=attached,
         failover=prompt.failover and not prompt.compare,
     )

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 
@@ -13,7 +14,7 @@ _OWN = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
 _FALLBACK = ("AGENTS.md", ".claude/AGENTS.md")  # Only where there is none of its own at all.
 _MAX_RULES = 500
 _FRONT_MATTER = re.compile(r"\A---[ \t]*\n(.*?\n)??---[ \t]*(\n|\Z)", re.DOTALL)
-_COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
+_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _IMPORT = re.compile(r"(?<!\S)@((?:\\ |[^\s\\])+)")
 
 
@@ -45,6 +46,7 @@ def _is_scoped(rule: Path) -> bool:
     return bool(front and re.search(r"^paths:", front[0], re.MULTILINE))
 
 
+@lru_cache(16)  # It runs before every turn.
 def _parse(text: str) -> tuple[str, list[str]]:
     """Front matter and comments are dropped. In code, an `@` imports nothing."""
     text = _FRONT_MATTER.sub("", text)

@@ -9,8 +9,10 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from claudex.protocol import expansion
+from claudex.protocol.content import Binary
 
-_OUTSIDE_MENTION = re.compile(r'@(?=[/~]|\S*\.\.|"[/~]|"[^"]*\.\.)')
+_MENTION = re.compile(r"@\S+")
+_MAY_LEAVE = re.compile(r'@[/~"]|\.\.')
 _WORD_JOINER = "\u2060"
 
 
@@ -19,7 +21,11 @@ def without_outside_mentions(command: str) -> str:
 
     After an invisible character it is no mention, and the model still reads the same words.
     """
-    return _OUTSIDE_MENTION.sub(f"{_WORD_JOINER}@", command)
+
+    def defused(mention: re.Match[str]) -> str:
+        return mention[0].replace("@", f"{_WORD_JOINER}@" if _MAY_LEAVE.search(mention[0]) else "@")
+
+    return _MENTION.sub(defused, command)
 
 
 def expansion_in(row: Mapping[str, Any]) -> str:
@@ -35,6 +41,14 @@ def expansion_in(row: Mapping[str, Any]) -> str:
                     return expansion.of_file(path, text)
             return expansion.of_binary_file(path)
     return ""
+
+
+def files_in(row: Mapping[str, Any]) -> list[Binary]:
+    """The picture or PDF that such a row holds. It is checked by its content later."""
+    match row:
+        case {"attachment": {"type": "file", "content": {"file": {"base64": str(data)} as file}}}:
+            return [Binary(str(file.get("type", "application/pdf")), data)]
+    return []
 
 
 def block_reason(notice: str) -> str:

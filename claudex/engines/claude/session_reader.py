@@ -143,11 +143,13 @@ class Reader:
         return ended
 
     def _read_expansion(self, row: Row) -> None:
-        section = prompt_rows.expansion_in(row)
-        if section and self._command:
-            self._command = self._command._replace(added=(*self._command.added, section))
-        elif section and "attachment" in row and self._turn and not self._turn.answered:
-            self._turn.expand(section)
+        if not (section := prompt_rows.expansion_in(row)):
+            return
+        files = prompt_rows.files_in(row)
+        if self._command:
+            self._command = self._command.expanded(section, files)
+        elif "attachment" in row and self._turn and not self._turn.answered:
+            self._turn.expand(section, files)
 
     def _is_parallel(self, row: Row) -> bool:
         """Tools that ran side by side fork the tree, though they belong to the one reply."""

@@ -7,6 +7,7 @@ import { useCell } from "../state/cell.js";
 import { choice } from "../state/choice.js";
 import { draftOf, editDraft } from "../state/drafts.js";
 import { useLoad } from "../state/tasks.js";
+import { mentions } from "../state/turns.js";
 
 const LISTED = 50;
 const LONGEST_WORD = 300;
@@ -37,7 +38,9 @@ export function useSuggestions(chatId, box) {
   const active = Math.min(index, options.length - 1);
 
   function look() {
-    setWord(project ? wordAtCaret(box.current) : null);
+    const at = project ? wordAtCaret(box.current) : null;
+    const isPast = (path) => at.query !== path && mentions(at.sign + at.query, path);
+    setWord(at && !draftOf(chatId).files.some(isPast) ? at : null);
     setIndex(0);
   }
   function pick({ name }) {

@@ -66,14 +66,15 @@ function send(provider, fields, place = {}) {
   return command("send", { chatId, ...spelt, ...place, requestId: crypto.randomUUID() });
 }
 
+/** Anything may follow but more of a path: `@a.txt.` names a.txt, and `@a.txt.bak` does not. */
+export const mentions = (text, path) =>
+  text.split(`@${path}`).some((rest, at) => at && !/^[./-]*[\w\p{sc=Latn}]/u.test(rest));
+
 /** Of a command and files that were picked, those that the text still names. */
 function stillIn(text, { command: name, files = [] }) {
-  // Anything may follow a name but more of a path, so `@a.txt.` names it and `@a.txt.bak` does not.
-  const goesOn = /^[./-]*[\w\p{sc=Latn}]/u;
-  const names = (path) => text.split(`@${path}`).some((rest, at) => at && !goesOn.test(rest));
   return {
     command: name && text.split(/\s/, 1)[0] === `/${name}` ? name : null,
-    files: files.filter(names),
+    files: files.filter((path) => mentions(text, path)),
   };
 }
 
