@@ -11,6 +11,7 @@ from bench.plot import draw
 
 PARTS = (
     "first_text",
+    "projects",
     "footprint",
     "streams",
     "history",

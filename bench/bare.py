@@ -21,8 +21,8 @@ class Bare:
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
         self._spawn = partial(subprocess.Popen, argv, env=env, cwd=cwd, **pipes)
 
-    def start(self):
-        self._process = self._spawn()
+    def start(self, folder=None):
+        self._process = self._spawn(cwd=folder) if folder else self._spawn()
         return self
 
     def cold(self, prompt):
@@ -52,9 +52,9 @@ class Bare:
 
 
 class BareClaude(Bare):
-    def __init__(self, world):
+    def __init__(self, world, **place):
         server = world.serve("--live")
-        server.say("Hello", "claude", "sample")
+        server.say("Hello", "claude", "claude-sample", **place)
         (seen,) = server.engines("claude")
         argv = [flag for flag in seen.cmdline() if not flag.startswith("--session-id")]
         env, cwd = seen.environ(), seen.cwd()
@@ -73,10 +73,10 @@ class BareClaude(Bare):
 
 
 class BareCodex(Bare):
-    def __init__(self, world):
+    def __init__(self, world, **place):
         sent = tee_codex(world)
         server = world.serve("--live")
-        server.say("Hello", "codex", "sample")
+        server.say("Hello", "codex", "codex-sample", **place)
         server.close()
         world.env["CODEX_PATH"] = PROGRAMS["codex"]
         seen = {frame["method"]: frame.get("params") for frame in sent()}
@@ -84,11 +84,14 @@ class BareCodex(Bare):
         super().__init__([PROGRAMS["codex"], "app-server"], world.env, seen["thread/start"]["cwd"])
         self._ids, self._seen = itertools.count(), seen
 
-    def start(self):
-        super().start()
+    def start(self, folder=None):
+        super().start(folder)
         self._call("initialize", self._seen["initialize"])
         self.write({"method": "initialized"})
-        thread = self._call("thread/start", self._seen["thread/start"])["thread"]["id"]
+        settings = self._seen["thread/start"]
+        if folder:  # The folder is named in several places.
+            settings = json.loads(json.dumps(settings).replace(settings["cwd"], str(folder)))
+        thread = self._call("thread/start", settings)["thread"]["id"]
         self._turn = self._seen["turn/start"] | {"threadId": thread}
         return self
 

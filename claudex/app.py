@@ -19,6 +19,7 @@ from pathlib import Path
 import trio
 
 from claudex import folder
+from claudex.actors import snapshot_upkeep
 from claudex.actors.activity import ActivityActor
 from claudex.actors.chats import Chats
 from claudex.actors.edge import EdgeActor
@@ -121,6 +122,8 @@ async def open_gateway(
                         settings.silence_seconds,
                         settings.idle_seconds,
                     )
+                    await snapshot_upkeep.recover(services)
+                    for_features.start_soon(snapshot_upkeep.run, services)
                     gateway = Gateway(Chats(for_chats, services))
                     routes = await _start_features(for_features, settings, gateway.chats)
                     if serve:

@@ -1,5 +1,6 @@
 """The way in: takes a command to whoever answers it."""
 
+from pathlib import Path
 from typing import Any, assert_never
 
 import trio
@@ -9,7 +10,7 @@ from claudex.actors.activity import Activity
 from claudex.actors.chats import Chats
 from claudex.actors.edge import EVERY_CHAT, Attach, Detach
 from claudex.actors.mailbox import Listener
-from claudex.projects import project
+from claudex.projects import files, project
 from claudex.protocol import commands as c
 from claudex.protocol.machine import Place
 from claudex.store import facts
@@ -56,13 +57,15 @@ class Gateway:
                 return await services.pool.describe(provider, workspace, skills)
             case c.GetAllowances():
                 return await history.ask(facts.read_allowances, list(services.engines))
-            case c.GetDiff(chat_id, turn_id):
-                return await changes.diff(services, chat_id, turn_id)
-            case c.GetWorkingDiff(path):
-                return await changes.working_diff(services, path)
-            case c.Undo(chat_id, turn_id):
-                async with self.chats.exclusive(chat_id):
-                    await changes.undo(services, chat_id, turn_id)
+            case c.GetDiff():
+                return await changes.diff(services, command)
+            case c.GetWorkingDiff():
+                return await changes.working_diff(services, command)
+            case c.PreviewUndo():
+                return await changes.preview_undo(services, command)
+            case c.Undo() | c.Redo():
+                async with self.chats.exclusive(command.chat_id):
+                    await changes.undo_or_redo(services, command)
             case c.PreviewHandoff():
                 return await handoff_packer.preview(services, command)
             case c.GetHandoff():
@@ -80,7 +83,8 @@ class Gateway:
             case c.ListFolders(path):
                 return await trio.to_thread.run_sync(project.list_folders, path)
             case c.FindFiles(path, query):
-                return {"files": await trio.to_thread.run_sync(project.find_files, path, query)}
+                folder = Path(await trio.to_thread.run_sync(project.locate, path))
+                return await trio.to_thread.run_sync(files.find_files, folder, query)
             case _:
                 assert_never(command)
         return {}

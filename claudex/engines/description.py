@@ -115,6 +115,7 @@ class Engine:
     # A build's settings file, from each hook's command and whether a sandbox of ours confines it.
     run_settings: Callable[[Mapping[str, str], bool], bytes] | None = None
     sharing: Sharing | None = None  # Without it, it neither gives nor takes.
+    placeholders: tuple[str, ...] = ()  # Empty folders that its sandbox makes in a project.
     sign_in: SignIn | None = None  # Without it, it cannot run in a sandbox.
     sessions: SessionFormat | None = None  # Without it, nothing is imported or handed back.
     # Wraps each launch on this machine. The path is the engine's home.

@@ -1,71 +1,162 @@
-"""Git on a project, through a git directory of our own.
+"""Running git. It is given nothing of the user's environment or configuration unless asked."""
 
-The user's repository, index and configuration are never written, and their configuration is never
-read, so nothing in a stranger's folder can make it run a command.
-"""
-
-import hashlib
+import io
 import os
+import select
 import shutil
+import signal
+import subprocess
 import tempfile
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager, suppress
+import time
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
-from subprocess import CompletedProcess
+from typing import IO, Any
 
 import trio
 
-from claudex.projects.ignores import inherited
 from claudex.protocol.failures import Refusal, os_errors, storage_errors
 
-# A snapshot holds each file's bytes as they are, whatever .gitattributes says.
-_ATTRIBUTES = "* -text -eol -filter -ident -working-tree-encoding"
+DIFF_PAGE_BYTES = 2_000_000
+CHUNK_BYTES = 1 << 19
+
+Environment = Mapping[str, str | bytes]
 
 
+@dataclass(frozen=True, slots=True)
 class Git:
-    def __init__(self, directory: Path, project: str, ignores: Path, index: Path) -> None:
-        self.project = project
-        settings = {
-            "core.quotePath": "false",
-            "core.excludesFile": str(ignores),
-        }
-        self._flags = [flag for item in settings.items() for flag in ("-c", "=".join(item))]
-        self.environment = {
-            **_bare_environment(),
-            "GIT_DIR": str(directory),
-            "GIT_WORK_TREE": project,
-            "GIT_INDEX_FILE": str(index),
-        }
+    """Git in one folder. It blocks, so it is for a worker thread, whose cancellation it heeds."""
 
-    def read_objects_from(self, folder: str) -> None:
-        self.environment["GIT_ALTERNATE_OBJECT_DIRECTORIES"] = folder
+    folder: bytes | Path
+    environment: Environment
+    patience: float = 120  # Seconds without output.
 
-    async def attempt(self, *args: str, stdin: bytes = b"") -> CompletedProcess[bytes]:
-        return await _run([*self._flags, *args], self.project, self.environment, stdin)
+    @contextmanager
+    def start(
+        self, *args: str | bytes, stdin: bytes = b"", worst: int = 0
+    ) -> Iterator[io.BufferedReader]:
+        """Its output, as it comes. Reaching the end raises if its status is above `worst`."""
+        with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as errors:
+            given.write(stdin)
+            given.seek(0)
+            with os_errors("conflict", "Git could not be run: {cause}."):
+                process = subprocess.Popen(
+                    [shutil.which("git") or "git", *args],
+                    stdin=given,
+                    stdout=subprocess.PIPE,
+                    stderr=errors,
+                    cwd=self.folder,
+                    env=self.environment,
+                    start_new_session=True,  # Ctrl-C must not cut an Undo in half.
+                )
+            with process:
+                try:
+                    yield io.BufferedReader(_Output(process, errors, worst, self.patience))
+                finally:
+                    if process.poll() is None:
+                        with suppress(OSError):
+                            os.killpg(process.pid, signal.SIGKILL)
 
-    async def __call__(self, *args: str, stdin: bytes = b"") -> bytes:
-        return checked(await self.attempt(*args, stdin=stdin))
+    def __call__(self, *args: str | bytes, stdin: bytes = b"", worst: int = 0) -> bytes:
+        with self.start(*args, stdin=stdin, worst=worst) as output:
+            return output.read()
 
-    async def paths(self, *args: str) -> list[bytes]:
-        return (await self(*args, "-z")).split(b"\0")[:-1]
+    def records(self, *args: str | bytes, stdin: bytes = b"", worst: int = 0) -> Iterator[bytes]:
+        """The output of a command that was given `-z`."""
+        with self.start(*args, stdin=stdin, worst=worst) as output:
+            yield from records(output)
+
+    def chunks(self, *args: str | bytes) -> Generator[bytes, None, None]:
+        with self.start(*args) as output:
+            yield from iter(lambda: output.read(CHUNK_BYTES), b"")
+
+    def using(self, **variables: str | bytes) -> "Git":
+        return Git(self.folder, {**self.environment, **variables}, self.patience)
 
 
-@asynccontextmanager
-async def open_git(home: Path, project: str, root: str) -> AsyncIterator[Git]:
-    """Each use gets a copy of the index, so two chats need no lock and a kill leaves none."""
-    directory = home / hashlib.sha256(os.fsencode(project)).hexdigest()[:24]
-    try:
-        await create(directory, _ATTRIBUTES)
-        with tempfile.TemporaryDirectory(dir=directory) as scratch:
-            index, ignores = Path(scratch, "index"), Path(scratch, "ignores")
-            await trio.Path(ignores).write_bytes(inherited(Path(project), Path(root)))
-            with suppress(FileNotFoundError):
-                shutil.copy2(directory / "index", index)  # With its time, which git compares.
-            yield Git(directory, project, ignores, index)
-            with suppress(FileNotFoundError):
-                await trio.Path(index).replace(directory / "index")
-    except OSError as error:
-        raise Refusal("conflict", "Git could not be run: {cause}.", cause=error) from error
+class _Output(io.RawIOBase):
+    def __init__(
+        self, process: subprocess.Popen[bytes], errors: IO[bytes], worst: int, patience: float
+    ) -> None:
+        assert process.stdout
+        self._process, self._errors, self._worst, self._patience = process, errors, worst, patience
+        self._pipe = process.stdout.fileno()
+        self._poll = select.poll()
+        self._poll.register(self._pipe)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        deadline = time.monotonic() + self._patience
+        check_cancelled()
+        while not self._poll.poll(50):
+            check_cancelled()
+            if time.monotonic() > deadline:
+                raise Refusal("conflict", "Git took too long to answer.")
+        size = os.readv(self._pipe, [buffer])
+        if not size and not 0 <= self._process.wait() <= self._worst:
+            self._errors.seek(0)
+            raise _failed(self._errors.read(4096))
+        return size
+
+
+def check_cancelled() -> None:
+    with suppress(RuntimeError):  # Not in one of trio's threads.
+        trio.from_thread.check_cancelled()
+
+
+def batches(output: IO[bytes]) -> Iterator[list[bytes]]:
+    """NUL-terminated records, some thousands at a time."""
+    rest = b""
+    while chunk := output.read(CHUNK_BYTES):
+        *batch, rest = (rest + chunk).split(b"\0")
+        yield batch
+
+
+def records(output: IO[bytes]) -> Iterator[bytes]:
+    return chain.from_iterable(batches(output))
+
+
+def joined(paths: Iterable[bytes]) -> bytes:
+    return b"".join(path + b"\0" for path in paths)
+
+
+def diff_page(diff: Iterable[bytes], offset: int) -> dict[str, object]:
+    """As the API gives it. Reading stops where the page ends, at the end of a line if it can."""
+    page, skip = bytearray(), offset
+    for chunk in diff:
+        page += chunk[skip:]
+        skip = max(0, skip - len(chunk))
+        if len(page) > DIFF_PAGE_BYTES:
+            end = page.rfind(b"\n", 0, DIFF_PAGE_BYTES) + 1 or DIFF_PAGE_BYTES
+            text = page[:end].decode(errors="replace")
+            return {"diff": text, "truncated": True, "next": offset + end}
+    return {"diff": page.decode(errors="replace"), "truncated": False}
+
+
+def is_installed() -> bool:
+    return shutil.which("git") is not None
+
+
+def bare_environment() -> dict[str, str]:
+    return {
+        "PATH": os.environ.get("PATH", os.defpath),
+        "GIT_CONFIG_GLOBAL": os.devnull,
+        "GIT_CONFIG_NOSYSTEM": "1",
+        "LC_ALL": "C",
+    }
+
+
+def lay_out(directory: Path) -> None:
+    """Make the least that git takes for a git directory."""
+    for name in ("objects/info", "refs", "info"):
+        (directory / name).mkdir(parents=True, exist_ok=True)
+    head = directory / "HEAD"
+    if not head.exists() or not head.stat().st_size:  # A full disk leaves it empty.
+        head.write_text("ref: refs/heads/main\n")
 
 
 async def create(directory: Path, attributes: str) -> None:
@@ -82,48 +173,22 @@ async def create(directory: Path, attributes: str) -> None:
 
 
 async def in_bare(directory: Path, args: Sequence[str], stdin: bytes = b"") -> bytes:
-    environment = _bare_environment() | {"GIT_DIR": str(directory)}
     with os_errors("conflict", "Git could not be run: {cause}."):
-        return checked(await _run(args, str(directory), environment, stdin))
-
-
-async def last_commit(project: str) -> tuple[str, str]:
-    """The project's tree in the last commit of the user's repository, and where its objects are."""
-    arguments = ["rev-parse", "--path-format=absolute", "--git-path", "objects", "--show-prefix"]
-    done = await _run([*arguments, "--verify", "HEAD"], project, _bare_environment())
+        done = await trio.run_process(
+            ["git", *args],
+            stdin=stdin,
+            capture_stdout=True,
+            capture_stderr=True,
+            check=False,
+            cwd=directory,
+            env=bare_environment() | {"GIT_DIR": str(directory)},
+            start_new_session=True,
+        )
     if done.returncode:
-        raise Refusal("conflict", "This folder is not in a git repository that has a commit.")
-    objects, prefix, commit = os.fsdecode(done.stdout).split("\n")[:3]
-    return f"{commit}:{prefix}", objects
-
-
-def checked(done: CompletedProcess[bytes], worst: int = 0) -> bytes:
-    if not 0 <= done.returncode <= worst:
-        cause = done.stderr.decode(errors="replace")
-        raise Refusal("conflict", "Git could not be run: {cause}.", cause=cause)
+        raise _failed(done.stderr)
     return done.stdout
 
 
-def _bare_environment() -> dict[str, str]:
-    path = os.environ.get("PATH", os.defpath)
-    return {
-        "PATH": path,
-        "GIT_CONFIG_GLOBAL": os.devnull,
-        "GIT_CONFIG_NOSYSTEM": "1",
-        "LC_ALL": "C",
-    }
-
-
-async def _run(
-    args: Sequence[str], cwd: str, environment: dict[str, str], stdin: bytes = b""
-) -> CompletedProcess[bytes]:
-    return await trio.run_process(
-        ["git", *args],
-        stdin=stdin,
-        capture_stdout=True,
-        capture_stderr=True,
-        check=False,
-        cwd=cwd,
-        env=environment,
-        start_new_session=True,  # Ctrl-C must not cut an Undo in half.
-    )
+def _failed(stderr: bytes) -> Refusal:
+    cause = stderr.decode(errors="replace")
+    return Refusal("conflict", "Git could not be run: {cause}.", cause=cause)

@@ -1,19 +1,16 @@
 """Reading a project folder: its configuration, its instructions and its files. All of it blocks."""
 
 import os
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 
 from claudex.engines.description import DenyRules, Engine, Site
 from claudex.projects import configuration, instructions
+from claudex.projects.repository import root_of
 from claudex.protocol.failures import Refusal
 from claudex.protocol.machine import Place, Workspace
 from claudex.protocol.records import Provider
-
-_MAX_WALKED = 50_000
-_UNWALKED = {"__pycache__", "node_modules", "target", "venv"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,7 +60,7 @@ def locate(path: str) -> str:
 
 def inspect(path: str, engines: Collection[Engine], environment: Mapping[str, str]) -> Project:
     folder = Path(locate(path))
-    root = next((p for p in (folder, *folder.parents) if os.path.lexists(p / ".git")), folder)
+    root = root_of(folder)
     # Both CLIs also look upwards. What is in the home folder is the user's own.
     levels = [p for p in (folder, *folder.parents) if p.is_relative_to(root) and p != Path.home()]
     sites = [(engine, _site(engine, folder, root, environment)) for engine in engines]
@@ -132,21 +129,6 @@ def read_file(project: Project, name: str, limit: int) -> bytes:
         return opened.read(limit + 1)
 
 
-def find_files(path: str, query: str, limit: int = 30) -> list[str]:
-    """Paths that hold the letters of `query` in order, those with it whole in their name first."""
-    folder, query = locate(path), query.casefold()
-
-    def matches(name: str) -> bool:
-        letters = iter(name.casefold())
-        return all(letter in letters for letter in query)
-
-    def rank(name: str) -> tuple[bool, bool, int, str]:
-        folded = name.casefold()
-        return query not in folded.rpartition("/")[2], query not in folded, len(name), name
-
-    return sorted(filter(matches, islice(_walk(folder), _MAX_WALKED)), key=rank)[:limit]
-
-
 def list_folders(path: str) -> dict[str, object]:
     folder = Path(locate(path))
     names = [entry.name for entry in folder.iterdir() if os.path.isdir(entry)]  # noqa: PTH112
@@ -155,13 +137,6 @@ def list_folders(path: str) -> dict[str, object]:
         "parent": None if folder == folder.parent else str(folder.parent),
         "folders": sorted((n for n in names if _listable(n)), key=str.casefold),
     }
-
-
-def _walk(folder: str) -> Iterator[str]:
-    for parent, folders, files in os.walk(folder):
-        folders[:] = sorted(name for name in folders if _listable(name) and name not in _UNWALKED)
-        prefix = Path(parent).relative_to(folder)
-        yield from (str(prefix / name) for name in files if name.isprintable())
 
 
 def _listable(name: str) -> bool:

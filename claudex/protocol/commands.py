@@ -17,6 +17,7 @@ ChatId = Annotated[str, Meta(pattern=r"\A[A-Za-z0-9_-]{1,64}\Z")]
 # These reach a command line or a query, so they are short and printable.
 Name = Annotated[str, Meta(pattern=r"\A[!-~]{1,200}\Z")]
 FilePath = Annotated[str, Meta(pattern=r"\A[^\x00]{1,4096}\Z")]
+Offset = Annotated[int, Meta(ge=0)]
 Limit = Annotated[int, Meta(ge=1, le=500)]
 
 
@@ -180,9 +181,22 @@ class GetAllowances(Command, frozen=True, tag="getAllowances"):
 class GetDiff(Command, frozen=True, tag="getDiff"):
     chat_id: ChatId
     turn_id: Name
+    offset: Offset = 0
+
+
+class PreviewUndo(Command, frozen=True, tag="previewUndo"):
+    chat_id: ChatId
+    turn_id: Name
 
 
 class Undo(Command, frozen=True, tag="undo"):
+    chat_id: ChatId
+    turn_id: Name
+    files: Annotated[tuple[FilePath, ...], Meta(min_length=1)] | None = None
+    keep_head: bool = False
+
+
+class Redo(Command, frozen=True, tag="redo"):
     chat_id: ChatId
     turn_id: Name
 
@@ -231,6 +245,7 @@ class FindFiles(Command, frozen=True, tag="findFiles"):
 
 class GetWorkingDiff(Command, frozen=True, tag="getWorkingDiff"):
     path: FilePath
+    offset: Offset = 0
 
 
 # Spelt out, so that a type checker can tell when a command has no handler.
@@ -238,9 +253,10 @@ TurnCommand = Send | Prepare | Interrupt | Answer | Failover | Compact | StopBac
 QueueCommand = Enqueue | EditQueued | RemoveQueued | ResumeQueue
 AnyChatCommand = TurnCommand | QueueCommand | MoveHead | GetChat | ChangeChat | DeleteChat | Watch
 HandoffCommand = PreviewHandoff | GetHandoff | Summarise | EditSummary
-ProjectCommand = ListFolders | GetProject | Trust | FindFiles | GetWorkingDiff | GetDiff | Undo
+ProjectCommand = ListFolders | GetProject | Trust | FindFiles
+ChangesCommand = GetWorkingDiff | GetDiff | PreviewUndo | Undo | Redo
 Lookup = ListChats | Search | ListEngines | GetEngine | GetAllowances
-AnyCommand = AnyChatCommand | HandoffCommand | ProjectCommand | Lookup | Unwatch
+AnyCommand = AnyChatCommand | HandoffCommand | ProjectCommand | ChangesCommand | Lookup | Unwatch
 
 
 def parse(fields: object, kind: Any, *, strict: bool = True) -> Any:

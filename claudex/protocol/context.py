@@ -59,13 +59,12 @@ def exchange(turn: Turn) -> Exchange:
     return Exchange(turn.prompt, reply, turn.turn_id, turn.attachments)
 
 
-def undo_note(turn: Turn) -> str:
+def undo_note(turn: Turn, paths: Sequence[str], *, redone: bool = False) -> str:
     """The prompt that tells engines of an Undo, or they would believe their edits still stand."""
     prompt = "(a blocked prompt)" if turn.blocked else headline(turn.message, 100)
-    return (
-        f"[From Claudex] The user undid the file changes of the reply to "
-        f"{json.dumps(prompt, ensure_ascii=False)}: {_changed(turn)}"
-    )
+    reply = f"the reply to {json.dumps(prompt, ensure_ascii=False)}"
+    verb = "restored, after undoing them," if redone else "undid"
+    return f"[From Claudex] The user {verb} the file changes of {reply}: {_listed(paths)}"
 
 
 def rows(exchanges: Sequence[Exchange]) -> Iterator[str]:
@@ -92,9 +91,11 @@ def _work_log(turn: Turn) -> Iterator[str]:
         elif isinstance(part, Approval):
             yield from _approval(part)
     if turn.changes:
-        yield f"- Files that differ afterwards: {_changed(turn)}"
+        paths = [file.path for file in turn.changes.files]
+        yield f"- Files that differ afterwards: {_listed(paths)}"
     if turn.changes and turn.changes.undone:
-        yield "- The user has since undone these changes."
+        but = f", except in {_listed(turn.changes.left)}" if turn.changes.left else ""
+        yield f"- The user has since undone these changes{but}."
     for todo in turn.todos:
         yield f"- To-do ({todo.status}): {todo.text}"
 
@@ -117,8 +118,7 @@ def _approval(approval: Approval) -> Iterator[str]:
         yield f"- The user {approval.status} this, saying: {approval.note}"
 
 
-def _changed(turn: Turn) -> str:
-    paths = [file.path for file in turn.changes.files] if turn.changes else []
+def _listed(paths: Sequence[str]) -> str:
     return ", ".join(paths[:40]) + (f" and {len(paths) - 40} more" if len(paths) > 40 else "")
 
 

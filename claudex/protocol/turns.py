@@ -107,12 +107,21 @@ class FileChange(Record, frozen=True):
 
 
 class Changes(Record, frozen=True):
-    """The difference between two snapshots of the project, which are trees in our own git."""
+    """The difference between two snapshots of the project, which are trees in our own git.
+
+    `before` and `after` are empty if those are not kept. `left` names the files that Undo left.
+    """
 
     before: str
     after: str
     files: tuple[FileChange, ...]
     undone: bool = False
+    left: tuple[str, ...] = ()
+
+    @property
+    def taken_back(self) -> list[str]:
+        left = set(self.left)
+        return [file.path for file in self.files if file.path not in left]
 
 
 class BackgroundCommand(Record, frozen=True):

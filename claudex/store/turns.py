@@ -8,7 +8,7 @@ from claudex.protocol.commands import Prompt
 from claudex.protocol.draft import fold
 from claudex.protocol.events import TurnEnded
 from claudex.protocol.turn_request import derived_request_id
-from claudex.protocol.turns import Chat, Turn
+from claudex.protocol.turns import Changes, Chat, Turn
 from claudex.store import attachments, facts, rows
 from claudex.store.handoffs import drop_anchor, forget_position
 
@@ -62,10 +62,9 @@ def block_rival(db: Connection, chat_id: str, blocked: Turn) -> None:
     rows.put_turn(db, chat_id, replace(rival, status="failed", error=blocked.error, anchor=None))
 
 
-def record_undo(db: Connection, chat_id: str, turn_id: str, note: Turn) -> None:
-    """Mark a turn's changes as undone, and put `note` at the head so that engines are sent it."""
+def record_undo(db: Connection, chat_id: str, turn_id: str, changes: Changes, note: Turn) -> None:
+    """Store a turn's changes as undone or redone, and put `note` at the head for engines."""
     chat, turn = rows.get_chat(db, chat_id), rows.get_turn(db, chat_id, turn_id)
-    changes = turn.changes and replace(turn.changes, undone=True)
     rows.put_turn(db, chat_id, replace(turn, changes=changes))
     # A branch that leaves before the note must not fork from a session that never got it.
     later = [turn_id]

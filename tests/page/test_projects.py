@@ -83,16 +83,9 @@ def test_actions_open_to_their_output_and_a_turn_can_be_undone(tab, live, model,
     expect(reply).to_contain_text("Undone")
     expect(panel).to_contain_text("Nothing has changed since the last commit.")
     assert not made.exists()
-
-
-def test_an_undo_that_conflicts_names_the_file(tab, live, model, project):
-    tab.excuse("409 .*/undo")
-    model.on("work", tools.run("claude", "echo engine > notes.txt"))
-    live.say("work", project=str(project), access="full")
-    (project / "notes.txt").write_text("the user's own\n")
-    tab.visit(live, "c").press("Undo")
-    tab.press("Undo", tab.dialog)
-    expect(tab.dialog.get_by_role("alert")).to_contain_text("notes.txt")
+    tab.press("Redo")
+    expect(panel.locator(".added")).to_have_text("+a new line")
+    expect(tab.page.get_by_text("You restored a turn's changes")).to_be_visible()
 
 
 def test_without_git_the_page_says_that_undo_is_off(tab, world, project):

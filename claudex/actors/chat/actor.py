@@ -17,6 +17,7 @@ from claudex.actors.chat.job_setup import JobReady
 from claudex.actors.chat.prewarm import Prewarmer
 from claudex.actors.chat.prompt_queue import PromptQueue
 from claudex.actors.chat.running import RunningTurns
+from claudex.actors.chat.turn_changes import Scanned
 from claudex.actors.mailbox import Listener, Lull, Mailbox, Promise, gone
 from claudex.actors.services import Services
 from claudex.protocol import commands as c
@@ -48,7 +49,7 @@ Request = c.AnyChatCommand | TurnRequest | BeginExclusive | EndExclusive
 
 class ChatActor:
     def __init__(self, chat_id: str, services: Services) -> None:
-        self.mailbox = Mailbox[Request | m.Report | m.Background | JobReady](1024)
+        self.mailbox = Mailbox[Request | m.Report | m.Background | JobReady | Scanned](1024)
         self._id = chat_id
         self._services = services
         self._ask = services.history.ask
@@ -95,6 +96,8 @@ class ChatActor:
                             await self._prewarm(following)
                 case JobReady():
                     await self._turns.submit(message)
+                case Scanned():
+                    await self._turns.scanned(message)
                 case m.Background(provider, commands):
                     if commands != self._background.get(provider, ()):
                         self._background[provider] = commands
@@ -279,6 +282,7 @@ class ChatActor:
         self._turns.forget_owed()
         self._feed.forget()
         self._services.pool.release(self._id)
+        self._services.snapshots.mark_untidy()
         await self._feed.announce("chat.deleted")
 
     async def _page(self, before: str | None = None, limit: int = c.PAGE) -> dict[str, Any]:

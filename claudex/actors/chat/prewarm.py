@@ -49,6 +49,14 @@ class Prewarmer:
             self._jobs[job.provider] = job, trio.Event()
         return True
 
+    def start_engine(self, job: Job) -> None:
+        """Open the session of a turn that must first wait for something else."""
+        if job.provider not in self._jobs and job.plan.start != "resume":
+            opening = replace(job, turn_id=uuid.uuid4().hex, prompt="", task="prepare")
+            opening = replace(opening, command=None, attachments=())
+            self._services.pool.submit(opening, self._mailbox)
+            self._jobs[job.provider] = opening, trio.Event()
+
     def report(self, report: Report) -> c.Prepare | None:
         """Gives what to prepare next. A failure is left to the turn that meets the same trouble."""
         ended = isinstance(report.items[-1], Finished | SessionLost)

@@ -2,6 +2,7 @@
 
 import math
 import time
+from functools import partial
 
 import trio
 from msgspec.structs import replace
@@ -10,7 +11,6 @@ from claudex.actors.chat.feed import Feed
 from claudex.actors.chat.job_setup import JobReady, JobSetup
 from claudex.actors.history import HistoryActor
 from claudex.actors.mailbox import Promise
-from claudex.projects.snapshots import Snapshot
 from claudex.protocol import events as ev
 from claudex.protocol.draft import Draft
 from claudex.protocol.failures import Refusal
@@ -38,13 +38,13 @@ class Run:
         self.draft = Draft(setup.turn)
         self.base_id = base_id  # The turn whose anchor the job starts from.
         self.failover = failover
+        self.changes = setup.changes
         self.stopping = False
         self._setup = setup
         self._job = job
         self._nursery = nursery
         self._pool = setup.services.pool
         self._setting_up: trio.CancelScope | None = None
-        self._snapshot: Snapshot | None = None
         self._silence_seconds = setup.services.silence_seconds
         self._pending: list[ev.Event] = []
         self._unsaved: list[bytes] = []
@@ -64,7 +64,6 @@ class Run:
     def submit(self, ready: JobReady) -> Finished | None:
         """Give the job to its engine, or say how the turn ends instead."""
         self._job, self._setting_up = ready.job, None
-        self._snapshot = ready.snapshot or self._snapshot
         if self.stopping:
             return Finished("interrupted")
         try:
@@ -80,9 +79,13 @@ class Run:
         else:
             self._pool.stop(self._job)
 
-    def decide(self, approval: Approval) -> None:
+    def decide(self, approval: Approval, *, was_shown: bool = True) -> None:
         self.add(ev.ApprovalResolved(approval.approval_id, approval))
-        self._pool.tell(self._job, Decision(self.turn.turn_id, approval))
+        pass_on = partial(self._pool.tell, self._job, Decision(self.turn.turn_id, approval))
+        if was_shown:
+            self.changes.after_answer(approval, pass_on)
+        else:
+            pass_on()
 
     def read_history(self, call: HistoryCall) -> None:
         self._nursery.start_soon(self._answer_call, call)
@@ -94,13 +97,6 @@ class Run:
         except Refusal as refusal:
             result = HistoryResult(self.turn.turn_id, call.call_id, str(refusal), failed=True)
         self._pool.tell(self._job, result)
-
-    def find_changes(self, finished: Finished) -> bool:
-        """If the project must still be compared with its snapshot, `finished` comes again later."""
-        snapshot, self._snapshot = self._snapshot, None
-        if snapshot:
-            self._nursery.start_soon(self._setup.report_changes, snapshot, finished)
-        return snapshot is not None
 
     def add(self, event: ev.Event) -> None:
         self._pending.append(event)

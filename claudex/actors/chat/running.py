@@ -16,6 +16,7 @@ from claudex.actors.chat.feed import Feed
 from claudex.actors.chat.job_setup import JobReady, JobSetup
 from claudex.actors.chat.prewarm import Prewarmer
 from claudex.actors.chat.run import Run
+from claudex.actors.chat.turn_changes import Scanned, TurnChanges
 from claudex.actors.mailbox import Listener, Mailbox
 from claudex.actors.services import Services
 from claudex.protocol import commands as c
@@ -23,7 +24,6 @@ from claudex.protocol import draft
 from claudex.protocol import events as ev
 from claudex.protocol import machine as m
 from claudex.protocol.failures import Refusal
-from claudex.protocol.parts import Approval
 from claudex.protocol.turn_request import TurnRequest, derived_request_id
 from claudex.protocol.turns import Turn
 from claudex.store import chats, facts, handoffs, rows, turns
@@ -74,7 +74,8 @@ class RunningTurns:
             plan, base_id = await handoff_packer.plan_turn(services, *asked)
             moving += [plan.anchor.session] if plan.anchor and plan.start == "resume" else []
             job = m.Job.of(self._chat_id, turn, services.engines[turn.provider].identity, plan)
-            setup = JobSetup(services, self._mailbox, self._prewarmer, turn, request.place)
+            changes = TurnChanges(services, turn, self._mailbox, self._nursery)
+            setup = JobSetup(services, self._mailbox, self._prewarmer, changes, turn, request.place)
             runs.append(Run(setup, job, base_id, request.failover, self._nursery))
         head, undecided = begun[0].turn_id, len(begun) > 1
         chat = replace(chat, head=head, updated_at=now, archived=False, undecided=undecided)
@@ -95,19 +96,20 @@ class RunningTurns:
 
     async def submit(self, ready: JobReady) -> None:
         if (run := self._runs.get(ready.job.turn_id)) and (finished := run.submit(ready)):
-            await self._finish(run, finished)
+            await self._wind_up(run, finished)
 
     async def report(self, report: m.Report) -> None:
         run = self._runs[report.turn_id]
         for item in report.items:
+            if run.changes.holds(item):
+                continue
             match item:
                 case ev.TextDelta():  # First, since nearly every item is one.
                     run.add(item)
                 case m.Finished():
-                    if not run.find_changes(item):
-                        await self._finish(run, item)
+                    await self._wind_up(run, item)
                 case m.SessionLost() if run.stopping:
-                    await self._finish(run, m.Finished("interrupted"))
+                    await self._wind_up(run, m.Finished("interrupted"))
                 case m.SessionLost():
                     run.set_up(item)
                 case m.HistoryCall():
@@ -121,16 +123,30 @@ class RunningTurns:
                     news = {"provider": provider, "allowances": allowances}
                     await self._feed.announce("allowances.updated", **news)
                 case ev.ApprovalRequested():
-                    await self._ask(run, item.approval)
+                    await self._ask(run, item)
                 case ev.ApprovalResolved():
                     await self.flush()
-                    if item.approval_id in run.draft.open_approvals:
-                        run.add(item)
-                        await self._show_approvals()
+                    is_open = item.approval_id in run.draft.open_approvals
+                    if is_open and not run.changes.scan_before(item):
+                        await self._show(run, item)
+                case ev.ActionUpdated():
+                    run.changes.saw(item.action)
+                    run.add(item)
                 case ev.BaseEvent():
                     run.add(item)
                 case _:
                     assert_never(item)
+
+    async def scanned(self, scanned: Scanned) -> None:
+        if not (run := self._runs.get(scanned.turn_id)):
+            return
+        for item in scanned.items:
+            if isinstance(item, m.Finished):
+                await self._finish(run, item)
+            elif isinstance(item, ev.BaseEvent):
+                await self._show(run, item)
+        if (held := run.changes.release()) and scanned.turn_id in self._runs:
+            await self.report(m.Report(scanned.turn_id, held))
 
     async def answer(self, command: c.Answer) -> None:
         await self.flush()
@@ -179,15 +195,26 @@ class RunningTurns:
         self._unsaved.clear()
         self._stale_anchors.clear()
 
-    async def _ask(self, run: Run, approval: Approval) -> None:
+    async def _ask(self, run: Run, request: ev.ApprovalRequested) -> None:
+        approval = request.approval
         chat = await self._services.history.ask(rows.get_chat, self._chat_id)
         # In plan mode, asking may be all that keeps an engine from writing.
         if approval.rule in chat.allowed and not run.draft.turn().planning:
-            run.decide(replace(approval, status="allowed"))
-        else:
-            run.add(ev.ApprovalRequested(approval.approval_id, approval))
-            await self.flush()
-            await self._feed.announce_chat(self.activity, chat)
+            run.decide(replace(approval, status="allowed"), was_shown=False)
+        elif not run.changes.scan_before(request):
+            await self._show(run, request)
+
+    async def _show(self, run: Run, event: ev.Event) -> None:
+        await self.flush()
+        # The user may have answered while the folder was scanned.
+        if (
+            isinstance(event, ev.ApprovalResolved)
+            and event.approval_id not in run.draft.open_approvals
+        ):
+            return
+        run.add(event)
+        if isinstance(event, ev.ApprovalRequested | ev.ApprovalResolved):
+            await self._show_approvals()
 
     async def _show_approvals(self) -> None:
         await self.flush()
@@ -199,6 +226,10 @@ class RunningTurns:
         await self._end(run, finished)
         with suppress(Refusal):
             await self._feed.announce_chat(self.activity)
+
+    async def _wind_up(self, run: Run, finished: m.Finished) -> None:
+        if not run.changes.scan_before(finished):
+            await self._finish(run, finished)
 
     async def _finish(self, run: Run, finished: m.Finished) -> None:
         turn = await self._end(run, finished)
@@ -223,6 +254,7 @@ class RunningTurns:
             except Refusal as refusal:
                 turn = replace(turn, status="failed", error=refusal.failure, anchor=None)
                 self._unsaved[turn.turn_id] = turn
+            run.changes.close()
             self._feed.add(turn.turn_id, draft.ended(turn))
             spent = turn.error and turn.error.kind == "usage_limit"
             if spent and run.failover and not run.stopping:

@@ -24,6 +24,7 @@ ENGINE = Engine(
     instructions=config_files.INSTRUCTIONS,
     deny_rules=config_files.deny_rules,
     sharing=toolkit_reader.SHARING,
+    placeholders=(".agents", ".aws", ".codex", ".git"),
     sign_in=account.SIGN_IN,
     sessions=session_reader.FORMAT,
 )

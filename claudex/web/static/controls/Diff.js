@@ -3,14 +3,12 @@
 import { useMemo } from "preact/hooks";
 import { html } from "../html.js";
 import { parseDiff } from "../text/diff.js";
-import { t } from "../text/i18n.js";
-import { Callout } from "./Callout.js";
 import { Fold } from "./Fold.js";
 import { Tally } from "./Tally.js";
 
 const OPEN_LINES = 600;
 
-export function Diff({ diff, truncated }) {
+export function Diff({ diff }) {
   const files = useMemo(() => parseDiff(diff), [diff]);
   let room = OPEN_LINES;
   const show = (file) => {
@@ -21,10 +19,7 @@ export function Diff({ diff, truncated }) {
     if (fits) room -= file.lines.length;
     return html`<${Fold} key=${file.path} summary=${summary} startOpen=${fits}>${lines}<//>`;
   };
-  return html`
-    <div class="diff">${files.map(show)}</div>
-    ${truncated && html`<${Callout} text=${t("This diff is too long to show whole.")} />`}
-  `;
+  return html`<div class="diff">${files.map(show)}</div>`;
 }
 
 function Lines({ lines }) {

@@ -1,7 +1,7 @@
 // Everything that one turn changed in the folder.
 
-import { Diff } from "../controls/Diff.js";
 import { Loaded } from "../controls/Loaded.js";
+import { PagedDiff } from "../controls/PagedDiff.js";
 import { html } from "../html.js";
 import { get } from "../state/api.js";
 import { useLoad } from "../state/tasks.js";
@@ -10,10 +10,11 @@ import { t } from "../text/i18n.js";
 import { Dialog } from "./Dialog.js";
 
 export function TurnDiff({ turnId }) {
-  const changes = useLoad(() => get(here(`/turns/${turnId}/diff`)), []);
+  const read = (offset) => get(here(`/turns/${turnId}/diff`), { offset });
+  const changes = useLoad(read, []);
   return html`
     <${Dialog} wide title=${t("What this turn changed")}>
-      <${Loaded} from=${changes}>${(found) => html`<${Diff} ...${found} />`}<//>
+      <${Loaded} from=${changes}>${(found) => html`<${PagedDiff} first=${found} read=${read} />`}<//>
     <//>
   `;
 }

@@ -9,30 +9,26 @@ import { openDialog } from "../state/overlays.js";
 import { here } from "../state/turns.js";
 import { plural, t } from "../text/i18n.js";
 
-export function Changes({ turn: { turnId, status, changes } }) {
+export function Changes({ turn: { turnId, status, changes, project } }) {
   const { files, undone } = changes;
-  // A turn from an imported file comes without the snapshots that its diff is read from.
+  // A turn that was imported, or is old, comes without the snapshots that its diff is read from.
   const kept = status !== "running" && changes.before !== "";
   const sum = (field) => files.reduce((total, file) => total + (file[field] ?? 0), 0);
   const count = plural(files.length, "{count} file changed", "{count} files changed");
   const view = () => openDialog("TurnDiff", { turnId });
-  const undo = () =>
-    openDialog("Confirm", {
-      title: t("Undo this turn's changes?"),
-      text: t("Edits made since then are kept. If one conflicts, nothing is changed."),
-      list: files.map((file) => file.path),
-      action: t("Undo"),
-      onConfirm: () => post(here(`/turns/${turnId}/undo`)),
-    });
+  const undo = () => openDialog("UndoTurn", { turnId, project });
+  const redo = () => post(here(`/turns/${turnId}/redo`));
+  const tag = changes.left?.length ? t("Partly undone") : t("Undone");
   return html`
     <div class="changes card row">
       <${Icon} name="diff" />
       <span class="verb">${count}</span>
       <${Tally} added=${sum("added")} removed=${sum("removed")} />
       <span class="grow" />
-      ${undone && html`<span class="tag">${t("Undone")}</span>`}
+      ${undone && html`<span class="tag">${tag}</span>`}
       ${kept && html`<${Button} onClick=${view}>${t("View diff")}<//>`}
       ${kept && !undone && html`<${Button} icon="undo" onClick=${undo}>${t("Undo")}<//>`}
+      ${kept && undone && html`<${Button} onClick=${redo}>${t("Redo")}<//>`}
     </div>
   `;
 }

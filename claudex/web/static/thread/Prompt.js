@@ -38,7 +38,10 @@ export function Prompt({ turn }) {
     // A failover that had nothing to carry on from repeats the user's own prompt.
     failover: message.startsWith("[From Claudex]") && t("Sent by Claudex after a usage limit"),
     compact: t("You asked to compact the context"),
-    undo: t("You undid a turn's changes"),
+    undo:
+      turn.parts[0]?.kind === "redo"
+        ? t("You restored a turn's changes")
+        : t("You undid a turn's changes"),
   }[origin];
   const branched = turn.siblings.length > (turn.rival ? 2 : 1); // Rivals are both in sight.
   const folded = !whole && message.length > FOLDED_LENGTH;

@@ -1,0 +1,41 @@
+"""The queries that keep turns in step with their snapshots."""
+
+from collections.abc import Collection
+from sqlite3 import Connection
+
+from msgspec.structs import replace
+
+from claudex.protocol.turns import Changes, Turn
+from claudex.store import rows
+
+
+def find_changes(db: Connection, turn_id: str) -> Changes | None:
+    return next((turn.changes for _, turn in _with_id(db, turn_id)), None)
+
+
+def find_deleted(db: Connection, turn_ids: Collection[str]) -> set[str]:
+    query = "SELECT 1 FROM turns WHERE id = ?"
+    return {turn_id for turn_id in turn_ids if not db.execute(query, (turn_id,)).fetchone()}
+
+
+def read_snapshotted(db: Connection) -> list[Turn]:
+    """Every turn that has a diff, without its reply. It reads the whole history."""
+    found = db.execute("SELECT body FROM turns WHERE json_extract(body, '$.changes.before') > ''")
+    return [replace(rows.TURN.decode(body), parts=()) for (body,) in found]
+
+
+def put_recovered(db: Connection, turn_id: str, changes: Changes) -> None:
+    for chat_id, turn in _with_id(db, turn_id):
+        rows.put_turn(db, chat_id, replace(turn, changes=turn.changes or changes))
+
+
+def expire(db: Connection, turn_id: str) -> None:
+    """The turn goes on listing its files, without the diff or Undo."""
+    for chat_id, turn in _with_id(db, turn_id):
+        changes = turn.changes and replace(turn.changes, before="", after="")
+        rows.put_turn(db, chat_id, replace(turn, changes=changes))
+
+
+def _with_id(db: Connection, turn_id: str) -> list[tuple[str, Turn]]:
+    found = db.execute("SELECT chat_id, body FROM turns WHERE id = ?", (turn_id,))
+    return [(chat_id, rows.TURN.decode(body)) for chat_id, body in found]

@@ -1,0 +1,23 @@
+// A diff that the server gives a page at a time, with the way to the next.
+
+import { useState } from "preact/hooks";
+import { html } from "../html.js";
+import { t } from "../text/i18n.js";
+import { Button } from "./Button.js";
+import { Diff } from "./Diff.js";
+
+/** @typedef {{diff: string, next?: number}} Page */
+
+/** @param {{first: Page, read: (offset: number) => Promise<Page>}} props */
+export function PagedDiff({ first, read }) {
+  const [later, setLater] = useState({ first, pages: first });
+  const { diff, next } = later.first === first ? later.pages : first; // Unless it was read anew.
+  async function more() {
+    const page = await read(next ?? 0);
+    setLater({ first, pages: { diff: diff + page.diff, next: page.next } });
+  }
+  return html`
+    <${Diff} diff=${diff} />
+    ${next && html`<${Button} look="outline" onClick=${more}>${t("Show more of this diff")}<//>`}
+  `;
+}
