@@ -85,6 +85,7 @@ class DenyRules(NamedTuple):
 
     forbids_reading: Callable[[Path], bool] = lambda file: False
     of_project: tuple[str, ...] = ()  # They only forbid, so they hold without trust.
+    damaged: tuple[Path, ...] = ()  # Settings files whose rules cannot be read.
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
+from unicodedata import normalize
 
 
 def literal(folder: Path) -> str:
@@ -15,7 +16,7 @@ def matches(patterns: Iterable[str], file: Path) -> bool:
         from pathspec import GitIgnoreSpec  # Late, to keep an idle gateway small.
 
         with suppress(ValueError):  # One that is no pattern must not void the others.
-            spec = GitIgnoreSpec.from_lines([pattern])
-            if spec.match_file(file) or spec.match_file(file.resolve()):
+            spec = GitIgnoreSpec.from_lines([normalize("NFC", pattern)])
+            if any(spec.match_file(normalize("NFC", str(each))) for each in (file, file.resolve())):
                 return True
     return False

@@ -94,4 +94,4 @@ def _text(file: Path) -> str | None:
             text = opened.read(_MAX_CHARACTERS + 1)
     except OSError:
         return None
-    return None if "\0" in text else text
+    return None if "\0" in text and file.suffix != ".md" else text.replace("\0", "")

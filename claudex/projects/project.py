@@ -33,15 +33,16 @@ class Project:
         """As the API shows it, given the fingerprint that was trusted."""
         trusted = self.checkable and fingerprint == self.fingerprint
         notes = (n for found in self.notes.values() for n in found if trusted or not n.needs_trust)
+        folder = Path(self.path)
+        damaged = (file for rules in self.rules.values() for file in rules.damaged)
         return {
             "path": self.path,
             "root": self.root,
             "config": self.config,
             "fingerprint": self.fingerprint,
             "checkable": self.checkable,
-            "instructions": [
-                *dict.fromkeys(instructions.shown(n.path, Path(self.path)) for n in notes)
-            ],
+            "damaged": [instructions.shown(file, folder) for file in damaged],
+            "instructions": [*dict.fromkeys(instructions.shown(n.path, folder) for n in notes)],
             "trusted": trusted,
             "changed": bool(self.config) and fingerprint not in (None, self.fingerprint),
         }

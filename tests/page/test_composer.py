@@ -64,6 +64,18 @@ def test_a_folder_that_cannot_be_checked_is_not_offered_trust(tab, demo, project
     expect(tab.button("Review")).to_have_count(0)
 
 
+def test_settings_that_cannot_be_parsed_are_named(tab, demo, world):
+    files = {
+        ".claude/settings.json": '{"permissions": {"deny": ["Read(.env)",]}}',
+        ".claude/settings.local.json": "\ufeff{}\r\n",
+        ".codex/config.toml": "```toml",
+    }
+    tab.visit(demo, project=make_project(world, files=files))
+    said = [".claude/settings.json is not valid", ".codex/config.toml is not valid"]
+    expect(tab.dock.locator(".callout.warning")).to_contain_text(said)
+    expect(tab.dock).not_to_contain_text("settings.local.json")
+
+
 def test_a_blocked_prompt_shows_the_reason_and_no_way_around_it(tab, world, project):
     hook = {"type": "command", "command": "echo '<b>No keys</b>' >&2; exit 2"}
     world.configure_claude(hooks={"UserPromptSubmit": [{"hooks": [hook]}]})

@@ -36,7 +36,8 @@ def deny_rules(site: Site) -> DenyRules:
     theirs = [_anchored(rule, base) for base, file in _of_project(site) for rule in _denied(file)]
     paths = [rule[5:-1] for rule in (*own, *theirs) if rule.startswith("Read(")]
     patterns = [_from_top(path, site) for path in paths]
-    return DenyRules(lambda file: matches(patterns, file), tuple(dict.fromkeys(theirs)))
+    damaged = tuple(file for _, file in _of_project(site) if not _decoded(file, _Settings))
+    return DenyRules(lambda file: matches(patterns, file), tuple(dict.fromkeys(theirs)), damaged)
 
 
 def not_excluded(site: Site, files: list[Path]) -> list[Path]:
@@ -81,11 +82,15 @@ def _from_top(path: str, site: Site) -> str:
 
 
 def _read(file: Path, kind: type[T]) -> T:
-    """A file that is missing or damaged says nothing, as it does to the CLI."""
+    """A file that is damaged says nothing, as it does to the CLI."""
+    return _decoded(file, kind) or kind()
+
+
+def _decoded(file: Path, kind: type[T]) -> T | None:
     try:
         if not file.is_file():  # A pipe would never open.
             return kind()
         with file.open(encoding="utf-8-sig", errors="replace") as opened:
-            return msgspec.json.decode(opened.read(_MAX_BYTES), type=kind)
+            return msgspec.json.decode(opened.read(_MAX_BYTES).strip() or "{}", type=kind)
     except (OSError, msgspec.DecodeError, RecursionError):
-        return kind()
+        return None

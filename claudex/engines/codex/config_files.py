@@ -13,18 +13,19 @@ _MAX_CHARACTERS = 1_000_000
 
 
 def deny_rules(site: Site) -> DenyRules:
-    own = _read(site.home / "config.toml")
+    own = _read(site.home / "config.toml") or {}
     name, profiles = own.get("default_permissions"), _profiles(own)
     denied = permissions.denied(permissions.rules_of(name, profiles))
-    for level in site.levels:
-        config = _read(level / ".codex/config.toml")
+    layers = {file: _read(file) for file in (p / ".codex/config.toml" for p in site.levels)}
+    damaged = tuple(file for file, config in layers.items() if config is None)
+    for config in filter(None, layers.values()):
         name, profiles = config.get("default_permissions", name), profiles | _profiles(config)
     rules = permissions.rules_of(name, profiles)
     theirs = [path for path in permissions.denied(rules) if path not in denied]
     # A rule about a folder around the project is overruled by the choice to work there.
     patterns = [_pattern(path, site) for path in (*denied, *theirs)]
     inner = [p for p in patterns if not path_patterns.matches([p], site.folder)]
-    return DenyRules(lambda file: path_patterns.matches(inner, file), tuple(theirs))
+    return DenyRules(lambda file: path_patterns.matches(inner, file), tuple(theirs), damaged)
 
 
 def _pattern(path: str, site: Site) -> str:
@@ -39,7 +40,7 @@ def _profiles(config: dict[str, Any]) -> dict[str, Any]:
 
 def _instruction_files(site: Site) -> list[Path]:
     """One in each folder, from the root down."""
-    others = _read(site.home / "config.toml").get("project_doc_fallback_filenames")
+    others = (_read(site.home / "config.toml") or {}).get("project_doc_fallback_filenames")
     names = [
         "AGENTS.override.md",
         "AGENTS.md",
@@ -49,15 +50,15 @@ def _instruction_files(site: Site) -> list[Path]:
     return [file for file in firsts if file]
 
 
-def _read(file: Path) -> dict[str, Any]:
-    """Codex itself says what is wrong with a file that it loads."""
+def _read(file: Path) -> dict[str, Any] | None:
+    """None if the file is damaged."""
     try:
         if not file.is_file():  # A pipe would never open.
             return {}
         with file.open(encoding="utf-8-sig") as opened:
             return tomllib.loads(opened.read(_MAX_CHARACTERS))
     except (OSError, ValueError, RecursionError):
-        return {}
+        return None
 
 
 INSTRUCTIONS = InstructionFormat(_instruction_files)

@@ -21,8 +21,13 @@ export function TrustOffer({ path, visit }) {
   if (error && error.words?.kind !== "offline") {
     return html`<${Callout} tone="warning" text=${explain(error)} />`;
   }
-  if (!project || project.trusted || declined === project.fingerprint) return null;
-  if (project.checkable && project.config.length === 0) return null;
+  if (!project || declined === project.fingerprint) return null;
+  const broken = (file) => {
+    const why = t("{file} is not valid, so its deny rules do not apply.", { file });
+    return html`<${Callout} tone="warning" icon="shield" text=${why} />`;
+  };
+  const damage = project.damaged.map(broken);
+  if (project.trusted || (project.checkable && project.config.length === 0)) return damage;
 
   function decline() {
     keep(`declined.${path}`, project.fingerprint);
@@ -40,6 +45,7 @@ export function TrustOffer({ path, visit }) {
     ? t("This folder's configuration has changed since you trusted it, so it is not loaded.")
     : t("This folder has configuration of its own, which is not loaded until you trust it.");
   return html`
+    ${damage}
     <${Callout} tone=${project.changed ? "warning" : "info"} icon="shield" text=${text}>
       <${Button} look="outline" onClick=${() => openDialog("Trust", { path })}>${t("Review")}<//>
       <${Button} onClick=${decline}>${t("Not now")}<//>

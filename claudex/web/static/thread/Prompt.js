@@ -68,7 +68,11 @@ export function Prompt({ turn }) {
       </div>
       ${folded && html`<${Button} onClick=${() => setWhole(true)}>${t("Show all")}<//>`}
       ${turn.expansion &&
-      html`<${Fold} class="ours quiet" summary=${t("Expanded")}><p>${turn.expansion}</p><//>`}
+      html`
+        <${Fold} class="ours quiet" summary=${t("Expanded")}>
+          <p class="bubble" dir="auto">${turn.expansion}</p>
+        <//>
+      `}
     </div>
   `;
 }
