@@ -7,8 +7,7 @@ import trio
 from msgspec.structs import replace
 
 from claudex.actors.services import Services
-from claudex.engines.description import Engine
-from claudex.engines.toolkit_files import Scope
+from claudex.engines.description import Engine, Scope, Site
 from claudex.projects import shared_skills
 from claudex.protocol import toolkit
 from claudex.protocol.machine import Job, Workspace
@@ -86,9 +85,7 @@ def _read(services: Services, engine: Engine, workspace: Workspace | None) -> To
         return Toolkit()
     home, environment = engine.home(services.environment), services.environment
     if not workspace:
-        return engine.sharing.read(Scope(home, environment))
-    folder, root = Path(workspace.path), Path(workspace.root)
-    levels = [level for level in (folder, *folder.parents) if level.is_relative_to(root)]
-    trusted = tuple(level for level in levels[::-1] if workspace.trusted and level != Path.home())
-    servers = workspace.access != "read"
-    return engine.sharing.read(Scope(home, environment, folder, root, trusted, servers))
+        return engine.sharing.read(Site(home, home, home, environment), Scope())
+    site = Site(Path(workspace.path), Path(workspace.root), home, environment)
+    folders = tuple(each for each in site.levels if workspace.trusted and each != site.user_home)
+    return engine.sharing.read(site, Scope(True, workspace.access != "read", folders))

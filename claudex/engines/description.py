@@ -10,7 +10,6 @@ import msgspec
 
 from claudex.engines.imported_turn import ImportedTurn, Prompt
 from claudex.engines.session_file import RowFile
-from claudex.engines.toolkit_files import Scope
 from claudex.protocol.machine import Abilities, Machine, Setup, Spawn
 from claudex.protocol.records import Identity, Words
 from claudex.protocol.toolkit import SkillFolder, Toolkit, Transport
@@ -88,11 +87,19 @@ class DenyRules(NamedTuple):
     damaged: tuple[Path, ...] = ()  # Settings files whose rules cannot be read.
 
 
+class Scope(NamedTuple):
+    """What to read of an engine's toolkit beside its personal instructions."""
+
+    skills: bool = False
+    servers: bool = False
+    folders: tuple[Path, ...] = ()  # A trusted project's, from its root down.
+
+
 @dataclass(frozen=True, slots=True)
 class Sharing:
     """How its MCP servers, skills and personal instructions are read, and how it takes others'."""
 
-    read: Callable[[Scope], Toolkit]
+    read: Callable[[Site, Scope], Toolkit]
     transports: tuple[Transport, ...]
     skill_files: Callable[[SkillFolder], dict[str, str]]  # By path, in the skill's folder.
     instructed_in_plain_chats: bool = False

@@ -4,7 +4,6 @@ import os
 import re
 import shutil
 from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
@@ -12,6 +11,7 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec.structs import replace
 
+from claudex.engines.description import Site
 from claudex.protocol.parts import Notice
 from claudex.protocol.text import headline
 from claudex.protocol.toolkit import McpServer, SkillFolder, Toolkit
@@ -25,27 +25,11 @@ _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MUL
 _ENTRY = re.compile(r"^([\w-]+)[ \t]*:(.*(?:\n(?:[ \t].*)?$)*)", re.MULTILINE)
 
 
-@dataclass(frozen=True, slots=True)
-class Scope:
-    """Where to look, and for what. `folders` are a trusted project's, from its root down."""
-
-    home: Path  # The engine's.
-    environment: Mapping[str, str]
-    project: Path | None = None  # Without one, only instructions are read.
-    root: Path | None = None
-    folders: tuple[Path, ...] = ()
-    servers: bool = False
-
-    @property
-    def user_home(self) -> Path:
-        return Path(self.environment.get("HOME") or Path.home())
-
-
 class ToolkitReader:
     """Gathers one engine's toolkit. A fault costs only the file or the entry that has it."""
 
-    def __init__(self, scope: Scope) -> None:
-        self._scope = scope
+    def __init__(self, site: Site) -> None:
+        self._site = site
         self._servers: dict[str, McpServer] = {}
         self._skills: dict[str, SkillFolder] = {}
         self._problems: list[Notice] = []
@@ -116,8 +100,8 @@ class ToolkitReader:
             return server
         if not server.argv[0]:
             raise ValueError("It has no `command`")
-        cwd = Path(self._scope.project or "", server.cwd or "")
-        search = dict(server.env).get("PATH") or self._scope.environment.get("PATH", os.defpath)
+        cwd = Path(self._site.folder, server.cwd or "")
+        search = dict(server.env).get("PATH") or self._site.environment.get("PATH", os.defpath)
         program = server.argv[0]
         if not shutil.which(str(cwd / program) if "/" in program else program, path=search):
             raise ValueError("Its `command` is not a program on this machine")

@@ -27,11 +27,11 @@ def _files(site: Site) -> list[Path]:
         return [file for file in files if os.path.isfile(file) and file.parent != site.home]  # noqa: PTH113
 
     folders = (level / ".claude" for level in levels if level / ".claude" != site.home)
-    rules = [rule for folder in folders for rule in _rules(folder / "rules")]
-    return settings_files.not_excluded(site, [*(found(_OWN) or found(_FALLBACK)), *rules])
+    ruled = [rule for folder in folders for rule in rules(folder / "rules")]
+    return settings_files.not_excluded(site, [*(found(_OWN) or found(_FALLBACK)), *ruled])
 
 
-def _rules(folder: Path) -> Iterator[Path]:
+def rules(folder: Path) -> Iterator[Path]:
     """Those that always apply. One with `paths` is loaded once such a file has been read."""
     for parent, folders, names in islice(os.walk(folder, followlinks=True), _MAX_RULES):
         folders.sort()

@@ -9,8 +9,8 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from claudex.engines.description import Sharing
-from claudex.engines.toolkit_files import Scope, ToolkitReader, skill_file
+from claudex.engines.description import Scope, Sharing, Site
+from claudex.engines.toolkit_files import ToolkitReader, skill_file
 from claudex.protocol.toolkit import McpServer, SkillFolder, Toolkit
 
 # All that a server gets of Codex's environment, unless its `env_vars` name more.
@@ -55,29 +55,29 @@ class _Config(Struct):
     skills: _Skills = msgspec.field(default_factory=_Skills)
 
 
-def read(scope: Scope) -> Toolkit:
-    reader = ToolkitReader(scope)
-    text = reader.text(scope.home / "AGENTS.override.md") or reader.text(scope.home / "AGENTS.md")
-    if not scope.project:
+def read(site: Site, scope: Scope) -> Toolkit:
+    reader = ToolkitReader(site)
+    text = reader.text(site.home / "AGENTS.override.md") or reader.text(site.home / "AGENTS.md")
+    if not scope.skills:
         return reader.toolkit([text], ())
-    homes = [scope.home, *(folder / ".codex" for folder in scope.folders)]
+    homes = [site.home, *(folder / ".codex" for folder in scope.folders)]
     configs = [reader.config(home / "config.toml", msgspec.toml.decode, _Config) for home in homes]
     entries: dict[str, Any] = {}
     for config in configs if scope.servers else ():
         entries = _merged(entries, config.mcp_servers)
     for name, entry in entries.items():
         if not (isinstance(entry, dict) and entry.get("enabled") is False):
-            reader.add_server(name, partial(_server, name, entry, scope.environment))
+            reader.add_server(name, partial(_server, name, entry, site.environment))
     off = [s.path or s.name for config in configs for s in config.skills.config if not s.enabled]
 
     def is_manual(folder: Path, _: Mapping[str, str]) -> bool:
         return bool(_MANUAL.search(reader.text(folder / _POLICY)))
 
-    agents = [folder / ".agents" for folder in (scope.user_home, *scope.folders)]
-    for root in [*homes[:0:-1], *agents[::-1], scope.home]:
+    agents = [folder / ".agents" for folder in (site.user_home, *scope.folders)]
+    for root in [*homes[:0:-1], *agents[::-1], site.home]:
         for depth in ("[!.]*", "[!.]*/[!.]*"):
             reader.add_skills(root.glob(f"skills/{depth}/SKILL.md"), is_manual, off)
-    built_in = (folder.name for folder in scope.home.glob("skills/.system/*"))
+    built_in = (folder.name for folder in site.home.glob("skills/.system/*"))
     return reader.toolkit([text], entries, [*built_in, *off])
 
 
