@@ -100,8 +100,9 @@ def test_trust_and_access_hold_for_what_is_shared(world, live, model, project, p
 def test_a_bad_server_costs_only_itself_and_an_own_name_wins(
     world, live, model, project, provider, other
 ):
+    slow = [SERVER["command"], *SERVER["args"]]
     theirs = {
-        "good": SERVER,
+        "good": {"command": "sh", "args": ["-c", 'sleep 3; exec "$0" "$1"', *slow]},
         "both": {**SERVER, "args": [*SERVER["args"], "theirs"]},
         "malformed": {"command": "true", "args": SECRET},
         "absent": {"command": "no-such-program"},

@@ -96,6 +96,8 @@ def thread_params(
         overrides["mcp_servers"] = {name: {"enabled": False} for name in config.mcp_servers or ()}
     elif job.shared.servers:
         overrides["mcp_servers"] = shared.entries(job.shared.servers, config.mcp_servers or ())
+        # Or the model is called at once, without a server that takes a moment, as `npx` does.
+        overrides["mcp_optional_startup_grace_ms"] = shared.START_SECONDS * 1000
     params: dict[str, object] = {
         "cwd": workspace.path if workspace else setup.cwd,
         "modelProvider": config.model_provider,

@@ -13,10 +13,14 @@ from claudex.protocol.machine import Job
 from claudex.protocol.reply import Reply
 from claudex.protocol.toolkit import McpServer, failed_server
 
+START_SECONDS = 30
 SET_SKILLS = "skills/extraRoots/set"
 
 _STARTED = "mcpServer/startupStatus/updated"
-_TIMEOUTS = {"startup_timeout_sec": 30, "tool_timeout_sec": 3600}  # Its own are much shorter.
+_TIMEOUTS = {
+    "startup_timeout_sec": START_SECONDS,
+    "tool_timeout_sec": 3600,
+}  # Its own are much shorter.
 
 
 def name_of(server: McpServer) -> str:
