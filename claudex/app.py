@@ -36,7 +36,7 @@ from claudex.engines.demo.machine import DemoMachine
 from claudex.engines.description import Engine
 from claudex.projects import shared_skills
 from claudex.projects.snapshots import Snapshots
-from claudex.protocol.machine import Machine, Setup
+from claudex.protocol.machine import PASSING, Machine, Setup
 from claudex.sandbox import Launcher, host
 from claudex.sandbox.host_info import HostInfo
 from claudex.settings import Settings
@@ -73,6 +73,7 @@ async def open_pool(
     settings: Settings, home: Path, launcher: Launcher | None = None
 ) -> AsyncIterator[EnginePool]:
     cwd, environment = folder.subfolder(home, "empty"), settings.engine_environment
+    folder.remove_files(home, f"{PASSING}*")
 
     def equip(engine: Engine) -> tuple[Machine, Launcher]:
         program = settings.programs.get(engine.identity.provider, "")

@@ -68,6 +68,12 @@ def subfolder(root: Path, *names: str) -> Path:
     return root
 
 
+def remove_files(root: Path, pattern: str) -> None:
+    with _errors(root):
+        for path in root.glob(pattern):
+            path.unlink(missing_ok=True)
+
+
 def token(root: Path) -> str:
     """The folder's token, made on first use."""
     with _errors(root), open(root / "token", "a+", opener=_private) as file:

@@ -2,16 +2,19 @@
 
 import uuid
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 
+import trio
 from msgspec.structs import replace
 
 from claudex.actors.services import Services
-from claudex.protocol import budget
+from claudex.protocol import budget, history_tool, tokens, turn_request
 from claudex.protocol import commands as c
 from claudex.protocol.budget import Fit, Summary
+from claudex.protocol.context import Exchange, introduced
 from claudex.protocol.failures import Refusal, failure
 from claudex.protocol.handoff import Plan
-from claudex.protocol.machine import Job, Place
+from claudex.protocol.machine import Job, Place, Workspace
 from claudex.protocol.parts import Notice
 from claudex.protocol.records import Provider
 from claudex.protocol.turns import PLAIN, Usage
@@ -33,9 +36,9 @@ async def plan_turn(
 async def packed(services: Services, job: Job, notify: Notify) -> Job:
     """The job as its engine can take it. Whatever that costs or loses, `notify` is told."""
     if job.plan.exchanges:
-        fitted, limit = await _fit(services, job)
+        fitted = await _fit(services, job)
         if fitted.needs_summary:
-            fitted = await _summarised_or_not(services, job, fitted, limit, notify)
+            fitted = await _summarised_or_not(services, job, fitted, notify)
         job = replace(job, plan=budget.condensed(job.plan, fitted, services.engines))
     return await with_blobs(services, job, notify)
 
@@ -43,11 +46,27 @@ async def packed(services: Services, job: Job, notify: Notify) -> Job:
 async def packed_without_summary(services: Services, job: Job) -> Job | None:
     """The same, unless that would take a summary, which is a model call."""
     if job.plan.exchanges:
-        fitted, _ = await _fit(services, job)
+        fitted = await _fit(services, job)
         if fitted.needs_summary:
             return None
         job = replace(job, plan=budget.condensed(job.plan, fitted, services.engines))
     return await with_blobs(services, job)
+
+
+async def packed_for_terminal(services: Services, job: Job) -> Job:
+    """With every turn's words, which the CLI compacts by itself if it must."""
+    limit = await services.history.ask(handoffs.read_budget, job.provider, job.model)
+    exchanges = await trio.to_thread.run_sync(budget.trimmed, _addressed(services, job), limit)
+    plan = replace(job.plan, exchanges=tuple(exchanges))
+    return await with_blobs(services, replace(job, plan=plan))
+
+
+def text_form_notice(job: Job) -> Notice:
+    return Notice.of(
+        "text_form",
+        "{name}'s service refused earlier work as tool calls, so it was given as labelled text.",
+        name=job.engine.name,
+    )
 
 
 async def with_blobs(services: Services, job: Job, notify: Notify | None = None) -> Job:
@@ -68,18 +87,21 @@ async def with_blobs(services: Services, job: Job, notify: Notify | None = None)
 
 
 async def preview(services: Services, asked: c.PreviewHandoff) -> dict[str, object]:
+    """What the record will be. Until there is a summary, the turns that it replaces are shown."""
     job = await _next_job(services, asked)
-    fitted, limit = await _fit(services, job)
-    older = (replace(exchange, fate="summarised") for exchange in job.plan.exchanges[: fitted.cut])
-    plan = replace(job.plan, exchanges=(*older, *job.plan.exchanges[fitted.cut :]))
-    summary_id = fitted.summary.summary_id if fitted.summary else None
+    fitted = await _fit(services, job)
+    if fitted.needs_summary:
+        plan = budget.awaiting_summary(job.plan, fitted)
+    else:
+        plan = budget.condensed(job.plan, fitted, services.engines)
     return {
-        "handoff": replace(plan, summarised=fitted.cut, summary_id=summary_id).report(),
+        "handoff": replace(job, plan=plan).handoff,
         "exchanges": plan.exchanges,
-        "tokens": sum(map(budget.tokens, plan.exchanges)),
-        "budget": limit,
+        "tokens": tokens.total(plan.exchanges),
+        "budget": fitted.budget,
         "needsSummary": fitted.needs_summary,
         "summary": fitted.summary,
+        "resends": await _resent(services, asked),
     }
 
 
@@ -94,42 +116,79 @@ async def told(services: Services, asked: c.GetHandoff) -> dict[str, object]:
 
 async def summarise_now(services: Services, asked: c.Summarise) -> Summary:
     job = await _next_job(services, asked)
-    fitted, limit = await _fit(services, job)
-    if not fitted.cut:
+    fitted = await _fit(services, job)
+    if fitted.needs_summary:
+        return await _summarise(services, job, fitted)
+    if not fitted.summary:
         raise Refusal("conflict", "This chat can be carried whole, so it needs no summary.")
-    if fitted.summary and not fitted.needs_summary:
-        return fitted.summary
-    return await _summarise(services, job, fitted, limit)
+    return fitted.summary
 
 
 async def _next_job(services: Services, asked: c.PreviewHandoff | c.Summarise) -> Job:
     chat = await services.history.ask(rows.get_chat, asked.chat_id)
-    plan, _ = await plan_turn(services, chat.chat_id, chat.head, asked.provider, Place.of(chat))
+    place, engine = Place.of(chat), services.engines[asked.provider].identity
+    plan, _ = await plan_turn(services, chat.chat_id, chat.head, asked.provider, place)
     model = asked.model or services.models.get(asked.provider)
-    return Job(chat.chat_id, "", services.engines[asked.provider].identity, "", plan, model)
+    workspace = Workspace(place.path, place.path, place.access) if place else None
+    return Job(chat.chat_id, "", engine, "", plan, model, workspace=workspace)
 
 
-async def _fit(services: Services, job: Job) -> tuple[Fit, int]:
+async def _resent(services: Services, asked: c.PreviewHandoff) -> str | None:
+    """The prompt that counts as left out, but that a failover to this engine would send again."""
+    chat = await services.history.ask(rows.get_chat, asked.chat_id)
+    if not chat.head:
+        return None
+    last = await services.history.ask(rows.get_turn, chat.chat_id, chat.head)
+    with suppress(Refusal):
+        request = turn_request.failover(chat, last, services.engines)
+        if request.parent_id != last.turn_id and request.engines[0].provider == asked.provider:
+            return request.message
+    return None
+
+
+def _addressed(services: Services, job: Job) -> list[Exchange]:
+    """The plan's turns as this job's engine is to get them, before the budget."""
+    folder = job.workspace.path if job.workspace else None
+    exchanges = [
+        replace(
+            introduced(earlier, services.engines, folder),
+            attachments=tuple(file.for_engine(job.provider) for file in earlier.attachments),
+            history_tool=history_tool.NAME if job.reads_history else "",
+        )
+        for earlier in job.plan.exchanges
+    ]
+    own = [file.for_engine(job.provider) for file in job.attachments]
+    return budget.within_request(exchanges, own)
+
+
+async def _fit(services: Services, job: Job) -> Fit:
     limit = await services.history.ask(handoffs.read_budget, job.provider, job.model)
+    exchanges = _addressed(services, job)
+    if tokens.total(exchanges) <= limit:
+        return Fit(limit, tuple(exchanges))
     summaries = await services.history.ask(handoffs.read_summaries, job.chat_id)
-    return budget.fit(job.plan.exchanges, limit, summaries), limit
+    return await trio.to_thread.run_sync(budget.fit, exchanges, limit, summaries)
 
 
-async def _summarised_or_not(
-    services: Services, job: Job, fitted: Fit, limit: int, notify: Notify
-) -> Fit:
-    turn_count, name = fitted.cut, job.engine.name
+async def _summarised_or_not(services: Services, job: Job, fitted: Fit, notify: Notify) -> Fit:
+    name = job.engine.name
     await notify(
         Notice.of(
             "summary",
             "This chat is too long to carry whole. "
             "{name} first summarises its older turns: {turns}.",
             name=name,
-            turns=turn_count,
+            turns=fitted.cut,
+        )
+        if fitted.covered < fitted.cut
+        else Notice.of(
+            "summary",
+            "The last turn is too long to carry whole. {name} first summarises what does not fit.",
+            name=name,
         )
     )
     try:
-        return Fit(fitted.cut, await _summarise(services, job, fitted, limit), fitted.cut)
+        return replace(fitted, summary=await _summarise(services, job, fitted), covered=fitted.cut)
     except Refusal as refusal:
         await notify(
             Notice.of(
@@ -142,11 +201,10 @@ async def _summarised_or_not(
         return fitted
 
 
-async def _summarise(services: Services, job: Job, fitted: Fit, limit: int) -> Summary:
+async def _summarise(services: Services, job: Job, fitted: Fit) -> Summary:
     """By the engine that will read it, since the other may be spent, in a session thrown away."""
-    exchanges, usage = job.plan.exchanges[: fitted.cut], Usage()
-    text = fitted.summary.text if fitted.summary else None
-    for portion in budget.chunks(exchanges[fitted.covered :], limit):
+    text, usage = fitted.summary.text if fitted.summary else None, Usage()
+    for portion in budget.chunks(fitted.unsummarised, fitted.budget):
         prompt = budget.summary_prompt(text, portion)
         aside = Job(job.chat_id, uuid.uuid4().hex, job.engine, prompt, Plan("fresh"), job.model)
         answer = await services.pool.run_alone(replace(aside, task="aside"))
@@ -155,7 +213,8 @@ async def _summarise(services: Services, job: Job, fitted: Fit, limit: int) -> S
                 answer.error or failure(job.engine, "other", "It said nothing")
             )
         text, usage = answer.text, usage.then(answer.usage or Usage())
-    first, last = exchanges[0].turn_id, exchanges[-1].turn_id
-    summary = Summary(uuid.uuid4().hex, first, last, text or "", fitted.cut, job.provider, usage)
+    covered = fitted.older or fitted.kept[-1:]
+    span = (covered[0].turn_id, covered[-1].turn_id, text or "", fitted.cut)
+    summary = Summary(uuid.uuid4().hex, *span, job.provider, usage, omitted=fitted.digest)
     await services.history.ask(handoffs.put_summary, job.chat_id, summary)
     return summary

@@ -1,7 +1,9 @@
 """The life of one process, with a task for each of its pipes."""
 
 import logging
-from contextlib import suppress
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 import trio
@@ -72,7 +74,7 @@ class Pipes:
 
     async def _run_process(self, launcher: Launcher, spawn: Spawn) -> Exited:
         try:
-            async with launcher(spawn) as process:
+            async with _files(spawn.files), launcher(spawn) as process:
                 code = await self._pump(process)
         except OSError as error:
             return Exited(f"{error.filename or spawn.argv[0]}: {error.strerror}", missing=True)
@@ -116,3 +118,19 @@ class Pipes:
 
     async def _report(self, news: Output | Exited) -> None:
         await self._mailbox.send(ProcessEvent(self.serial, news))
+
+
+@asynccontextmanager
+async def _files(files: dict[str, bytes]) -> AsyncIterator[None]:
+    try:
+        for path, data in files.items():
+            await trio.Path(path).write_bytes(data)
+        yield
+    finally:
+        _remove(files)
+
+
+def _remove(paths: Iterable[str]) -> None:
+    for path in paths:
+        with suppress(OSError):
+            Path(path).unlink()

@@ -12,11 +12,11 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from claudex.attachments import images, pdf
-from claudex.protocol.budget import estimate
 from claudex.protocol.content import MAX_ATTACHMENT_BYTES, attachment_too_large
 from claudex.protocol.failures import Refusal
 from claudex.protocol.records import Provider
 from claudex.protocol.text import headline, well_formed
+from claudex.protocol.tokens import estimate
 from claudex.protocol.turns import Attachment, Upload
 
 _IMAGE_TOKENS = 1_600

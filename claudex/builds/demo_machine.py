@@ -34,7 +34,7 @@ class DemoBuilderMachine:
         effects: list[m.Effect] = []
         if isinstance(message, m.Job) and message.workspace:
             self._reply = Reply(message.turn_id)
-            self._reply.add(ev.HandoffDone(message.plan.report()))
+            self._reply.add(ev.HandoffDone(message.handoff))
             self._reply.answered_by("demo (simulated)")
             prompt = m.Write(f"{message.prompt}\n".encode())
             effects += [m.Spawn(self._argv, message.workspace.path), prompt]

@@ -15,7 +15,7 @@ from claudex.protocol.failures import Kind, failure
 from claudex.protocol.parts import Action
 from claudex.protocol.records import LAST_DATE, Failure, Identity
 from claudex.protocol.reply import Reply
-from claudex.protocol.text import well_formed
+from claudex.protocol.text import both_ends, well_formed
 from claudex.protocol.turns import Status, Turn
 
 # Characters of output and diff in one turn. A turn is held and stored whole, and one prompt can
@@ -66,7 +66,7 @@ class TurnBuilder:
 
     def act(self, action: Action) -> None:
         if self._room <= 0:
-            return self.reply.act(replace(action, output="", diff=""))
+            return self.reply.act(replace(action, output=both_ends(action.output, 0), diff=""))
         self.reply.act(action)
         kept = self.reply.actions[action.action_id]
         self._room -= len(kept.output) + len(kept.diff)

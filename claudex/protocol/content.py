@@ -2,7 +2,7 @@
 
 import base64
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from claudex.protocol.failures import Refusal
@@ -10,10 +10,25 @@ from claudex.protocol.records import Provider
 from claudex.protocol.turns import Attachment
 
 MAX_ATTACHMENT_BYTES = 25_000_000
+MAX_REQUEST_BYTES = 28_000_000  # Of attachments as encoded. A service takes 32 MB, words included.
 
 
 def attachment_too_large() -> Refusal:
     return Refusal("too_large", "An attachment holds at most 25 MB.")
+
+
+def encoded_size(files: Iterable[Attachment]) -> int:
+    """The bytes that they add to a request, where images and PDFs are in base64."""
+    return sum(min(f.size, 4 * f.tokens) if f.is_text else (f.size + 2) // 3 * 4 for f in files)
+
+
+def require_sendable(files: Sequence[Attachment], providers: Iterable[Provider]) -> None:
+    for provider in providers:
+        if encoded_size(file.for_engine(provider) for file in files) > MAX_REQUEST_BYTES:
+            raise Refusal(
+                "too_large",
+                "One message holds at most 21 MB of images and PDFs. Send fewer or smaller files.",
+            )
 
 
 class Binary(NamedTuple):
@@ -22,7 +37,11 @@ class Binary(NamedTuple):
 
 
 def pieces(
-    prompt: str, attachments: Sequence[Attachment], blobs: Mapping[str, bytes], provider: Provider
+    prompt: str,
+    attachments: Sequence[Attachment],
+    blobs: Mapping[str, bytes],
+    provider: Provider,
+    shorten: Callable[[Attachment, str], str] = lambda _, text: text,
 ) -> list[str | Binary]:
     """No text is empty, which the services refuse. For `text_only`, the blob is the text."""
     found: list[str | Binary] = []
@@ -36,7 +55,7 @@ def pieces(
             found.append(f"[The user attached {name}, which cannot be shown to you.]\n")
         elif limit or attachment.kind == "text":
             what = f"The text of the attached PDF {name}" if limit else f"Attached file {name}"
-            found.append(f"[{what}:]\n{data.decode()}\n[End of {name}.]\n")
+            found.append(f"[{what}:]\n{shorten(attachment, data.decode())}\n[End of {name}.]\n")
         else:
             found.append(f"[Attached file {name}:]\n")
             found.append(Binary(attachment.media_type, base64.b64encode(data).decode()))

@@ -1,62 +1,79 @@
-"""A turn as text, for an engine that did not see it."""
+"""A turn as it is told to an engine that did not see it: its prompt, and its reply in steps."""
 
 import json
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 from typing import Literal
 
+import msgspec
+from msgspec.structs import replace
+
+from claudex.protocol.calls import calls
+from claudex.protocol.history_tool import label
 from claudex.protocol.parts import Action, Approval, Text
-from claudex.protocol.records import Record
-from claudex.protocol.text import head, headline, tail
+from claudex.protocol.records import EngineOrder, Provider, Record
+from claudex.protocol.steps import Call, Note, Said, Step
+from claudex.protocol.text import headline
 from claudex.protocol.turns import Attachment, Turn
 
-CUT_SHORT = "[This reply was cut short. Do not resume it unless the user asks.]"
-NO_REPLY = "[This reply was empty.]"
-NOT_ASKED = "[No reply was asked for.]"
+CUT_SHORT = Note("This reply was cut short. Do not resume it unless the user asks.")
+NO_REPLY = Note("This reply was empty.")
 CARRY_ON = (
     "[From Claudex] The engine that wrote the last reply ran out of its allowance partway. "
     "The user asks you to carry on with their request from where it stopped."
 )
 
-_VERBS = {
-    "command": "Command",
-    "read": "Read",
-    "edit": "Change to",
-    "search": "Search for",
-    "agent": "Sub-agent",
-    "tool": "Tool",
-}
-_OUTCOMES = {
-    "done": "",
-    "failed": " (failed)",
-    "denied": " (denied, so it did not happen)",
-    "unknown": " (outcome unknown)",
-    "running": " (still running)",
-    "background": " (left running in the background)",
-}
-_EXCERPT = 600
-
 
 class Exchange(Record, frozen=True):
+    """An engine is given `prompt`, `attachments`, the note `intro`, and `steps`.
+
+    `reply` is the steps in brief, for people to read. A record of format 1 has only that.
+    """
+
     prompt: str
-    reply: str
+    reply: str = ""
     turn_id: str = ""
     attachments: tuple[Attachment, ...] = ()
     fate: Literal["whole", "summarised", "left_out"] = "whole"
+    provider: Provider | None = None  # Of the reply, if there is one.
+    folder: str | None = None
+    intro: str = ""
+    steps: tuple[Step, ...] = ()
+    cut_short: bool = False  # The reply was. Any text that it had not finished is not carried.
+    shortened: bool = False  # By the budget.
+    history_tool: str = ""  # With which the engine can read what a cut leaves out, if it has one.
+
+    @property
+    def pointer(self) -> str:
+        """The sentence with which the mark of a cut ends."""
+        return self.history_tool and f" See {self.history_tool}, turn {label(self.turn_id)}."
+
+    def with_steps(self, steps: Sequence[Step]) -> "Exchange":
+        return replace(self, steps=tuple(steps), reply="\n\n".join(map(_in_brief, steps)))
+
+    def told(self, *, native: bool) -> list[Step]:
+        """All that follows the prompt. In the text form, a note stands for each call."""
+        steps = (s.as_note() if isinstance(s, Call) and not native else s for s in self.steps)
+        return [Note(self.intro), *steps] if self.intro else list(steps)
 
 
 def exchange(turn: Turn) -> Exchange:
-    work = "\n".join(_work_log(turn))
-    if work:
-        work = f"[Work done in this reply, as recorded by Claudex:]\n{work}"
+    asked = Exchange(turn.prompt, turn_id=turn.turn_id, attachments=turn.attachments)
     if turn.origin == "undo":
-        sections = [NOT_ASKED]
-    elif turn.status == "completed":
-        sections = [turn.text, work]
-    else:
-        finished = "".join(p.text for p in turn.parts if isinstance(p, Text) and p.done)
-        sections = [finished, work, CUT_SHORT]
-    reply = "\n\n".join(filter(str.strip, sections)) or NO_REPLY
-    return Exchange(turn.prompt, reply, turn.turn_id, turn.attachments)
+        return asked
+    steps, cut_short = [*_reply(turn), *_aftermath(turn)], turn.status != "completed"
+    asked = replace(asked, provider=turn.provider, folder=turn.project, cut_short=cut_short)
+    return asked.with_steps([*steps, CUT_SHORT] if cut_short else steps or [NO_REPLY])
+
+
+def introduced(earlier: Exchange, engines: EngineOrder, folder: str | None) -> Exchange:
+    """With the note that tells an engine in `folder` whose reply it is about to read."""
+    if not earlier.provider:
+        return earlier
+    intro = f"The next reply is by {engines.name_of(earlier.provider)}."
+    if earlier.folder and earlier.folder != folder:
+        intro += f" It worked in {headline(earlier.folder, 200)}, not here."
+    return replace(earlier, intro=intro)
 
 
 def undo_note(turn: Turn, paths: Sequence[str], *, redone: bool = False) -> str:
@@ -71,9 +88,15 @@ def rows(exchanges: Sequence[Exchange]) -> Iterator[str]:
     """Each message as a JSON line, so that no text in it can pass for another speaker."""
     for earlier in exchanges:
         names = [attachment.name for attachment in earlier.attachments]
-        asked = {"role": "user", "text": earlier.prompt} | ({"attached": names} if names else {})
-        yield json.dumps(asked, ensure_ascii=False)
-        yield json.dumps({"role": "assistant", "text": earlier.reply}, ensure_ascii=False)
+        attached = {"attached": names} if names else {}
+        yield _json({"role": "user", "text": earlier.prompt, **attached})
+        yield from map(row, earlier.told(native=True))
+
+
+def row(step: Step) -> str:
+    if isinstance(step, Call):
+        return _json({"role": "tool", **step.record})
+    return _json({"role": "assistant" if isinstance(step, Said) else "claudex", "text": step.text})
 
 
 def transcript(exchanges: Sequence[Exchange], prompt: str) -> str:
@@ -84,43 +107,56 @@ def transcript(exchanges: Sequence[Exchange], prompt: str) -> str:
     )
 
 
-def _work_log(turn: Turn) -> Iterator[str]:
+def _reply(turn: Turn) -> Iterator[Step]:
+    finished, spoke = turn.status == "completed", False
+    for is_text, run in groupby(_pieces(turn, finished), lambda piece: isinstance(piece, Said)):
+        if not is_text:
+            yield from run
+        elif (text := "".join(piece.text for piece in run if isinstance(piece, Said))).strip():
+            yield Said(text.removeprefix("\n\n") if spoke else text)  # `Reply` put that there.
+            spoke = True
+
+
+def _pieces(turn: Turn, finished: bool) -> Iterator[Step]:
     for part in turn.parts:
-        if isinstance(part, Action):
-            yield _action(part)
+        if isinstance(part, Text) and (finished or part.done):
+            yield Said(part.text)
+        elif isinstance(part, Action):
+            yield from calls(part)
         elif isinstance(part, Approval):
-            yield from _approval(part)
-    if turn.changes:
-        paths = [file.path for file in turn.changes.files]
-        yield f"- Files that differ afterwards: {_listed(paths)}"
-    if turn.changes and turn.changes.undone:
-        but = f", except in {_listed(turn.changes.left)}" if turn.changes.left else ""
-        yield f"- The user has since undone these changes{but}."
-    for todo in turn.todos:
-        yield f"- To-do ({todo.status}): {todo.text}"
-
-
-def _action(action: Action) -> str:
-    line = f"- {_VERBS[action.kind]} {action.title}"
-    line += _OUTCOMES[action.status] if action.exit_code is None else f" (exit {action.exit_code})"
-    if action.status == "failed" or action.kind == "agent":
-        return line + _indented(tail(action.output.strip(), _EXCERPT))
-    return line + _indented(head(action.diff, _EXCERPT) if action.status == "done" else "")
+            yield from map(Note, _approval(part))
 
 
 def _approval(approval: Approval) -> Iterator[str]:
     if approval.kind == "plan":
-        yield f"- Proposed a plan ({approval.status}):{_indented(approval.detail)}"
+        yield f"A plan was proposed ({approval.status}):\n{approval.detail}"
     for question in approval.questions:
         answer = "; ".join(approval.answers.get(question.id, ["(no answer)"]))
-        yield f"- Asked the user: {question.text} Answer: {answer}"
+        yield f"The user was asked: {question.text} Answer: {answer}"
     if approval.note:
-        yield f"- The user {approval.status} this, saying: {approval.note}"
+        yield f"The user {approval.status} this, saying: {approval.note}"
+
+
+def _aftermath(turn: Turn) -> Iterator[Note]:
+    if turn.changes:
+        paths = [file.path for file in turn.changes.files]
+        yield Note(f"Files that differ after this reply: {_listed(paths)}.")
+    if turn.changes and turn.changes.undone:
+        but = f", except in {_listed(turn.changes.left)}" if turn.changes.left else ""
+        yield Note(f"The user has since undone these changes{but}.")
+    if turn.todos:
+        yield Note("The to-do list:" + "".join(f"\n- ({t.status}) {t.text}" for t in turn.todos))
 
 
 def _listed(paths: Sequence[str]) -> str:
     return ", ".join(paths[:40]) + (f" and {len(paths) - 40} more" if len(paths) > 40 else "")
 
 
-def _indented(text: str) -> str:
-    return "".join(f"\n    {row}" for row in text.splitlines())
+def _in_brief(step: Step) -> str:
+    if isinstance(step, Call):
+        return f"[{step.name or step.tool}: {headline(step.input, 400)}]"
+    return step.labelled if isinstance(step, Note) else step.text
+
+
+def _json(value: object) -> str:
+    return msgspec.json.encode(value).decode()

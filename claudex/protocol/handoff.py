@@ -21,6 +21,7 @@ class Plan(Record, frozen=True):
     transcript: bool = False
     summarised: int = 0
     summary_id: str | None = None
+    refused: bool = False  # The service would not take calls as calls.
 
     def extends(self, anchor: Anchor | None, injected: tuple[Exchange, ...]) -> bool:
         """Whether a session that stood at `anchor`, plus `injected`, can serve this plan."""
@@ -61,9 +62,9 @@ def plan(
     return rebuild(branch)
 
 
-def rebuild(branch: Sequence[Turn], *, transcript: bool = False) -> Plan:
+def rebuild(branch: Sequence[Turn], *, transcript: bool = False, refused: bool = False) -> Plan:
     """Start an empty session and carry the whole branch: the answer to any lost session."""
-    return Plan("fresh", None, *_carry(branch), transcript)
+    return Plan("fresh", None, *_carry(branch), transcript, refused=refused)
 
 
 def _carry(turns: Sequence[Turn]) -> tuple[tuple[Exchange, ...], int]:

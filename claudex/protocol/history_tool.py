@@ -116,7 +116,7 @@ def _sections(turn: Turn, attached: AttachedText) -> Iterator[str]:
             code = "" if part.exit_code is None else f", exit code {part.exit_code}"
             yield f"[Action ({part.kind}, {part.status}{code}): {part.title}]"
             if not (part.kind == "tool" and part.title.endswith(NAME)):  # It would match twice.
-                yield from (part.output, part.diff)
+                yield from (part.input, part.arguments, part.output, part.diff)
         elif isinstance(part, Approval):
             yield from (f"[Put to the user ({part.kind}, {part.status})]", part.detail, part.note)
             for question in part.questions:

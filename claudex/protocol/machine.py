@@ -5,10 +5,12 @@ EngineActor only carries out the effects and reports what came back.
 """
 
 from collections.abc import Iterable
+from functools import partial
 from typing import Any, Literal, Protocol
 
 from msgspec.structs import replace
 
+from claudex.protocol import cuts
 from claudex.protocol.content import Binary, pieces
 from claudex.protocol.context import Exchange
 from claudex.protocol.events import Event
@@ -17,6 +19,7 @@ from claudex.protocol.framing import Oversized
 from claudex.protocol.handoff import Plan
 from claudex.protocol.parts import Approval
 from claudex.protocol.records import Failure, Identity, Message, Provider, Record, Words
+from claudex.protocol.steps import Call, Step
 from claudex.protocol.toolkit import Shared
 from claudex.protocol.turns import (
     PLAIN,
@@ -26,12 +29,16 @@ from claudex.protocol.turns import (
     Attachment,
     BackgroundCommand,
     Chat,
+    Form,
+    Handoff,
     Turn,
 )
 
 START_SECONDS = 60  # For any one step before the prompt is accepted.
 STOP_SECONDS = 3  # For an engine to acknowledge Stop, before its process is ended.
 NO_RESPONSE = f"It did not respond within {START_SECONDS} s"
+BAD_REQUEST = (400, 422)  # How a service refuses what is in a request.
+PASSING = "passing-"  # Begins the name of a file that outlives its process only after a crash.
 SPARE = "(spare)"  # The chat id of a session that is no chat's yet.
 
 SYSTEM_PROMPT = (
@@ -55,6 +62,10 @@ class Setup(Record, frozen=True):
     program: str
     cwd: str
     scratch: str
+
+    def passing(self, name: str) -> str:
+        """A path for one of `Spawn.files`."""
+        return f"{self.scratch}/{PASSING}{name}"
 
 
 class Unattended(Record, frozen=True):
@@ -197,10 +208,31 @@ class Job(Message, frozen=True):
             return False
         return bool(workspace.instructions if anchor.read_instructions else anchor.briefing)
 
+    @property
+    def form(self) -> Form:
+        if self.plan.transcript:
+            return "transcript"
+        return "native" if self.workspace and not self.plan.refused else "text"
+
+    @property
+    def handoff(self) -> Handoff:
+        return replace(self.plan.report(), form=self.form if self.plan.exchanges else None)
+
+    @property
+    def carries_calls(self) -> bool:
+        steps = (step for earlier in self.plan.exchanges for step in earlier.steps)
+        return self.form == "native" and any(isinstance(step, Call) for step in steps)
+
     def content(self, earlier: Exchange | None = None) -> list[str | Binary]:
         """The pieces of this job's prompt, or of an earlier one that it carries."""
-        source = earlier or self
-        return pieces(source.prompt, source.attachments, self.blobs, self.provider)
+        if not earlier:
+            return pieces(self.prompt, self.attachments, self.blobs, self.provider)
+        shorten = partial(cuts.attached_text, earlier)
+        return pieces(earlier.prompt, earlier.attachments, self.blobs, self.provider, shorten)
+
+    def steps(self, earlier: Exchange) -> list[Step]:
+        """What follows an earlier prompt, in this job's form."""
+        return earlier.told(native=self.form == "native")
 
 
 class Decision(Message, frozen=True):
@@ -262,6 +294,7 @@ class Spawn(Message, frozen=True):
     argv: tuple[str, ...]
     cwd: str
     env: dict[str, str] = {}
+    files: dict[str, bytes] = {}  # By path, on this machine. They last as long as the process.
 
 
 class Write(Message, frozen=True):
@@ -288,9 +321,10 @@ class Finished(Message, frozen=True):
 
 
 class SessionLost(Message, frozen=True):
-    """The plan cannot be followed. No model was called, so the turn may be planned again."""
+    """The plan cannot be followed. No model has answered, so the turn may be planned again."""
 
     transcript: bool = False
+    refused: bool = False
 
 
 class AnchorStale(Message, frozen=True):

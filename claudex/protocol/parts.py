@@ -20,7 +20,12 @@ class Reasoning(Message, frozen=True, tag="reasoning"):
 
 
 class Action(Message, frozen=True, tag="action"):
-    """One use of a tool. `parent_id` is the action that started the sub-agent which used it."""
+    """One use of a tool. `parent_id` is the action that started the sub-agent which used it.
+
+    A handoff needs three things more than the page shows. `input` is what `title` abbreviates, if
+    it does. `tool` is a `steps.Tool` where `kind` does not settle which, or for the kind `tool`
+    its name. `arguments` are any others that it was given, as JSON.
+    """
 
     action_id: str
     kind: ActionKind
@@ -30,6 +35,9 @@ class Action(Message, frozen=True, tag="action"):
     output: str = ""
     diff: str = ""
     parent_id: str | None = None
+    input: str = ""
+    tool: str = ""
+    arguments: str = ""
 
 
 class Field(Record, frozen=True):

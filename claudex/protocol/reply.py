@@ -9,10 +9,10 @@ from msgspec.structs import replace
 from claudex.protocol import events as ev
 from claudex.protocol.machine import Report, ReportItem
 from claudex.protocol.parts import Action, Approval, Notice
-from claudex.protocol.text import head, headline, tail, well_formed
+from claudex.protocol.text import both_ends, headline, well_formed
 from claudex.protocol.turns import Retry, Usage
 
-_MAX_OUTPUT = 8_000
+_MAX_TEXT = 30_000  # Of an action's input, arguments or output.
 _MAX_DIFF = 100_000
 
 
@@ -98,11 +98,14 @@ class Reply:
     def act(self, action: Action) -> None:
         if self.stopping and action.status == "denied":  # Stop did it, not the user.
             action = replace(action, status="unknown")
+        title, whole = headline(action.title, 400), action.input or action.title
         action = replace(
             action,
-            title=headline(action.title, 400),
-            output=tail(action.output, _MAX_OUTPUT),
-            diff=head(action.diff, _MAX_DIFF),
+            title=title,
+            input="" if whole == title else both_ends(whole, _MAX_TEXT),
+            arguments=both_ends(action.arguments, _MAX_TEXT),
+            output=both_ends(action.output, _MAX_TEXT),
+            diff=both_ends(action.diff, _MAX_DIFF),
         )
         self.actions[action.action_id] = action
         self.add(ev.ActionUpdated(action))
@@ -111,6 +114,11 @@ class Reply:
     def made_progress(self) -> bool:
         """A finished action makes a stopped session worth keeping."""
         return any(action.status in ("done", "failed") for action in self.actions.values())
+
+    @property
+    def untouched(self) -> bool:
+        """Whether the model has yet to say or do anything, so that the turn could begin again."""
+        return not (self._blocks or self.actions or self._approvals or self._usage.output_tokens)
 
     def ask(self, approval: Approval) -> Approval:
         """Give an approval its id and put it to the user."""

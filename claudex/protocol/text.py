@@ -1,5 +1,10 @@
 """Making text from a user or a model safe to encode and short enough to show."""
 
+import re
+
+LEFT_OUT = re.compile(r"\n\[… (\d[\d,]{0,14}) characters left out …\]\n")
+_MARK_ROOM = 50
+
 
 def well_formed(text: str) -> str:
     """Join surrogate halves that belong together, and turn the rest into U+FFFD."""
@@ -19,9 +24,20 @@ def head(text: str, limit: int) -> str:
     return well_formed(text if len(text) <= limit else text[:limit] + "…")
 
 
-def tail(text: str, limit: int) -> str:
-    """The end of `text`, marked if something was cut."""
-    return well_formed(text if len(text) <= limit else "…" + text[-limit:])
+def both_ends(text: str, limit: int) -> str:
+    """The start and the end of `text`, around a mark that `LEFT_OUT` matches."""
+    if len(text) > limit:
+        start = max(limit - _MARK_ROOM, 0) // 2
+        end = len(text) - start
+        mark = f"\n[… {full_length(text[start:end]):,} characters left out …]\n"
+        text = text[:start] + mark + text[end:]
+    return well_formed(text)
+
+
+def full_length(text: str) -> int:
+    """How long `text` was before `both_ends` cut it."""
+    marks = LEFT_OUT.finditer(text)
+    return len(text) + sum(int(mark[1].replace(",", "")) - len(mark[0]) for mark in marks)
 
 
 def count(number: int, noun: str) -> str:

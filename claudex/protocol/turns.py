@@ -11,6 +11,7 @@ Status = Literal["running", "completed", "interrupted", "failed"]
 Access = Literal["read", "ask", "edit", "full"]
 Origin = Literal["user", "import", "failover", "compact", "undo", "build"]
 Held = Literal["history_tool", "shared_instructions"]
+Form = Literal["native", "text", "transcript"]
 
 PLAIN = "plain"  # The profile of a session that has no project. Otherwise it is the folder.
 HIDDEN_PREFIX = "build."  # Begins the id of a chat that is not listed. No client can spell it.
@@ -25,6 +26,15 @@ class Attachment(Record, frozen=True):
     tokens: int = 0
     shrunk: bool = False
     limits: dict[Provider, Literal["text_only", "refused"]] = {}
+
+    @property
+    def is_text(self) -> bool:
+        """Whether it travels as text, once `limits` names only the engine that gets it."""
+        return self.kind == "text" or bool(self.limits)
+
+    def for_engine(self, provider: Provider) -> "Attachment":
+        limits = {name: limit for name, limit in self.limits.items() if name == provider}
+        return msgspec.structs.replace(self, limits=limits)
 
 
 class Upload(Record, frozen=True):
@@ -78,6 +88,7 @@ class Handoff(Record, frozen=True):
     left_out: int = 0
     transcript: bool = False
     summary_id: str | None = None
+    form: Form | None = None  # None if nothing was carried, or it was before there were forms.
 
 
 class Anchor(Record, frozen=True):

@@ -65,7 +65,9 @@ async def hand_back(gateway: Gateway, chat_id: str, provider: Provider) -> dict[
     sessions.require(provider)
     async with gateway.chats.exclusive(chat_id):
         job = await _job(services, chat_id, provider)
-        made = await services.pool.run_alone(await handoff_packer.with_blobs(services, job))
+        made = await services.pool.run_alone(
+            await handoff_packer.packed_for_terminal(services, job)
+        )
         if not made.anchor:
             raise Refusal.from_failure(
                 made.error or failure(job.engine, "other", "It made no session")

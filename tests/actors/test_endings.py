@@ -3,9 +3,9 @@
 import pytest
 import trio
 
-from claudex.protocol.context import CUT_SHORT
 from claudex.protocol.machine import START_SECONDS, STOP_SECONDS
 from tests.support.api import answered
+from tests.support.notes import CUT_SHORT
 from tests.support.rig import settle, steps
 
 STAGES = [
@@ -14,7 +14,7 @@ STAGES = [
     *(("codex", stage) for stage in ("answer", "text")),
 ]
 AT_EACH_STAGE = pytest.mark.parametrize(("provider", "stage"), STAGES)
-AFTER_A_STOP = [*answered("one", "two"), ("assistant", CUT_SHORT), ("user", "three")]
+AFTER_A_STOP = [*answered("one", "two"), CUT_SHORT, ("user", "three")]
 
 
 async def held_at(rig, provider, stage):
@@ -182,7 +182,7 @@ async def test_a_stop_after_any_number_of_steps_ends_the_turn_once(clock, rig, p
         await rig.send("three", provider, chat)
         whole = ends[-1] == "completed"
         assert rig.stage.answer.dialogue[:3] == answered("one", "two")
-        assert rig.stage.answer.dialogue[3][1].endswith("re: two" if whole else CUT_SHORT)
+        assert rig.stage.answer.dialogue[-2] == (("assistant", "re: two") if whole else CUT_SHORT)
         assert rig.stage.answer.dialogue[4:] == [("user", "three")]
         rig.watchers.clear()
     assert set(ends) == {"interrupted", "completed"}

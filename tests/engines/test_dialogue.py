@@ -5,9 +5,9 @@ import sys
 
 import pytest
 
-from claudex.protocol.context import CUT_SHORT, NO_REPLY
 from tests.support.api import answered
 from tests.support.model import Step
+from tests.support.notes import CUT_SHORT
 from tests.support.world import PROGRAMS, alive, eventually
 
 
@@ -20,7 +20,7 @@ def stop_midway(server, model, prompt, provider):
 
 
 def cut_short(prompt):
-    return [("user", prompt), ("assistant", CUT_SHORT)]
+    return [("user", prompt), CUT_SHORT]
 
 
 def whole(*prompts):
@@ -97,7 +97,11 @@ def test_after_an_empty_reply(live, model, provider):
     model.on("", Step(), Step()) if provider == "claude" else model.on("", Step())
     assert live.say("one", provider).ended["empty"]
     live.say("two", provider)
-    assert model.last.dialogue == [("user", "one"), ("assistant", NO_REPLY), ("user", "two")]
+    assert model.last.dialogue == [
+        ("user", "one"),
+        ("note", "This reply was empty."),
+        ("user", "two"),
+    ]
 
 
 def test_a_new_root_starts_with_nothing(live, model, provider):
@@ -200,8 +204,9 @@ def test_a_claude_that_does_not_echo_gets_a_labelled_transcript(world, model):
     ((role, text),) = model.last.dialogue
     assert role == "user"
     assert text.splitlines()[1:] == [
-        '{"role": "user", "text": "one"}',
-        '{"role": "assistant", "text": "re: one"}',
+        '{"role":"user","text":"one"}',
+        '{"role":"claudex","text":"The next reply is by Codex."}',
+        '{"role":"assistant","text":"re: one"}',
         "[End of transcript. The user's new message:]",
         "two",
     ]

@@ -3,6 +3,7 @@
 from playwright.sync_api import expect
 
 from tests.page.props import open_code_block, store_long_chat
+from tests.support import tools
 from tests.support.model import Step
 
 TOP = "(element) => element.getBoundingClientRect().top"
@@ -75,12 +76,52 @@ def test_the_handoff_can_be_seen_before_a_switch_and_after_it(tab, live, model):
     tab.use("codex")
     tab.press("Preview")
     expect(tab.dialog).to_contain_text("What Codex would be told")
-    expect(tab.dialog.locator("dd")).to_have_text(["the word is PEAR", "re: the word is PEAR"])
+    told = ["the word is PEAR", "The next reply is by Claude.", "re: the word is PEAR"]
+    expect(tab.dialog.locator("dd")).to_have_text(told)
     tab.press("Close")
     tab.say("which word?")
     tab.page.locator(".divider button").click()
-    expect(tab.dialog.locator("dd")).to_have_text([text for _, text in model.last.dialogue[:-1]])
+    expect(tab.dialog.locator("dd")).to_have_text(told)
+    assert [text for _, text in model.last.dialogue[:-1]] == told[::2]
     tab.audit()
+
+
+def test_the_preview_and_the_record_show_the_same_calls_and_results(tab, live, model, project):
+    def shown():
+        expect(tab.dialog).to_contain_text("work as tool calls")
+        expect(tab.dialog.locator(".exchange .tag")).to_have_text(["Cut short"])
+        for call in tab.dialog.locator(".action summary").all():
+            call.click()
+        expect(tab.dialog.locator(".output").first).to_contain_text("Exit code 0\n1 failed")
+        expect(tab.dialog.locator(".diff")).to_contain_text("NEW-LINE")
+        tab.audit()
+        return tab.dialog.locator(".exchange").inner_text()
+
+    steps = [
+        tools.run("claude", "echo 1 failed | tail", text="First."),
+        tools.write("claude", project / "a.txt", "NEW-LINE"),
+    ]
+    model.on("work", *steps, Step("UNFINISHED words", hold=1))
+    with live.sending("work", project=str(project), access="full") as stream:
+        while "UNFINISHED" not in stream.until("text.delta")["text"]:
+            pass
+        live.interrupt()
+        stream.finish()
+    tab.visit(live, "c").menu("Preview the handoff")
+    preview = shown()
+    assert ("UNFINISHED" in preview, "had not finished is not carried" in preview) == (False, True)
+    tab.press("Close")
+    tab.say("next", "codex")
+    tab.page.locator(".divider button").click()
+    assert shown() == preview
+
+
+def test_the_preview_says_that_a_failover_sends_the_refused_prompt_again(tab, live, model):
+    live.say("one", "codex")
+    model.on("REFUSED", tools.spent("codex"))
+    live.say("REFUSED", "codex")
+    tab.visit(live, "c").menu("Preview the handoff")
+    expect(tab.dialog.locator(".callout")).to_contain_text("is sent again, not left out.REFUSED")
 
 
 def test_a_summary_is_made_on_request_and_sent_as_edited(tab, live, model):

@@ -1,11 +1,8 @@
 """The budget for a handoff, and the summary that stands for what does not fit."""
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from claudex.protocol import budget
-from claudex.protocol.context import Exchange, rows
 from tests.support.api import answered
 from tests.support.model import Step
 
@@ -48,19 +45,17 @@ def test_the_middle_is_summarised_by_the_target_and_reused(live, model, provider
     assert "PART-ONE" in second.raw
     assert outline(turn) == [
         "prompt 0",
-        "[From Cl",
+        "A summar",
         "prompt 3",
         "REPLY-3 ",
         "prompt 4",
         "REPLY-4 ",
         "next",
     ]
-    assert turn.dialogue[1][1].endswith("THE-SUMMARY")
+    assert (turn.dialogue[1][0], turn.dialogue[1][1].splitlines()[1]) == ("note", "THE-SUMMARY")
 
     told = live.get(f"/api/chats/c/turns/{stream.turn_id}/handoff")
-    said = [
-        text for exchange in told["exchanges"] for text in (exchange["prompt"], exchange["reply"])
-    ]
+    said = [text for e in told["exchanges"] for text in (e["prompt"], e["steps"][0]["text"])]
     assert said == [text for _, text in turn.dialogue[:-1]]
     assert (told["handoff"]["carried"], told["handoff"]["summarised"]) == (2, 3)
     assert told["summary"]["usage"]["inputTokens"] == 300
@@ -111,24 +106,3 @@ def test_the_budget_is_half_of_the_window_last_reported(live, model, provider, o
     live.say("two", provider)
     (exchange,) = preview["exchanges"]
     assert model.last.dialogue == answered(exchange["prompt"], "two")
-
-
-def test_chinese_and_japanese_are_not_undercounted():
-    assert budget.estimate("漢字かな" * 250) >= 1000 > budget.estimate("four" * 250)
-
-
-exchanges = st.lists(
-    st.tuples(st.integers(0, 9_000), st.sampled_from("a漢")), min_size=1, max_size=12
-).map(
-    lambda sizes: [Exchange("p", letter * size, str(n)) for n, (size, letter) in enumerate(sizes)]
-)
-
-
-@given(exchanges, st.integers(5_000, 20_000))
-def test_what_stays_whole_fits_and_nothing_is_lost_on_the_way_to_a_summary(exchanges, limit):
-    cut = budget.fit(exchanges, limit, []).cut
-    assert (cut == 0) == (sum(map(budget.tokens, exchanges)) <= limit)
-    assert sum(map(budget.tokens, exchanges[cut:])) <= limit
-    portions = list(budget.chunks(exchanges[:cut], limit))
-    assert "".join(portions) == "\n".join(rows(exchanges[:cut]))
-    assert all(budget.estimate(portion) <= limit for portion in portions)

@@ -3,9 +3,10 @@
 import psutil
 import pytest
 
-from claudex.protocol.context import CUT_SHORT
 from tests.support import tools
+from tests.support.entries import Result
 from tests.support.model import Step
+from tests.support.notes import CUT_SHORT
 from tests.support.world import alive, eventually
 
 
@@ -28,7 +29,7 @@ def test_work_without_words_is_told_to_the_other_engine(
     live, model, project, provider, other, full
 ):
     """Field case 14."""
-    (project / "notes.txt").write_text("x")
+    (project / "notes.txt").write_text("WHAT-WAS-READ")
     failing = tools.run(provider, "echo it broke; exit 3")
     steps = [
         tools.read(provider, project / "notes.txt"),
@@ -39,14 +40,9 @@ def test_work_without_words_is_told_to_the_other_engine(
     stream = live.say("work", provider, **full)
     assert (stream.text, stream.ended["empty"]) == ("", False)
     live.say("next", other)
-    assert model.last.dialogue[1][1].splitlines() == [
-        "[Work done in this reply, as recorded by Claudex:]",
-        f"- Read {project}/notes.txt",
-        "- Command echo it broke; exit 3 (exit 3)",
-        "    it broke",
-        "- To-do (active): Fix",
-        "- To-do (pending): Test",
-    ]
+    assert model.last.dialogue[1] == ("note", "The to-do list:\n- (active) Fix\n- (pending) Test")
+    read, failed = (entry.text for entry in model.last.entries if isinstance(entry, Result))
+    assert ("WHAT-WAS-READ" in read, failed.strip()) == (True, "Exit code 3\nit broke")
 
 
 @pytest.mark.parametrize("restart", [False, True])
@@ -91,7 +87,8 @@ def test_a_slow_command_is_not_silence_and_sigkill_ends_it(
         live.kill()
     eventually(lambda: not alive(processes))
     world.serve("--live").say("next", other)
-    assert model.last.dialogue[1][1].endswith(f"(outcome unknown)\n\n{CUT_SHORT}")
+    assert "its outcome is unknown" in model.last.raw
+    assert model.last.dialogue[1] == CUT_SHORT
 
 
 def test_a_turn_stays_open_for_its_sub_agent_whose_work_shows_under_it(

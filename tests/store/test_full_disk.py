@@ -7,9 +7,9 @@ import pytest
 import trio
 
 from claudex.protocol import commands as c
-from claudex.protocol.context import CUT_SHORT
 from claudex.protocol.failures import Refusal
 from tests.support.api import answered
+from tests.support.notes import CUT_SHORT
 from tests.support.rig import settle
 
 
@@ -50,7 +50,7 @@ async def test_mid_reply_the_turn_fails_and_the_engine_is_stopped(clock, rig, pr
     assert "free space" in ended["error"]["message"]
     assert not rig.stage.answer.open
     assert rig.end_of(await rig.send("three", provider)) == ("completed", "re: three")
-    assert rig.stage.answer.dialogue[2:4] == [("user", "two"), ("assistant", CUT_SHORT)]
+    assert rig.stage.answer.dialogue[2:4] == [("user", "two"), CUT_SHORT]
     assert rig.end_of(turn) == ("storage", "partial")
 
 
@@ -67,7 +67,7 @@ async def test_at_the_end_the_turn_fails_and_is_saved_with_the_next(clock, rig, 
     shown = (await rig.gateway.perform(c.GetChat(chat_id="c")))["turns"][-1]
     assert (shown["status"], shown["text"]) == ("failed", "the whole reply")
     assert rig.end_of(await rig.send("three", provider)) == ("completed", "re: three")
-    assert rig.stage.answer.dialogue[3] == ("assistant", f"the whole reply\n\n{CUT_SHORT}")
+    assert rig.stage.answer.dialogue[3:5] == [("assistant", "the whole reply"), CUT_SHORT]
     assert rig.end_of(turn) == ("storage", "the whole reply")
 
 

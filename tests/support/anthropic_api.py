@@ -4,6 +4,7 @@ import json
 
 from tests.support import anthropic_rules
 from tests.support.entries import Call, Result, Said
+from tests.support.notes import spoken
 
 PROVIDER = "claude"
 RULES = anthropic_rules
@@ -24,8 +25,8 @@ def dialogue(body):
         blocks = [{"text": content}] if isinstance(content, str) else content
         texts = [block["text"] for block in blocks if "text" in block]
         texts = [text for text in texts if not text.startswith("<system-reminder>")]
-        if texts and message["role"] != "system":
-            turns.append((message["role"], "".join(texts)))
+        if message["role"] != "system":
+            turns += spoken(message["role"], texts)
     return turns
 
 

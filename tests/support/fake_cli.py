@@ -8,8 +8,7 @@ import itertools
 import json
 
 from tests.support.entries import Call, Result, Said
-
-NOTE = "[Note from Claudex: "
+from tests.support.notes import spoken
 
 
 class Stage:
@@ -103,8 +102,8 @@ class FakeAnswer:
     def __init__(self, cli, messages):
         self.cli, self.messages = cli, messages
         self.entries = [entry for _, entries in messages for entry in entries]
-        said = ([e for e in entries if _is_dialogue(e)] for _, entries in messages)
-        self.dialogue = [(s[0].role, "".join(text for _, text in s)) for s in said if s]
+        said = ([e for e in entries if isinstance(e, Said)] for _, entries in messages)
+        self.dialogue = [pair for s in said if s for pair in spoken(s[0].role, [e.text for e in s])]
         self.id = cli.stage.name("answer")
         self.said = ""
         self.open = True
@@ -156,7 +155,3 @@ class FakeAnswer:
         if self.open:
             self.open = False
             self.interrupted()
-
-
-def _is_dialogue(entry):
-    return isinstance(entry, Said) and not entry.text.startswith(NOTE)

@@ -4,6 +4,7 @@ import json
 
 from tests.support import openai_rules
 from tests.support.entries import Call, Result, Said
+from tests.support.notes import spoken
 
 PROVIDER = "codex"
 RULES = openai_rules
@@ -26,7 +27,7 @@ def dialogue(body):
     turns = []
     for item in body["input"]:
         if item.get("role") in ("user", "assistant"):
-            turns.append((item["role"], "".join(part.get("text", "") for part in item["content"])))
+            turns += spoken(item["role"], [part.get("text", "") for part in item["content"]])
         elif item.get("author") == "/root":  # A sub-agent's task.
             turns.append(("user", item["content"][-1]["encrypted_content"]))
     return [(role, text) for role, text in turns if not text.startswith(_PREAMBLE)]

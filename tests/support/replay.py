@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from claudex.protocol.context import Exchange
 from claudex.protocol.handoff import Plan
+from claudex.protocol.steps import Said
 from claudex.protocol.turns import PLAIN, Anchor
 from tests.support.desk import FAKES, Desk
 from tests.support.fake_claude import text_of
@@ -150,7 +151,7 @@ class Replay:
             place = {"session": cue.resumes, "mark": "gone", "family": FAMILY}
             anchor = Anchor(provider=self.desk.provider, profile=PLAIN, **place)
         pairs = zip(cue.injected[::2], cue.injected[1::2], strict=True)
-        exchanges = tuple(Exchange(prompt=prompt, reply=reply) for prompt, reply in pairs)
+        exchanges = tuple(Exchange(prompt).with_steps([Said(reply)]) for prompt, reply in pairs)
         plan = Plan(start="resume" if anchor else "fresh", anchor=anchor, exchanges=exchanges)
         self._chat = cue.chat
         self.turns.append(self.desk.send(cue.prompt, plan, cue.chat, model="fake"))

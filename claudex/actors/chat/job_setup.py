@@ -57,7 +57,11 @@ class JobSetup:
         services, turn = self.services, self.turn
         if lost:
             branch = await services.history.browse(read_branch, job.chat_id, turn.parent_id)
-            job = replace(job, plan=handoff.rebuild(branch, transcript=lost.transcript))
+            refused = lost.refused or job.plan.refused
+            plan = handoff.rebuild(branch, transcript=lost.transcript, refused=refused)
+            job = replace(job, plan=plan)
+            if lost.refused:
+                await self._notify(handoff_packer.text_form_notice(job))
         elif self.place:
             job = replace(
                 job, workspace=await projects.workspace(services, self.place, job.provider)

@@ -9,6 +9,7 @@ from claudex.actors import projects
 from claudex.actors.services import Services
 from claudex.protocol import commands as c
 from claudex.protocol import turn_request
+from claudex.protocol.content import require_sendable
 from claudex.protocol.failures import Refusal
 from claudex.protocol.machine import Place
 from claudex.protocol.text import headline
@@ -34,6 +35,7 @@ async def for_prompt(services: Services, prompt: c.Prompt) -> TurnRequest:
         engines.append(Choice(services.engines.after(prompt.provider)))
         place = place and replace(place, access="read")
     attached = await projects.attachments(services, chat, prompt, [e.provider for e in engines])
+    require_sendable(attached, [engine.provider for engine in engines])
     title = chat.title or headline(prompt.message.strip() or attached[0].name, 60)
     expansion = ""
     if prompt.command and prompt.parent_id is not UNSET:

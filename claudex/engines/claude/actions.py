@@ -1,5 +1,6 @@
 """Claude Code's tool calls and their results, as actions."""
 
+import json
 import re
 from typing import Any
 
@@ -8,6 +9,7 @@ from msgspec.structs import replace
 from claudex.engines.claude.frames import Block
 from claudex.protocol.content import text_of
 from claudex.protocol.parts import Action, ActionKind
+from claudex.protocol.steps import Tool
 from claudex.protocol.text import diff_lines
 
 # For each tool: its kind, and the input that names what it works on.
@@ -24,6 +26,7 @@ _TOOLS: dict[str, tuple[ActionKind, str]] = {
     "Agent": ("agent", "description"),
     "Task": ("agent", "description"),
 }
+_CARRIED_AS: dict[str, Tool] = {"Grep": "grep", "Glob": "glob", "WebSearch": "web_search"}
 # These show as a to-do list, a question or a plan, or do nothing that the user would call work.
 NOT_ACTIONS = frozenset(
     ["AskUserQuestion", "ExitPlanMode", "StructuredOutput", "ToolSearch", "TodoWrite"]
@@ -33,7 +36,16 @@ _EXIT_CODE = re.compile(r"Exit code (\d{1,3})\n?")
 
 
 def started(call: Block, parent_id: str | None) -> Action:
-    return Action(call.id, *subject(call.name, call.input), parent_id=parent_id)
+    kind, title = subject(call.name, call.input)
+    action = Action(call.id, kind, title, parent_id=parent_id, tool=_CARRIED_AS.get(call.name, ""))
+    if kind == "agent":
+        return replace(action, input=str(call.input.get("prompt", "")))
+    if kind in ("command", "edit"):  # The title and the diff say it all.
+        return action
+    _, field = _TOOLS.get(call.name, (kind, None))
+    others = {name: value for name, value in call.input.items() if name != field}
+    action = replace(action, arguments=json.dumps(others, ensure_ascii=False) if others else "")
+    return replace(action, tool=call.name) if kind == "tool" else action
 
 
 def subject(name: str, arguments: dict[str, Any]) -> tuple[ActionKind, str]:
@@ -50,7 +62,7 @@ def ended(action: Action, result: Block, details: Any, metadata: list[dict[str, 
             return replace(action, status="background")
     if not result.is_error:
         code = 0 if action.kind == "command" else None
-        output = "" if action.kind in ("read", "edit") else output
+        output = "" if action.kind == "edit" else output
         return replace(action, status="done", exit_code=code, output=output, diff=_diff(details))
     for meta in metadata:
         if meta.get("call_ended") == "stopped_during_run":

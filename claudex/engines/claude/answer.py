@@ -36,7 +36,7 @@ class Answer:
         self._blocked: str | None = None  # The reason that a hook gave.
         self._limit = f.LimitInfo()
 
-    def read(self, frame: f.Frame) -> m.Finished | None:
+    def read(self, frame: f.Frame) -> m.Finished | m.SessionLost | None:
         match frame:
             case f.StreamEvent(parent_tool_use_id=None):
                 self._stream(frame)
@@ -49,6 +49,10 @@ class Answer:
             case f.System(subtype="api_retry", error_status=401):
                 # The CLI would go on trying a bad key for three minutes.
                 return m.Finished.failed(self._job.engine, "auth", "The service answered 401")
+            case f.System(trigger="last_resort") if (
+                "(400 " in str(frame.content) and self._may_redo
+            ):
+                return m.SessionLost(refused=True)  # Or the CLI would try its older models.
             case f.System():
                 self._system(frame)
             case f.RateLimit(info):
@@ -96,6 +100,11 @@ class Answer:
         """After "Stop, do it this way" the engine must not forget the files that it read."""
         keep = self._job.workspace and self._reply.made_progress
         return m.Finished("interrupted", anchor=self._anchor() if keep else None)
+
+    @property
+    def _may_redo(self) -> bool:
+        """Whether a refusal may be of the carried calls, and nothing would happen twice."""
+        return self._job.carries_calls and self._reply.untouched
 
     def _stream(self, frame: f.StreamEvent) -> None:
         event = frame.event
@@ -166,7 +175,7 @@ class Answer:
                 ended = {"completed": "done", "failed": "failed"}.get(frame.status or "", "unknown")
                 self._reply.act(replace(action, status=ended, output=frame.summary))
 
-    def _result(self, result: f.Result) -> m.Finished | None:
+    def _result(self, result: f.Result) -> m.Finished | m.SessionLost | None:
         self._report_usage(result)
         if self._blocked is not None and not self._reply.model:  # The CLI calls this a success.
             return m.Finished.failed(self._job.engine, "blocked", self._blocked)
@@ -178,6 +187,9 @@ class Answer:
             kind = limits.failure_kind(
                 result, self._api_error, self._limit, self._retried_rate_limit
             )
+            bad_request = kind == "other" and result.api_error_status in m.BAD_REQUEST
+            if bad_request and self._may_redo:
+                return m.SessionLost(refused=True)
             resets_at = self._limit.resets_at if self._limit.status == "rejected" else None
             return m.Finished("failed", failure(self._job.engine, kind, result.detail, resets_at))
         if self._job.task == "compact":  # A compaction that failed still counts as a success.

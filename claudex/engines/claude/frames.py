@@ -11,6 +11,8 @@ from claudex.protocol.content import Binary
 from claudex.protocol.framing import Oversized
 from claudex.protocol.machine import Write
 
+Content = dict[str, object]  # A block of a message that we write.
+
 
 class Block(Struct):
     type: str
@@ -107,6 +109,7 @@ class System(Struct, tag="system"):
     original_model: str = ""
     fallback_model: str = ""
     trigger: str = ""
+    content: Any = None
     tasks: list[Task] = []
     task_id: str = ""
     tool_use_id: str | None = None
@@ -115,7 +118,6 @@ class System(Struct, tag="system"):
     compact_result: str | None = None
     compact_error: str = ""
     prevent_continuation: bool = False
-    content: Any = None
 
 
 class ModelUsage(Struct, rename="camel"):
@@ -234,17 +236,20 @@ def read_all(lines: Iterable[bytes | Oversized]) -> list[Frame | Oversized]:
     return frames
 
 
-def user(uuid: str, content: list[str | Binary], *, query: bool, expand: bool = False) -> Write:
+def user(uuid: str, content: list[Content], *, query: bool, expand: bool = False) -> Write:
     """Unless told to `expand`, the CLI neither reads an `@path` nor runs a `/clear`."""
     frame = {"type": "user", "uuid": uuid, "client_composed": not expand, "shouldQuery": query}
-    plain = len(content) == 1 and isinstance(content[0], str)
-    message = {"role": "user", "content": content[0] if plain else list(map(_block, content))}
-    return _write(frame | {"message": message})
+    plain = len(content) == 1 and content[0].get("text")
+    return _write(frame | {"message": {"role": "user", "content": plain or content}})
 
 
-def assistant(uuid: str, text: str) -> Write:
-    message = {"role": "assistant", "content": [{"type": "text", "text": text}]}
+def assistant(uuid: str, content: list[Content]) -> Write:
+    message = {"role": "assistant", "content": content}
     return _write({"type": "assistant", "uuid": uuid, "message": message})
+
+
+def blocks(pieces: Iterable[str | Binary]) -> list[Content]:
+    return list(map(_block, pieces))
 
 
 def control(request_id: str, subtype: str, **fields: object) -> Write:
@@ -260,7 +265,7 @@ def respond(request_id: str, answer: Mapping[str, object] | None) -> Write:
     return _write({"type": "control_response", "response": response | {"request_id": request_id}})
 
 
-def _block(piece: str | Binary) -> dict[str, object]:
+def _block(piece: str | Binary) -> Content:
     if isinstance(piece, str):
         return {"type": "text", "text": piece}
     source = {"type": "base64", "media_type": piece.media_type, "data": piece.base64}

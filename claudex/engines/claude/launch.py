@@ -5,6 +5,7 @@ import uuid
 
 from claudex.engines.claude import frames as f
 from claudex.engines.claude import history_server, shared
+from claudex.engines.claude.seed import Seed
 from claudex.protocol.machine import SYSTEM_PROMPT, Job, Setup, Spawn, Workspace, Write
 from claudex.protocol.turns import Access
 
@@ -42,7 +43,7 @@ _PROMPT_HOOK: dict[str, object] = {"UserPromptSubmit": [{"hookCallbackIds": ["pr
 _UNATTENDED = ("--strict-mcp-config", "--disallowed-tools=AskUserQuestion,EnterPlanMode")
 
 
-def spawn(setup: Setup, job: Job, model: str | None) -> Spawn:
+def spawn(setup: Setup, job: Job, model: str | None, seed: Seed | None = None) -> Spawn:
     anchor, workspace = job.plan.anchor, job.workspace
     argv = [setup.program, *_STREAM_FLAGS, *(_project(job, workspace) if workspace else _PLAIN)]
     if model:
@@ -56,7 +57,9 @@ def spawn(setup: Setup, job: Job, model: str | None) -> Spawn:
     if anchor:
         # Naming the place on a plain resume too makes a file that lost its end fail, not mislead.
         argv += [f"--resume={anchor.session}", f"--resume-session-at={anchor.mark}"]
-    if job.plan.start == "fork":
+    if seed:
+        argv += [f"--resume={seed.path}", f"--resume-session-at={seed.last}"]
+    if seed or job.plan.start == "fork":
         argv.append("--fork-session")
     if job.plan.start != "resume":
         argv.append(f"--session-id={OUR_SESSIONS}{str(uuid.uuid4())[len(OUR_SESSIONS) :]}")
@@ -72,7 +75,8 @@ def spawn(setup: Setup, job: Job, model: str | None) -> Spawn:
     elif workspace:
         argv.append("--session-mirror")  # Nothing else tells what a command expanded to.
         env = {"CLAUDE_CODE_ENABLE_TODO_TOOLS": "1"}
-    return Spawn(tuple(argv), workspace.path if workspace else setup.cwd, env)
+    files = {seed.path: seed.data} if seed else {}
+    return Spawn(tuple(argv), workspace.path if workspace else setup.cwd, env, files)
 
 
 def initialize(job: Job) -> Write:

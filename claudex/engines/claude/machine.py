@@ -11,7 +11,7 @@ from typing import Any, assert_never
 
 from msgspec.structs import replace
 
-from claudex.engines.claude import approvals, history_server, launch, shared
+from claudex.engines.claude import approvals, history_server, launch, seed, shared
 from claudex.engines.claude import frames as f
 from claudex.engines.claude.handshake import Handshake
 from claudex.engines.claude.turn import TIMEOUTS, Stage, Turn
@@ -31,6 +31,7 @@ class _Process:
     launch: tuple[object, ...]
     anchor: Anchor | None  # Where its session stands; None while it is empty.
     injected: tuple[Exchange, ...] = ()  # What it was given beyond that, ahead of a prompt.
+    seeded: bool = False
     replies: dict[str, Any] = field(default_factory=dict)
     handshake: Handshake | None = None
     servers: shared.Servers = field(default_factory=shared.Servers)
@@ -57,6 +58,7 @@ class ClaudeMachine:
         self._process: _Process | None = None
         self._turn: Turn | None = None
         self._default_models: dict[tuple[object, ...], str | None] = {}  # By `Job.launch`.
+        self._seeds_work = True
 
     def handle(self, message: m.Input, now: float) -> list[m.Effect]:
         self._now = now
@@ -98,9 +100,12 @@ class ClaudeMachine:
     def _open_session(self, turn: Turn) -> None:
         job, process = turn.job, self._process
         same_launch = process and process.launch == job.launch
+        fits = process and same_launch and job.plan.extends(process.anchor, process.injected)
         if job.repeats_instructions:
             self._finish(m.SessionLost())
-        elif process and same_launch and job.plan.extends(process.anchor, process.injected):
+        elif self._seeds_work and seed.pays(job, len(process.injected) if process and fits else 0):
+            self._spawn(job, seed.make(job, self._setup))
+        elif process and fits:
             self.deadline = self._now + m.START_SECONDS
             if process.handshake and not process.servers.ready:
                 self._effects += process.servers.connect()
@@ -112,13 +117,12 @@ class ClaudeMachine:
         else:
             self._spawn(job)
 
-    def _spawn(self, job: m.Job) -> None:
-        self._process = _Process(
-            job.launch, job.plan.anchor, servers=shared.Servers(job.shared.servers)
-        )
+    def _spawn(self, job: m.Job, source: seed.Seed | None = None) -> None:
+        given, servers = job.plan.exchanges if source else (), shared.Servers(job.shared.servers)
+        self._process = _Process(job.launch, job.plan.anchor, given, bool(source), servers=servers)
         configured = self._default_models.get(job.launch) if job.plan.anchor else None
         self._effects += [
-            launch.spawn(self._setup, job, job.model or configured),
+            launch.spawn(self._setup, job, job.model or configured, source),
             launch.initialize(job),
             f.control("settings", "get_settings"),
         ]
@@ -144,8 +148,8 @@ class ClaudeMachine:
             process.servers.report(job, turn.reply)
             self._apply(turn, turn.begin(len(process.injected)))
 
-    def _apply(self, turn: Turn, step: m.Write | m.Finished) -> None:
-        if isinstance(step, m.Finished):
+    def _apply(self, turn: Turn, step: m.Write | m.Finished | m.SessionLost) -> None:
+        if not isinstance(step, m.Write):
             self._finish(step)
         else:
             self._effects.append(step)
@@ -237,6 +241,9 @@ class ClaudeMachine:
             self._close()
         elif turn.reply.stopping:
             self._finish(m.Finished("interrupted"))
+        elif turn.stage is Stage.STARTING and process and process.seeded:
+            self._seeds_work = False
+            self._spawn(turn.job)
         elif turn.stage is Stage.AWAITING_ECHO:
             self._finish(m.SessionLost(transcript=True))
         elif turn.stage is not Stage.ANSWERING and process and process.anchor:

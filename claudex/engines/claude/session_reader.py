@@ -20,6 +20,7 @@ from claudex.protocol.content import Binary
 from claudex.protocol.failures import kind_of_status
 from claudex.protocol.parts import Todo
 from claudex.protocol.records import Identity, Words
+from claudex.protocol.steps import is_note
 from claudex.protocol.text import well_formed
 
 # What the CLI itself says in the user's name.
@@ -67,7 +68,7 @@ def prompt_of(row: Row) -> Prompt | None:
         match block:
             case {"type": "tool_result"}:
                 return None
-            case {"text": str(text)} if not _NOT_TYPED.match(text):
+            case {"text": str(text)} if not (_NOT_TYPED.match(text) or is_note(text)):
                 texts.append(text)
             case {"source": {"media_type": str(media_type), "data": str(data), "type": "base64"}}:
                 files.append(Binary(media_type, data))

@@ -1,6 +1,6 @@
 """One job in a Claude Code process that is ready.
 
-(AWAITING_RESULT -> AWAITING_ECHO)* -> ANSWERING
+(AWAITING_RESULT | AWAITING_ECHO)* -> ANSWERING
 """
 
 import math
@@ -10,12 +10,13 @@ from enum import Enum, auto
 
 from msgspec.structs import replace
 
+from claudex.engines.claude import carried, prompt_rows
 from claudex.engines.claude import frames as f
-from claudex.engines.claude import prompt_rows
 from claudex.engines.claude.answer import Answer
 from claudex.protocol import events as ev
 from claudex.protocol import machine as m
-from claudex.protocol.context import Exchange, transcript
+from claudex.protocol.content import Binary
+from claudex.protocol.context import transcript
 from claudex.protocol.reply import Reply
 from claudex.protocol.turns import Anchor
 
@@ -24,7 +25,7 @@ ECHO_SECONDS = 5
 
 class Stage(Enum):
     STARTING = auto()
-    AWAITING_RESULT = auto()  # An injected prompt queues, so its reply must wait for this.
+    AWAITING_RESULT = auto()  # An injected user frame queues, so what follows must wait for this.
     AWAITING_ECHO = auto()
     HANDING_BACK = auto()  # Without a last user frame, the last injected reply is not saved.
     ANSWERING = auto()
@@ -39,31 +40,35 @@ class Turn:
         self.stage = Stage.STARTING
         self.reply = Reply(job.turn_id)
         self.answer = Answer(job, self.reply)
-        self._pending = deque[Exchange]()
+        self._pending = deque[carried.Message]()
         self._sent = 0
         self._last_uuid = ""
         self._mirror: prompt_rows.Mirror | None = None
 
     def begin(self, injected: int) -> m.Write | m.Finished:
         """The session already holds the first `injected` of the plan's exchanges."""
-        self._pending += () if self.job.plan.transcript else self.job.plan.exchanges[injected:]
+        if not self.job.plan.transcript:
+            self._pending += carried.messages(self.job, self.job.plan.exchanges[injected:])
         return self._advance()
 
     def _advance(self) -> m.Write | m.Finished:
-        """The next prompt that the session lacks or, when there is none, the job's own."""
+        """The next message that the session lacks or, when there is none, the job's prompt."""
         if self._pending:
+            role, blocks = self._pending.popleft()
+            if role == "assistant":
+                self.stage = Stage.AWAITING_ECHO
+                return f.assistant(self._next_uuid(), blocks)
             self.stage = Stage.AWAITING_RESULT
-            return f.user(self._next_uuid(), self.job.content(self._pending[0]), query=False)
+            return f.user(self._next_uuid(), blocks, query=False)
         job, plan = self.job, self.job.plan
         if job.task == "prepare":
             return m.Finished("completed")
-        self.reply.add(ev.HandoffDone(plan.report()))
+        self.reply.add(ev.HandoffDone(job.handoff))
+        files: list[str | Binary] = []
         if plan.transcript:
-            carried = [file for earlier in plan.exchanges for file in earlier.attachments]
-            prompt = transcript(plan.exchanges, job.prompt)
-            job = replace(
-                job, prompt=prompt, attachments=(*carried, *job.attachments), command=None
-            )
+            for earlier in plan.exchanges:
+                files += job.content(replace(earlier, prompt=""))
+            job = replace(job, prompt=transcript(plan.exchanges, job.prompt), command=None)
             self.reply.notice(
                 "transcript",
                 "{name} did not accept earlier replies as real turns, "
@@ -75,10 +80,10 @@ class Turn:
         if job.command:
             job = replace(job, prompt=prompt_rows.without_outside_mentions(job.prompt))
             self._mirror = prompt_rows.Mirror(key)
-        query = self.stage is Stage.ANSWERING
-        return f.user(key, job.content(), query=query, expand=job.command is not None)
+        content, query = f.blocks(files + job.content()), self.stage is Stage.ANSWERING
+        return f.user(key, content, query=query, expand=job.command is not None)
 
-    def read(self, frame: f.Frame) -> m.Write | m.Finished | None:
+    def read(self, frame: f.Frame) -> m.Write | m.Finished | m.SessionLost | None:
         match self.stage, frame:
             case Stage.ANSWERING, f.TranscriptMirror(entries) if self._mirror:
                 if expansion := self._mirror.read(entries):
@@ -86,8 +91,7 @@ class Turn:
             case Stage.ANSWERING, _:
                 return self.answer.read(frame)
             case Stage.AWAITING_RESULT, f.Result(origin=None):
-                self.stage = Stage.AWAITING_ECHO
-                return f.assistant(self._next_uuid(), self._pending.popleft().reply)
+                return self._advance()
             case Stage.AWAITING_ECHO, f.Assistant(uuid=self._last_uuid):
                 return self._advance()
             case Stage.HANDING_BACK, f.Result(origin=None, session_id=session):

@@ -1,5 +1,6 @@
 """Codex's items that stand for work, as actions."""
 
+import json
 import shlex
 from contextlib import suppress
 
@@ -18,24 +19,27 @@ def of_item(item: Item, parent_id: str | None, *, completed: bool) -> Action | N
     action = Action(item.id, "tool", "", status, parent_id=parent_id)
     match item:
         case Item("commandExecution", command_actions=[{"type": "read", "path": str(path)}]):
-            output = "" if status == "done" else item.aggregated_output or ""
-            return replace(action, kind="read", title=path, output=output)
+            action = replace(action, kind="read", title=path, output=item.aggregated_output or "")
+            return replace(action, tool="shell", input=command(item.command))
         case Item("commandExecution"):
             title, output = command(item.command), item.aggregated_output or ""
             return replace(
                 action, kind="command", title=title, exit_code=item.exit_code, output=output
             )
         case Item("fileChange"):
-            paths, diff = ", ".join(map(_paths, item.changes)), "".join(map(_diff, item.changes))
+            paths, headed = ", ".join(map(_paths, item.changes)), len(item.changes) > 1
+            diff = "".join(_diff(change, headed) for change in item.changes)
             return replace(action, kind="edit", title=paths, diff=diff)
         case Item("imageView"):
             return replace(action, kind="read", title=item.path or "")
         case Item("webSearch"):
-            return replace(action, kind="search", title=item.query)
+            return replace(action, kind="search", title=item.query, tool="web_search")
         case Item("dynamicToolCall"):
-            return replace(action, title=item.tool, output=text_of(item.content_items))
+            output = text_of(item.content_items)
+            return replace(action, title=item.tool, output=output, arguments=_arguments(item))
         case Item("mcpToolCall"):
-            return replace(action, title=f"{item.server}: {item.tool}")
+            action = replace(action, title=f"{item.server}: {item.tool}", output=_result(item))
+            return replace(action, arguments=_arguments(item))
     return None
 
 
@@ -59,7 +63,23 @@ def _paths(change: Change) -> str:
     return f"{change.path} → {moved}" if moved else change.path
 
 
-def _diff(change: Change) -> str:
+def _diff(change: Change, headed: bool) -> str:
     """For a new or a deleted file Codex gives the bare content."""
-    sign = {"add": "+", "delete": "-"}.get(str(change.kind.get("type")))
-    return diff_lines(sign, change.diff) if sign else change.diff
+    kind = str(change.kind.get("type"))
+    sign = {"add": "+", "delete": "-"}.get(kind)
+    diff = diff_lines(sign, change.diff) if sign else change.diff
+    heading = f"*** {kind.title() if sign else 'Update'} File: {_paths(change)}"
+    return "\n".join([heading, diff.removesuffix("\n"), ""]) if headed else diff
+
+
+def _arguments(item: Item) -> str:
+    return json.dumps(item.arguments, ensure_ascii=False) if item.arguments else ""
+
+
+def _result(item: Item) -> str:
+    match item.result, item.error:
+        case {"content": content}, _:
+            return text_of(content, "\n")
+        case _, {"message": str(message)}:
+            return message
+    return ""

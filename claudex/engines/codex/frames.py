@@ -61,6 +61,9 @@ class Item(Wire):
     prompt: str | None = None
     path: str | None = None
     content_items: list[dict[str, Any]] | None = None
+    arguments: Any = None
+    result: Any = None
+    error: Any = None
 
 
 class Tokens(Wire):

@@ -1,6 +1,7 @@
 """How a Codex thread is configured for a plain chat or in a project."""
 
 import json
+from typing import NamedTuple
 
 import msgspec
 
@@ -9,8 +10,15 @@ from claudex.engines.codex.discovery import Config, HookList, SkillList
 from claudex.protocol.machine import SYSTEM_PROMPT, Job, Setup, Unattended, Workspace
 from claudex.protocol.turns import Access
 
-# Each model's family. Across a change of it Codex replaces the dialogue with a summary, unasked.
-Catalog = dict[str, object]
+
+class Traits(NamedTuple):
+    """What the catalog says of one model."""
+
+    family: object = None  # Across a change of it Codex summarises the dialogue, unasked.
+    scripted: bool = False  # It calls its tools from scripts.
+
+
+Catalog = dict[str, Traits]
 _Fields = dict[str, msgspec.Raw]
 
 _NULL, _EMPTY = msgspec.Raw(b"null"), msgspec.Raw(b"[]")
@@ -65,13 +73,17 @@ def read_catalog(printed: bytes) -> tuple[Catalog, bytes]:
     try:
         catalog = msgspec.json.decode(printed, type=_Fields)
         models = msgspec.json.decode(catalog.get("models", _NULL), type=list[_Fields])
-        families = {str(_field(m, "slug")): _field(m, "comp_hash") for m in models}
+        traits = {str(_field(model, "slug")): _traits(model) for model in models}
     except msgspec.DecodeError as error:
         raise ValueError(str(error)) from error
     for model in models:
         model.pop("tool_mode", None)
         model |= {"apply_patch_tool_type": _NULL, "experimental_supported_tools": _EMPTY}
-    return families, msgspec.json.encode({**catalog, "models": models})
+    return traits, msgspec.json.encode({**catalog, "models": models})
+
+
+def _traits(model: _Fields) -> Traits:
+    return Traits(_field(model, "comp_hash"), _field(model, "tool_mode") == "code_mode_only")
 
 
 def _field(model: _Fields, name: str) -> object:

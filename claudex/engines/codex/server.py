@@ -83,8 +83,11 @@ class Server:
             return self._catalog_deadline
         return next((call.deadline for call in self._calls.values()), math.inf)
 
+    def traits(self, model: str | None) -> launch.Traits:
+        return (self.catalog or {}).get(model or "", launch.Traits())
+
     def family(self, model: str | None) -> str | None:
-        return model if self.catalog is None else str(self.catalog.get(model or "") or model or "")
+        return str(self.traits(model).family or model or "") if self.catalog else model
 
     def serve(self) -> None:
         """Start the app-server, with the catalog if one was printed."""

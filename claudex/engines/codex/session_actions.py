@@ -42,7 +42,7 @@ class ActionReader:
         turn = self._turn
         match payload:
             case {"type": "custom_tool_call", "name": "exec", "call_id": str(key), "input": script}:
-                self._scripts[key] = Action(key, "tool", str(script))
+                self._scripts[key] = Action(key, "tool", str(script), tool="script")
             case {"name": "apply_patch", "call_id": str(key), "input": str(patch)}:
                 turn.act(Action(key, "edit", ", ".join(_PATCHED.findall(patch)), diff=patch))
             case {"type": "function_call", "name": str(name), "call_id": str(key)}:
@@ -69,7 +69,9 @@ class ActionReader:
                 self._turn.reply.add(ev.TodosUpdated(todos))
             case _ if name not in _NOT_WORK:
                 kind, field = _TOOLS.get(name, ("tool", ""))
-                self._turn.act(Action(key, kind, _command(arguments.get(field, name))))
+                action = Action(key, kind, _command(arguments.get(field, name)))
+                given = json.dumps(arguments, ensure_ascii=False) if kind == "tool" else ""
+                self._turn.act(replace(action, arguments=given))
 
     def _item(self, stored: Row) -> None:
         if (item := _as_sent(stored)) and (action := actions.of_item(item, None, completed=True)):
@@ -102,7 +104,8 @@ def _as_sent(stored: Row) -> f.Item | None:
         case {"type": "WebSearch", "query": str(query)}:
             return f.Item("webSearch", key, query=query)
         case {"type": "McpToolCall", "server": str(server), "tool": str(tool)}:
-            return f.Item("mcpToolCall", key, status=status, server=server, tool=tool)
+            more: Row = {name: stored.get(name) for name in ("arguments", "result", "error")}
+            return f.Item("mcpToolCall", key, status=status, server=server, tool=tool, **more)
         case {"type": "ImageView", "path": str(path)}:
             return f.Item("imageView", key, path=path)
     return None

@@ -19,6 +19,7 @@ from claudex.protocol import expansion
 from claudex.protocol.content import Binary, text_of
 from claudex.protocol.failures import Kind
 from claudex.protocol.records import Identity, Words
+from claudex.protocol.steps import is_note
 
 # What the CLI itself says in the user's name, for rollouts that do not label it.
 _NOT_TYPED = re.compile(
@@ -64,7 +65,7 @@ def prompt_of(row: Row) -> Prompt | None:
 
 def _typed(text: str, label: str) -> bool:
     by_user = not _NOT_TYPED.match(text) if label == "unknown" else label.startswith("user.")
-    return by_user and not _AROUND_IMAGE.fullmatch(text)
+    return by_user and not _AROUND_IMAGE.fullmatch(text) and not is_note(text)
 
 
 def is_reply(row: Row) -> bool:

@@ -8,8 +8,9 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import NamedTuple, TypeVar
 
-from claudex.engines.codex import discovery, history_calls, launch, mcp_requests
+from claudex.engines.codex import carried, discovery, history_calls, launch, mcp_requests
 from claudex.engines.codex import frames as f
+from claudex.engines.codex.carried import message_item
 from claudex.engines.codex.server import Server
 from claudex.protocol import expansion
 from claudex.protocol import machine as m
@@ -192,9 +193,8 @@ class ThreadSetup:
         briefed = (loaded and loaded.briefing) or (job.plan.anchor and job.plan.anchor.briefing)
         if self._briefing and self._briefing != briefed:
             items.append(message_item("developer", [self._instructions]))
-        for earlier in job.plan.exchanges[len(loaded.injected) if loaded else 0 :]:
-            items.append(message_item("user", job.content(earlier)))
-            items.append(message_item("assistant", [earlier.reply]))
+        lacking = job.plan.exchanges[len(loaded.injected) if loaded else 0 :]
+        items += carried.items(job, lacking, scripted=self._server.traits(self.model).scripted)
         inputs: list[dict[str, str]] = []
         # An injected prompt would get past the user's hook, which matters more than a stray skill.
         if job.task == "hand_back" or (self._may_name_skill and not self._hooks.checks_prompts):
@@ -247,15 +247,3 @@ def _input(piece: str | Binary) -> dict[str, str]:
     if isinstance(piece, str):
         return {"type": "text", "text": piece}
     return {"type": "image", "url": f"data:{piece.media_type};base64,{piece.base64}"}
-
-
-def message_item(role: str, content: list[str | Binary]) -> dict[str, object]:
-    """A message for `thread/inject_items`."""
-    text = "output_text" if role == "assistant" else "input_text"
-    parts = [
-        {"type": text, "text": piece}
-        if isinstance(piece, str)
-        else {"type": "input_image", "image_url": f"data:{piece.media_type};base64,{piece.base64}"}
-        for piece in content
-    ]
-    return {"type": "message", "role": role, "content": parts}

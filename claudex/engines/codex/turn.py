@@ -7,8 +7,9 @@ from msgspec.structs import replace
 from claudex.engines.codex import approvals, history_calls, mcp_requests
 from claudex.engines.codex import frames as f
 from claudex.engines.codex.answer import Answer
+from claudex.engines.codex.carried import message_item
 from claudex.engines.codex.server import Server, Terminal, Terminals
-from claudex.engines.codex.thread_setup import Id, LoadedThread, ThreadSetup, message_item
+from claudex.engines.codex.thread_setup import Id, LoadedThread, ThreadSetup
 from claudex.protocol import events as ev
 from claudex.protocol import machine as m
 from claudex.protocol.failures import Kind
@@ -119,7 +120,7 @@ class Turn:
 
         if self.job.task == "prepare":
             return self.end(m.Finished("completed"))
-        self.reply.add(ev.HandoffDone(self.job.plan.report()))
+        self.reply.add(ev.HandoffDone(self.job.handoff))
         if self.job.task == "hand_back":
             return self.end(m.Finished("completed", anchor=self.thread.anchor_at("")))
         if self.thread.expansion:
@@ -149,10 +150,18 @@ class Turn:
             if method != "turn/completed":
                 return self.end(finished)
             self.may_be_running, self._result = False, finished
+            if self._calls_refused(params.turn.error if params.turn else None):
+                return self.end(m.SessionLost(refused=True))
             if finished.status != "completed":
                 self._interrupt()
             self._finish_when_idle()
         return None
+
+    def _calls_refused(self, error: f.TurnError | None) -> bool:
+        """Codex gives no status for a 400: it is what is left when the error has no name."""
+        if not error or not (self.job.carries_calls and self.reply.untouched):
+            return False
+        return error.status in m.BAD_REQUEST or error.codex_error_info in ("other", "badRequest")
 
     def _ask(self, request: f.Frame) -> None:
         thread_id = request.params.thread_id

@@ -82,7 +82,7 @@ class DemoMachine:
             known += plan.exchanges
             session = plan.anchor.session if plan.anchor and plan.start == "resume" else job.turn_id
             self._sessions[session] = known
-            reply.add(ev.HandoffDone(plan.report()))
+            reply.add(ev.HandoffDone(job.handoff))
             reply.answered_by(f"{job.model or 'demo'} (simulated)")
             if job.task in ("compact", "hand_back"):
                 detail = "The demo has no sessions of its own to compact or hand back"
@@ -113,7 +113,8 @@ class DemoMachine:
         if hidden := max(len(known) - _MAX_LISTED, 0):
             lines.append(f"(The last {_MAX_LISTED} are listed.)\n")
         for number, earlier in enumerate(known[hidden:], hidden + 1):
-            first = headline(earlier.reply.replace("*", "").partition(".")[0], 40)
+            words = earlier.reply.replace("*", "").replace("[Note from Claudex: ", "[")
+            first = headline(words.partition(".")[0], 40)
             lines.append(f"{number}. {_quote(earlier.prompt, 100)}, answered {_quote(first, 40)}")
         return "\n".join(lines).rstrip()
 

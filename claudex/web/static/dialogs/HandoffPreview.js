@@ -13,7 +13,7 @@ import { useLoad } from "../state/tasks.js";
 import { thread } from "../state/thread.js";
 import { here } from "../state/turns.js";
 import { compact } from "../text/format.js";
-import { describeCarried } from "../text/handoff.js";
+import { describeCarried, describeForm } from "../text/handoff.js";
 import { t } from "../text/i18n.js";
 import { Dialog } from "./Dialog.js";
 import { Exchanges } from "./Exchanges.js";
@@ -30,12 +30,17 @@ export function HandoffPreview() {
   const tooLong = t("Too long to carry whole. {name} will first summarise the marked turns.", {
     name,
   });
-  const show = ({ handoff, exchanges, tokens, budget, needsSummary, summary }) => {
+  const resent = t("If you continue with {name}, the refused prompt is sent again, not left out.", {
+    name,
+  });
+  const show = ({ handoff, exchanges, tokens, budget, needsSummary, summary, resends }) => {
     const size = { tokens: compact(tokens), budget: compact(budget) };
     return html`
       <p class="quiet">
-        ${describeCarried(handoff)} · ${t("about {tokens} tokens, of {budget} allowed", size)}
+        ${describeCarried(handoff)}${describeForm(handoff, exchanges)}
+        ${" · "}${t("about {tokens} tokens, of {budget} allowed", size)}
       </p>
+      ${resends !== null && html`<${Callout} text=${resent} detail=${resends.slice(0, 200)} />`}
       ${needsSummary &&
       html`
         <${Callout} tone="warning" text=${tooLong}>

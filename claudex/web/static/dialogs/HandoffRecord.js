@@ -6,7 +6,7 @@ import { get } from "../state/api.js";
 import { NAMES } from "../state/engines.js";
 import { useLoad } from "../state/tasks.js";
 import { here } from "../state/turns.js";
-import { describeCarried, describeMethod } from "../text/handoff.js";
+import { describeCarried, describeForm, describeMethod } from "../text/handoff.js";
 import { t } from "../text/i18n.js";
 import { Dialog } from "./Dialog.js";
 import { Exchanges } from "./Exchanges.js";
@@ -15,7 +15,9 @@ import { Summary } from "./Summary.js";
 export function HandoffRecord({ turn: { turnId, provider } }) {
   const record = useLoad(() => get(here(`/turns/${turnId}/handoff`)), []);
   const show = ({ handoff, exchanges, summary }) => html`
-    <p class="quiet">${describeMethod(handoff)} · ${describeCarried(handoff)}</p>
+    <p class="quiet">
+      ${describeMethod(handoff)} · ${describeCarried(handoff)}${describeForm(handoff, exchanges)}
+    </p>
     <${Exchanges} exchanges=${exchanges} />
     ${summary && html`<${Summary} summary=${summary} onEdited=${record.reload} />`}
   `;

@@ -12,6 +12,13 @@ export function describeCarried({ carried, summarised, leftOut, transcript }) {
   return words.filter(Boolean).join(" · ");
 }
 
+/** Empty unless a handoff carried calls, when it says in which form. */
+export function describeForm({ form }, exchanges) {
+  const worked = exchanges.some(({ steps }) => steps.some(({ type }) => type === "call"));
+  const words = { native: t("work as tool calls"), text: t("work as labelled text") };
+  return worked && words[form] ? ` · ${words[form]}` : "";
+}
+
 export function describeMethod({ method }) {
   const words = {
     new: t("New session"),
