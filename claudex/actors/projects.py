@@ -62,7 +62,7 @@ async def workspace(services: Services, place: Place, provider: Provider) -> Wor
         return Workspace(path, path, access, False, unattended.instructions, unattended=unattended)
     found, fingerprint = await _with_trust(services, path)
     asked = (found, place, services.engines[provider], found.is_trusted(fingerprint))
-    return await trio.to_thread.run_sync(project.workspace, *asked)
+    return await trio.to_thread.run_sync(project.workspace, *asked, services.environment)
 
 
 async def upload(services: Services, name: str, data: bytes) -> Attachment:

@@ -118,6 +118,7 @@ class Engine:
     startup_files: tuple[str, ...] = ()  # In its home. A running process has already read them.
     dropped_variables: tuple[str, ...] = ()  # No engine inherits these.
     project_config: tuple[str, ...] = ()  # What in a project it would run or obey, so needs trust.
+    runs_git_filters: bool = False  # By itself, on looking at a repository.
     instructions: InstructionFormat | None = None
     deny_rules: Callable[[Site], DenyRules] = lambda site: DenyRules()  # It blocks.
     # A build's settings file, from each hook's command and whether a sandbox of ours confines it.

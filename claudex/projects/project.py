@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from claudex.engines.description import DenyRules, Engine, Site
-from claudex.projects import configuration, instructions
+from claudex.projects import configuration, git_filters, instructions
 from claudex.projects.repository import root_of
 from claudex.protocol.failures import Refusal
 from claudex.protocol.machine import Place, Workspace
@@ -91,7 +91,9 @@ def _site(engine: Engine, folder: Path, root: Path, environment: Mapping[str, st
     return Site(folder, root, engine.home(environment).resolve(), environment)
 
 
-def workspace(project: Project, place: Place, engine: Engine, trusted: bool) -> Workspace:
+def workspace(
+    project: Project, place: Place, engine: Engine, trusted: bool, environment: Mapping[str, str]
+) -> Workspace:
     """What an engine may load of the project, and what it must be told instead."""
     loads = trusted and place.access != "read"
     provider, folder = engine.identity.provider, Path(project.path)
@@ -112,6 +114,7 @@ def workspace(project: Project, place: Place, engine: Engine, trusted: bool) -> 
         place.plan,
         reads_instructions=reads,
         deny_rules=project.rules[provider].of_project,
+        git_guard=git_filters.guard(project.path, environment) if engine.runs_git_filters else None,
     )
 
 

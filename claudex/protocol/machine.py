@@ -89,6 +89,13 @@ class Place(Record, frozen=True):
         return cls(chat.project, chat.access, plan) if chat.project and chat.access else None
 
 
+class GitGuard(Record, frozen=True):
+    """Environment variables that turn the folder's own git filters off, and on again."""
+
+    on: tuple[tuple[str, str], ...]
+    lifted: tuple[tuple[str, str], ...]
+
+
 class Workspace(Record, frozen=True):
     """A place once its folder has been inspected.
 
@@ -105,6 +112,7 @@ class Workspace(Record, frozen=True):
     unattended: Unattended | None = None
     reads_instructions: bool = False  # The engine finds some by itself.
     deny_rules: tuple[str, ...] = ()  # The project's, in the engine's own terms.
+    git_guard: GitGuard | None = None
 
 
 class Skill(Record, frozen=True):

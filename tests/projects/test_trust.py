@@ -9,6 +9,7 @@ import sys
 import pytest
 
 from claudex.projects.configuration import MAX_BYTES, MAX_FILES
+from tests.page.props import make_project
 from tests.support import tools
 from tests.support.model import Step
 from tests.support.world import write_files
@@ -76,6 +77,7 @@ def test_nothing_of_a_folder_runs_at_read(world, live, project, provider):
         subprocess.run(["git", *command.split()], cwd=project, env=world.env, check=True)
     with (project / ".git/config").open("a") as config:
         config.write(f'[core]\nfsmonitor = "touch {marks}/monitor; false"\n')
+        config.write(f'[filter "theirs"]\nclean = "touch {marks}/filter; cat"\n')
     os.utime(project / ".mcp.json", (1, 1))
     live.trust(project)
 
@@ -88,6 +90,20 @@ def test_nothing_of_a_folder_runs_at_read(world, live, project, provider):
     assert not list(marks.iterdir())
     assert offered()  # A client that names no access may be at `read` too.
     assert not list(marks.iterdir())
+
+
+def test_a_folders_git_filter_runs_only_for_a_command_of_the_models(world, live, model, provider):
+    project = make_project(world, files={".gitattributes": "*.txt filter=theirs", "a.txt": "a"})
+    live.say("before there is a filter", provider, project=str(project), access="full")
+    with (project / ".git/config").open("a") as config:
+        config.write(f'[filter "theirs"]\nclean = "touch {world.root}/ran; cat"\n')
+    os.utime(project / "a.txt", (1, 1))
+    model.on("idle", tools.run(provider, "sleep 0.5"))
+    live.say("idle", provider)
+    assert not (world.root / "ran").exists()
+    model.on("add", tools.run(provider, "git add a.txt"))
+    live.say("add", provider)
+    assert (world.root / "ran").exists()
 
 
 def deny(world, project, provider, where):

@@ -21,6 +21,7 @@ ENGINE = Engine(
         *(f".codex/{name}" for name in ("config.toml", "hooks.json")),
         *(f".codex/{name}" for name in ("agents", "hooks", "rules", "skills")),
     ),
+    runs_git_filters=True,
     instructions=config_files.INSTRUCTIONS,
     deny_rules=config_files.deny_rules,
     sharing=toolkit_reader.SHARING,

@@ -143,6 +143,10 @@ def _in_project(workspace: Workspace, skills: SkillList) -> dict[str, object]:
     # Said either way, or Codex would trust the folder by itself and write that into config.toml.
     level = {"trust_level": "trusted" if workspace.trusted else "untrusted"}
     overrides = _PROJECT | {"projects": {workspace.path: level, workspace.root: level}}
+    if workspace.git_guard and workspace.access != "read":
+        # A command of the model's must get the filters, or it could commit what they encrypt.
+        lifted = workspace.git_guard.lifted
+        overrides |= {f"shell_environment_policy.set.{name}": value for name, value in lifted}
     if untrusted := skills.split(workspace)[1]:
         overrides["skills.config"] = [{"path": skill.path, "enabled": False} for skill in untrusted]
     return overrides

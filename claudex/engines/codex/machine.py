@@ -39,7 +39,10 @@ class CodexMachine:
         self._now = now
         match message:
             case m.Job():
-                server = self._start(message.unattended)
+                guard = message.workspace.git_guard if message.workspace else None
+                if self._server and self._server.guard != guard:  # A project has it to itself.
+                    self._close()
+                server = self._start(message.unattended, guard)
                 turn = Turn(message, self._setup, server, self._thread_for(server, message))
                 self._turns[message.turn_id] = turn
                 if server.ready:
@@ -91,7 +94,9 @@ class CodexMachine:
         self._effects.clear()
         return effects
 
-    def _start(self, unattended: m.Unattended | None = None) -> Server:
+    def _start(
+        self, unattended: m.Unattended | None = None, guard: m.GitGuard | None = None
+    ) -> Server:
         if not self._server:
             # A build starts a server for every run, and wants only the families from the catalog.
             given = launch.server_flags(unattended), self._catalog if unattended else None
@@ -102,6 +107,7 @@ class CodexMachine:
                 self._ready,
                 self._start_failed,
                 *given,
+                guard,
             )
         return self._server
 
@@ -198,11 +204,14 @@ class CodexMachine:
                 self._release(self._server, turn)
         turns = self._turns.values()
         if self._needs_restart and not self._describing and not any(map(_is_awaited, turns)):
-            for prewarm in turns:  # Nobody waits for a `prepare`.
-                prewarm.end(m.Finished("interrupted"))
-                self._effects += prewarm.reply.take()
-            self._effects.append(m.Close())
-            self._server, self._turns, self._loaded, self._needs_restart = None, {}, {}, False
+            self._close()
+
+    def _close(self) -> None:
+        for prewarm in self._turns.values():  # Nobody waits for a `prepare`.
+            prewarm.end(m.Finished("interrupted"))
+            self._effects += prewarm.reply.take()
+        self._effects.append(m.Close())
+        self._server, self._turns, self._loaded, self._needs_restart = None, {}, {}, False
 
     def _release(self, server: Server, turn: Turn) -> None:
         outcome = turn.outcome if isinstance(turn.outcome, m.Finished) else None

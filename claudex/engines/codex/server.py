@@ -53,6 +53,7 @@ class Server:
         on_failed: Failed,
         flags: tuple[str, ...] = (),
         catalog: launch.Catalog | None = None,
+        guard: m.GitGuard | None = None,
     ) -> None:
         self.now = clock
         self.ready = False
@@ -60,6 +61,7 @@ class Server:
         self.limits = RateLimits()
         self.models = discovery.ModelList()
         self.catalog = catalog
+        self.guard = guard
         self.catalog_path: str | None = None
         self.catalog_lines: list[bytes] | None = []  # Not None while the catalog is being printed.
         self.shared = shared.SharedState()
@@ -103,7 +105,9 @@ class Server:
     def _launch(self) -> None:
         self.catalog_lines = None
         argv = (self._setup.program, "app-server", *self._flags)
-        self._effects.append(m.Spawn(argv, self._setup.cwd))
+        self._effects.append(
+            m.Spawn(argv, self._setup.cwd, dict(self.guard.on if self.guard else ()))
+        )
         params: dict[str, object] = {
             "clientInfo": {"name": CLIENT, "version": __version__},
             "capabilities": {"experimentalApi": True},  # For plan mode and background commands.
