@@ -7,6 +7,7 @@ from contextlib import suppress
 import trio
 from msgspec.structs import replace
 
+from claudex.actors import sharing
 from claudex.actors.services import Services
 from claudex.protocol import budget, history_tool, tokens, turn_request
 from claudex.protocol import commands as c
@@ -102,6 +103,7 @@ async def preview(services: Services, asked: c.PreviewHandoff) -> dict[str, obje
         "needsSummary": fitted.needs_summary,
         "summary": fitted.summary,
         "resends": await _resent(services, asked),
+        "lacks": await sharing.preview(services, asked.chat_id, asked.provider),
     }
 
 

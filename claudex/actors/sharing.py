@@ -6,15 +6,18 @@ from pathlib import Path
 import trio
 from msgspec.structs import replace
 
+from claudex.actors import projects
 from claudex.actors.services import Services
 from claudex.engines.description import Engine, Scope, Site
 from claudex.projects import shared_skills
 from claudex.protocol import toolkit
-from claudex.protocol.machine import Job, Workspace
+from claudex.protocol.failures import Refusal
+from claudex.protocol.machine import Job, Place, Workspace
 from claudex.protocol.parts import Notice
 from claudex.protocol.records import Provider
 from claudex.protocol.toolkit import Shared, Toolkit
 from claudex.protocol.turns import Turn
+from claudex.store import rows
 from claudex.store.notices import read_recent
 
 
@@ -30,11 +33,25 @@ async def for_turn(
         recent = (job.chat_id, turn.parent_id, job.provider)
         before, said = await services.history.ask(read_recent, *recent)
         if not turn.share and before and not job.unattended:
-            notices = await lacks(services, job.provider, before, job.workspace)
+            notices = await _lacks(services, job.provider, before, job.workspace)
         for notice in notices:
             if notice not in said:
                 await notify(notice)
     return job
+
+
+async def preview(services: Services, chat_id: str, provider: Provider) -> list[Notice]:
+    """What the engine would lack if it took the next turn."""
+    chat = await services.history.ask(rows.get_chat, chat_id)
+    before, _ = await services.history.ask(read_recent, chat_id, chat.head, provider)
+    if chat.share or not before:
+        return []
+    try:
+        place = Place.of(chat)
+        workspace = await projects.workspace(services, place, provider) if place else None
+    except Refusal:  # The folder has gone, which a send would say.
+        return []
+    return await _lacks(services, provider, before, workspace)
 
 
 async def gather(
@@ -43,7 +60,7 @@ async def gather(
     return await trio.to_thread.run_sync(_gather, services, services.engines[provider], workspace)
 
 
-async def lacks(
+async def _lacks(
     services: Services, provider: Provider, before: Provider, workspace: Workspace | None
 ) -> list[Notice]:
     """What the engine `before` had here, and this one has not."""

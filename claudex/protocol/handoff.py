@@ -23,6 +23,12 @@ class Plan(Record, frozen=True):
     summary_id: str | None = None
     refused: bool = False  # The service would not take calls as calls.
 
+    @property
+    def abridged(self) -> bool:
+        """Whether the budget took anything out."""
+        cut = any(each.shortened or each.fate != "whole" for each in self.exchanges)
+        return cut or self.summary_id is not None
+
     def extends(self, anchor: Anchor | None, injected: tuple[Exchange, ...]) -> bool:
         """Whether a session that stood at `anchor`, plus `injected`, can serve this plan."""
         exchanges = () if self.transcript else self.exchanges

@@ -55,7 +55,7 @@ def test_a_form_is_filled_in_by_keyboard_on_a_phone(new_tab, world, live, model,
     expect(card.get_by_role("alert")).to_have_text("“Name” needs an answer.")
     for key in ("Backspace", *"Ada", "Tab", "Tab", "c", "Tab", "Tab", "Space", "Tab", "Enter"):
         keys.press(key)
-    expect(tab.page.locator(".settled")).to_contain_text("Answered")
+    expect(tab.page.locator(".settled")).to_contain_text("2, Ada, No, Cellar, Kale")
     tab.press("Decline")
     tab.wait_until_idle()
     content = '{"guests": 2, "name": "Ada", "outside": false, "room": "r2", "sides": ["kale"]}'

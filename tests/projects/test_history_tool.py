@@ -1,6 +1,8 @@
 """The history tool, on both real engines."""
 
 import re
+import sqlite3
+from contextlib import closing
 
 from tests.support import tools
 from tests.support.model import Step
@@ -42,3 +44,34 @@ def test_it_reads_this_branch_unasked_at_every_access_and_after_a_resume_or_fork
 def test_a_plain_chat_has_no_such_tool(live, model, provider):
     live.say("hello", provider)
     assert "read_history" not in model.last.raw
+
+
+def attach_log(server, provider, project):
+    """A turn with far more than any handoff carries, and one word in the middle of that."""
+    lines = [f"line {number} of a long and dull build log" for number in range(40_000)]
+    lines[20_000] = "the pearl is 42"
+    log = server.upload("build.log", "\n".join(lines).encode()).json()["attachmentId"]
+    return server.say("read this", provider, attachments=[log], project=str(project)).turn_id
+
+
+def test_the_mark_of_a_cut_leads_to_what_was_cut(live, model, project, provider, other):
+    turn_id = attach_log(live, other, project)
+    assert live.say("go on", provider).status == "completed"
+    assert "the pearl" not in model.last.raw
+    (named,) = re.findall(r"left out here. See read_history, turn (\w+)", model.last.raw)
+    assert turn_id.startswith(named)
+    (offset,) = re.findall(r"offset (\d+)", looked_up(live, model, provider, query="the pearl"))
+    page = looked_up(live, model, provider, turn=named, offset=int(offset))
+    assert "the pearl is 42\nline 20001" in page
+
+
+def test_a_thread_without_the_tool_is_rebuilt_only_for_a_cut(world, live, model, project):
+    live.say("one", "codex", project=str(project))
+    live.close()
+    with closing(sqlite3.connect(world.data / "live/history.sqlite3")) as db, db:
+        db.execute("UPDATE turns SET body = json_remove(body, '$.anchor.holds')")  # As in format 1.
+    live = world.serve("--live")
+    assert live.say("two", "codex").handoff[0] == "reused"
+    attach_log(live, "claude", project)
+    assert "pearl is 42" in looked_up(live, model, "codex", query="the pearl")
+    assert live.turns()[-1]["handoff"]["method"] == "rebuilt"

@@ -35,7 +35,9 @@ def test_tools_follow_the_work_until_the_setting_is_turned_off(
     before, live = configuration(world), world.serve("--live")
     assert live.say("one", other, project=str(project), access="full").notices == []
 
+    foreseen = live.get("/api/chats/c/handoff", provider=provider)["lacks"]
     lacking = said(live.say("two", provider), "lacks")
+    assert [notice["message"] for notice in foreseen] == lacking
     assert [message.rpartition(" ")[2] for message in lacking] == [
         "notes.",
         "tidy.",

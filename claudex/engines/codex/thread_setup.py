@@ -105,8 +105,12 @@ class ThreadSetup:
         return frozenset(held)
 
     def _can_continue(self, anchor: Anchor) -> bool:
-        withdrawn = "shared_instructions" in anchor.holds and not self._job.shared.instructions
-        return anchor.family == self._family and not (withdrawn or self._job.repeats_instructions)
+        """A thread from a terminal or an older release has no history tool, and cannot get one."""
+        job = self._job
+        if job.reads_history and job.plan.abridged and "history_tool" not in anchor.holds:
+            return False
+        withdrawn = "shared_instructions" in anchor.holds and not job.shared.instructions
+        return anchor.family == self._family and not (withdrawn or job.repeats_instructions)
 
     def reusable_after(self, finished: m.Finished) -> LoadedThread | None:
         """The thread as the job has left it, if another job could go on from there."""

@@ -15,6 +15,7 @@ import { here } from "../state/turns.js";
 import { compact } from "../text/format.js";
 import { describeCarried, describeForm } from "../text/handoff.js";
 import { t } from "../text/i18n.js";
+import { Lacks } from "../thread/Lacks.js";
 import { Dialog } from "./Dialog.js";
 import { Exchanges } from "./Exchanges.js";
 import { Summary } from "./Summary.js";
@@ -33,7 +34,7 @@ export function HandoffPreview() {
   const resent = t("If you continue with {name}, the refused prompt is sent again, not left out.", {
     name,
   });
-  const show = ({ handoff, exchanges, tokens, budget, needsSummary, summary, resends }) => {
+  const show = ({ handoff, exchanges, tokens, budget, needsSummary, summary, resends, lacks }) => {
     const size = { tokens: compact(tokens), budget: compact(budget) };
     return html`
       <p class="quiet">
@@ -41,6 +42,7 @@ export function HandoffPreview() {
         ${" · "}${t("about {tokens} tokens, of {budget} allowed", size)}
       </p>
       ${resends !== null && html`<${Callout} text=${resent} detail=${resends.slice(0, 200)} />`}
+      ${lacks.length > 0 && html`<${Lacks} parts=${lacks} onShared=${preview.reload} />`}
       ${needsSummary &&
       html`
         <${Callout} tone="warning" text=${tooLong}>

@@ -105,13 +105,15 @@ function settled(approval, project) {
     withdrawn: t("Withdrawn by the engine"),
     expired: t("Expired unanswered"),
   };
-  const said = note || Object.values(answers ?? {}).flat().join(", ");
+  const given = ({ id, options, field }) =>
+    (answers?.[id] ?? []).map((value) => field?.labels[options.indexOf(value)] ?? value).join(", ");
+  const said = note || (approval.questions ?? []).map(given).filter(Boolean).join(", ");
   const summary = html`
     <${Icon} name="shield" />
     <span class="verb">${fates[status] ?? status}</span>
     <span class="clip grow">${said ? `${title} · ${said}` : title}</span>
   `;
-  const recall = ({ id, text }) => html`<p>${text} <b>${answers?.[id]?.join(", ")}</b></p>`;
+  const recall = (question) => html`<p>${question.text} <b>${given(question)}</b></p>`;
   return html`
     <${Fold} class="approval settled" summary=${summary}>
       <div class="stack">
