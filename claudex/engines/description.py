@@ -119,6 +119,7 @@ class Engine:
     dropped_variables: tuple[str, ...] = ()  # No engine inherits these.
     project_config: tuple[str, ...] = ()  # What in a project it would run or obey, so needs trust.
     runs_git_filters: bool = False  # By itself, on looking at a repository.
+    schedule_file: str | None = None  # In a project: prompts that the terminal runs on a timer.
     instructions: InstructionFormat | None = None
     deny_rules: Callable[[Site], DenyRules] = lambda site: DenyRules()  # It blocks.
     # A build's settings file, from each hook's command and whether a sandbox of ours confines it.

@@ -49,6 +49,7 @@ class Reply:
         self.model: str | None = None
         self._usage = Usage()
         self._approvals = 0
+        self._withheld = False
 
     def add(self, item: ReportItem) -> None:
         self._items.append(item)
@@ -160,6 +161,23 @@ class Reply:
     def compacted(self) -> None:
         self.was_compacted = True
         self.notice("compaction", "The engine replaced its earlier context with a summary.")
+
+    def withheld(self, tool: str) -> None:
+        """The model has tried a tool that is switched off. Once in a turn is enough to say so."""
+        if not self._withheld:
+            self._withheld = True
+            self.notice(
+                "tool_withheld",
+                "The engine tried to use {tool}, which is off here: "
+                "it works only in this folder, and only in a turn that you can see.",
+                tool=tool,
+            )
+
+    def wake_declined(self) -> None:
+        self.notice(
+            "wake_declined",
+            "Since the last turn the engine tried to start work by itself, and was stopped.",
+        )
 
     def notice(self, kind: str, template: str, /, **params: object) -> None:
         self.add(ev.Noticed(Notice.of(kind, template, **params)))

@@ -75,7 +75,10 @@ def events(step, body, number):
     for index, (name, arguments) in enumerate(step.tools):
         namespace, _, name = name.rpartition(".")
         call = {"name": name, "namespace": namespace or None, "call_id": f"call_{number}_{index}"}
-        if isinstance(arguments, str):
+        if name == "tool_search":
+            search = {"type": "tool_search_call", "execution": "client", "arguments": arguments}
+            yield _done(search | {"call_id": call["call_id"]})
+        elif isinstance(arguments, str):
             yield _done(call | {"type": "custom_tool_call", "input": arguments})
         else:
             yield _done(call | {"type": "function_call", "arguments": json.dumps(arguments)})

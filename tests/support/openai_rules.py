@@ -23,8 +23,15 @@ def _error(message, param, code):
     return {"message": message, "type": "invalid_request_error", "param": param, "code": code}
 
 
+def _is_unprompted(item):
+    """Codex itself sends an output with no call, to go on with a goal."""
+    return item.get("type") in OUTPUTS and "call_id" not in item
+
+
 def _in_item(item):
     kind = item.get("type")
+    if _is_unprompted(item):
+        return
     prefix = _PREFIXES.get(kind)
     if prefix and item.get("id") is not None and not item["id"].startswith(prefix):
         yield "id", "invalid_value", f"'{item['id']}'. Expected an ID that begins with '{prefix}'."
@@ -54,7 +61,7 @@ def _in_pairs(items):
         ids.add(item.get("id"))
         if kind in CALLS:
             calls[call_id] = kind
-        elif kind in OUTPUTS:
+        elif kind in OUTPUTS and not _is_unprompted(item):
             if calls.get(call_id) != OUTPUTS[kind]:
                 call = CALLS[OUTPUTS[kind]]
                 yield f"No tool call found for {call} output with call_id {call_id}."

@@ -3,6 +3,7 @@
 It changes none of the chat's state: it ends by sending to the chat's mailbox.
 """
 
+import os
 from dataclasses import dataclass
 from typing import Any
 
@@ -68,6 +69,8 @@ class JobSetup:
             )
         if not lost:
             job = await sharing.for_turn(services, job, turn, self._notify)
+        if job.workspace and not (lost or job.plan.anchor or job.unattended):  # Once a session.
+            await self._mention_schedule(job.workspace)
         job = await handoff_packer.packed(services, job, self._notify)
         if job.plan.exchanges:
             await services.history.ask(put_carried, turn.turn_id, job.plan.exchanges)
@@ -77,6 +80,20 @@ class JobSetup:
                 await self._notify(notice)
         await self.prewarmer.make_way(job)
         return JobReady(job)
+
+    async def _mention_schedule(self, workspace: Workspace) -> None:
+        name = self.services.engines[self.turn.provider].schedule_file
+        if not name:
+            return
+        if await trio.to_thread.run_sync(os.path.isfile, f"{workspace.path}/{name}"):
+            await self._notify(
+                Notice.of(
+                    "schedule_off",
+                    "The tasks scheduled in {file} do not run here: "
+                    "an engine works only in a turn that you can see.",
+                    file=name,
+                )
+            )
 
     async def _notify(self, notice: Notice) -> None:
         await self.mailbox.send(Report(self.turn.turn_id, [ev.Noticed(notice)]))

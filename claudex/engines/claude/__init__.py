@@ -31,6 +31,7 @@ ENGINE = Engine(
         *(f".claude/{name}" for name in ("agents", "commands", "hooks", "rules", "skills")),
         *(f".claude/{name}" for name in ("output-styles", "workflows")),
     ),
+    schedule_file=".claude/scheduled_tasks.json",
     instructions=instructions.FORMAT,
     deny_rules=settings_files.deny_rules,
     run_settings=run_settings.encode,

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from claudex.engines.claude import actions, approvals, limits, prompt_rows, todos
+from claudex.engines.claude import actions, approvals, limits, prompt_rows, todos, tools
 from claudex.engines.claude import frames as f
 from claudex.protocol import elicitation
 from claudex.protocol import machine as m
@@ -139,6 +139,8 @@ class Answer:
                 self._calls[block.id] = block
             elif block.type == "tool_use":
                 self._reply.act(actions.started(block, frame.parent_tool_use_id))
+                if tools.is_withheld(block.name):
+                    self._reply.withheld(block.name)
             elif ours and not frame.aborted and block.type == "text":
                 self._reply.finish(key, block.text)
             elif ours and block.type == "thinking":

@@ -4,7 +4,7 @@ import json
 import uuid
 
 from claudex.engines.claude import frames as f
-from claudex.engines.claude import history_server, shared
+from claudex.engines.claude import history_server, shared, tools
 from claudex.engines.claude.seed import Seed
 from claudex.protocol.machine import SYSTEM_PROMPT, Job, Setup, Spawn, Workspace, Write
 from claudex.protocol.turns import Access
@@ -38,8 +38,6 @@ _PLAIN = (
     "--system-prompt-snapshot=off",
     f"--system-prompt={SYSTEM_PROMPT}",
 )
-# When a background command ends, the CLI prompts the model by itself. This hook lets us decline.
-_PROMPT_HOOK: dict[str, object] = {"UserPromptSubmit": [{"hookCallbackIds": ["prompt"]}]}
 _UNATTENDED = ("--strict-mcp-config", "--disallowed-tools=AskUserQuestion,EnterPlanMode")
 
 
@@ -75,6 +73,7 @@ def spawn(setup: Setup, job: Job, model: str | None, seed: Seed | None = None) -
     elif workspace:
         argv.append("--session-mirror")  # Nothing else tells what a command expanded to.
         env = {"CLAUDE_CODE_ENABLE_TODO_TOOLS": "1"}
+    env |= tools.NO_SCHEDULER
     files = {seed.path: seed.data} if seed else {}
     return Spawn(tuple(argv), workspace.path if workspace else setup.cwd, env, files)
 
@@ -84,7 +83,8 @@ def initialize(job: Job) -> Write:
     workspace, texts = job.workspace, [job.shared.instructions]
     fields: dict[str, object] = {"hooks": None}
     if workspace:
-        fields["hooks"] = _PROMPT_HOOK | (shared.HOOK if job.shared.servers else {})
+        checks = shared.HOOK["PreToolUse"] if job.shared.servers else []
+        fields["hooks"] = tools.HOOKS | {"PreToolUse": [*tools.HOOKS["PreToolUse"], *checks]}
         texts.append(workspace.instructions)
     if workspace and workspace.plan and workspace.access == "read":
         texts.append("The user wants a plan, and no changes yet.")
@@ -107,8 +107,9 @@ def _project(job: Job, workspace: Workspace) -> list[str]:
         flags.append("--strict-mcp-config")
     if not workspace.trusted:  # Or it would run the folder's hooks and MCP servers regardless.
         flags.append("--setting-sources=user")
+    flags.append(f"--tools={'Read,Grep,Glob' if workspace.access == 'read' else tools.OFFERED}")
     if workspace.access == "read":
-        flags += ["--tools=Read,Grep,Glob", "--strict-mcp-config"]
+        flags.append("--strict-mcp-config")
     elif workspace.plan:
         mode = "plan"
         settings["useAutoModeDuringPlan"] = False

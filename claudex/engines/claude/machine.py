@@ -6,12 +6,13 @@ change is in `Job.launch`: even `set_model` would cost a model call.
 """
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, assert_never
 
 from msgspec.structs import replace
 
-from claudex.engines.claude import approvals, history_server, launch, seed, shared
+from claudex.engines.claude import approvals, guard, history_server, launch, seed, shared
 from claudex.engines.claude import frames as f
 from claudex.engines.claude.handshake import Handshake
 from claudex.engines.claude.turn import TIMEOUTS, Stage, Turn
@@ -35,6 +36,7 @@ class _Process:
     replies: dict[str, Any] = field(default_factory=dict)
     handshake: Handshake | None = None
     servers: shared.Servers = field(default_factory=shared.Servers)
+    prompted: bool = False
 
     def complete_handshake(self, reply: f.ControlReply) -> Handshake | None:
         """Take one of its two replies. Only the second returns the handshake."""
@@ -43,6 +45,11 @@ class _Process:
             return None
         self.handshake = Handshake.read(self.replies)
         return self.handshake
+
+    def began_elsewhere(self, job: m.Job, cwd: str) -> bool:
+        """A session that once entered a worktree goes back there when it is resumed."""
+        first, self.prompted = not self.prompted, True
+        return first and self.anchor is not None and cwd != job.profile
 
     def move_to(self, anchor: Anchor | None, injected: tuple[Exchange, ...] = ()) -> None:
         self.anchor, self.injected = anchor, injected
@@ -57,6 +64,7 @@ class ClaudeMachine:
         self._effects: list[m.Effect] = []
         self._process: _Process | None = None
         self._turn: Turn | None = None
+        self._guard = guard.Guard()
         self._default_models: dict[tuple[object, ...], str | None] = {}  # By `Job.launch`.
         self._seeds_work = True
 
@@ -72,6 +80,7 @@ class ClaudeMachine:
             case m.Job():
                 self._cancel_previous(message)
                 self._turn = Turn(message)
+                self._guard.tell(self._turn)
                 self._open_session(self._turn)
             case m.Stop(turn_id) if turn and turn.job.turn_id == turn_id:
                 self._stop(turn)
@@ -163,6 +172,12 @@ class ClaudeMachine:
         match frame:
             case f.StreamEvent():  # Nearly every frame, and only the turn's business.
                 pass
+            case f.ControlRequest(
+                request={"input": {"prompt": str(), "cwd": str(cwd)}, "subtype": "hook_callback"}
+            ) if turn and process.began_elsewhere(turn.job, cwd):
+                self._finish(m.SessionLost())  # Its prompt still waits for our answer.
+            case f.System(subtype="status") if self._guard.strayed(turn, frame):
+                self._on_failure("other", guard.STRAYED)
             case f.ControlRequest(request_id, request):
                 self._request(answering, request_id, request)
             case f.ControlResponse(f.ControlReply("initialize" | "settings") as reply):
@@ -185,7 +200,7 @@ class ClaudeMachine:
         return None
 
     def _request(self, turn: Turn | None, request_id: str, request: dict[str, Any]) -> None:
-        answer: dict[str, str] | None = None
+        answer: Mapping[str, object] | None = None
         match request:
             case {"subtype": "can_use_tool", "tool_name": str(name), "input": dict(arguments)}:
                 if turn and turn.job.can_ask:
@@ -203,10 +218,8 @@ class ClaudeMachine:
                 return turn.reply.add(step) if turn else None
             case {"callback_id": "shared", "input": {"tool_name": str(name)}} if self._process:
                 answer = self._process.servers.check_call(name)
-            case {"subtype": "hook_callback", "input": {"prompt": str(prompt)}}:
-                closed = not turn or turn.reply.stopping
-                block = closed and prompt.startswith("<task-notification>")
-                answer = {"decision": "block", "reason": "No turn is open."} if block else {}
+            case {"subtype": "hook_callback", "input": dict(event)}:
+                answer = self._guard.answer(self._turn, event)
         return self._effects.append(f.respond(request_id, answer))
 
     def _background(self, tasks: list[f.Task]) -> None:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from claudex.engines.codex import mcp_requests, permissions, shared
+from claudex.engines.codex import mcp_requests, permissions, shared, tools
 from claudex.engines.codex.discovery import Config, HookList, SkillList
 from claudex.protocol.machine import SYSTEM_PROMPT, Job, Setup, Unattended, Workspace
 from claudex.protocol.turns import Access
@@ -54,6 +54,7 @@ _PLAIN: dict[str, object] = {
 _PROJECT: dict[str, object] = {
     "features.default_mode_request_user_input": True,
     "tools.update_plan.enabled": True,
+    **tools.SWITCHED_OFF,
 }
 # Under a sandbox, `untrusted` tries an approved command inside it first, and may run it twice.
 _POLICIES: dict[Access, tuple[str, object]] = {

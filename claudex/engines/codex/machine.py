@@ -28,6 +28,7 @@ class CodexMachine:
         self._turns: dict[str, Turn] = {}
         self._loaded: dict[str, LoadedThread] = {}  # By chat, least recently used first.
         self._describing: m.Describe | None = None
+        self._strayed = False  # Since the user was last told.
         self._needs_restart = False  # As soon as no chat is waiting for it.
 
     @property
@@ -45,6 +46,9 @@ class CodexMachine:
                 server = self._start(message.unattended, guard)
                 turn = Turn(message, self._setup, server, self._thread_for(server, message))
                 self._turns[message.turn_id] = turn
+                if self._strayed and message.workspace and message.task == "answer":
+                    self._strayed = False
+                    turn.reply.wake_declined()
                 if server.ready:
                     turn.thread.begin()
                 elif message.task == "prepare":  # So that one with no login is not kept.
@@ -138,6 +142,10 @@ class CodexMachine:
             # A project has the server to itself, so a thread that we never started is its agent's.
             if params.thread_id and (turn.job.workspace or turn.thread.id == params.thread_id):
                 return turn.receive(frame)
+        # A thread that we had left at rest has begun a turn by itself.
+        resting = [loaded for loaded in self._loaded.values() if loaded.anchor]
+        if frame.method == "turn/started" and any(t.thread_id == params.thread_id for t in resting):
+            self._strayed = self._needs_restart = True
         return server.decline(frame)
 
     def _report_limits(self, limits: f.RateLimits) -> None:

@@ -190,9 +190,12 @@ class Server:
             self._write({"id": request_id, "result": result})
 
     def decline(self, frame: Frame) -> None:
-        """Answer a request so as to grant nothing. A notification needs no answer."""
+        """Answer a request so as to grant nothing, and stop a turn that nobody follows."""
         if frame.id is not None:
             self.respond(frame.id, approvals.answer(frame, None))
+        elif frame.method == "turn/started" and frame.params.turn:
+            stray = {"threadId": frame.params.thread_id, "turnId": frame.params.turn.id}
+            self.send("turn/interrupt", stray)
 
     def unload(self, thread_id: str) -> None:
         """Unsubscribe from a thread. Its commands end too, as they could no longer be tracked."""

@@ -95,6 +95,8 @@ class Turn:
                 self._finish_when_idle()
         elif self._native_id == (params.turn.id if params.turn else params.turn_id):
             self._own_event(frame.method or "", params)
+        else:
+            self._server.decline(frame)
         return None
 
     def decide(self, decided: Approval) -> None:

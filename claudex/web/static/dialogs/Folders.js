@@ -75,6 +75,9 @@ export function Folders({ current, onPick }) {
         onKeyDown=${(event) => submits(event, true) && browse(shown)}
       />
       <${Loaded} from=${listing}>${list}<//>
+      <p class="quiet">
+        ${t("Engines work only during a turn: their schedules, goals and worktrees are off.")}
+      </p>
     <//>
   `;
 }
