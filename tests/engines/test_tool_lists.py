@@ -67,6 +67,7 @@ def test_every_tool_that_claude_has_is_classed(world, model, login, mode):
     if login == "subscription":
         subscribe(world)
     world.env["CLAUDE_CODE_ENABLE_TODO_TOOLS"] = "1"
+    world.configure_claude(useAutoModeDuringPlan=False)
     model.on("go", tools.delegate("claude", "SUBTASK"))
     stream = ("--output-format=stream-json", "--verbose", "--permission-prompt-tool=stdio")
     bare(world, "claude", "-p", "go", f"--permission-mode={mode}", *stream)

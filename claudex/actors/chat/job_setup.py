@@ -70,7 +70,7 @@ class JobSetup:
         if not lost:
             job = await sharing.for_turn(services, job, turn, self._notify)
         if job.workspace and not (lost or job.plan.anchor or job.unattended):  # Once a session.
-            await self._mention_schedule(job.workspace)
+            await self._mention_schedule(job.workspace.path)
         job = await handoff_packer.packed(services, job, self._notify)
         if job.plan.exchanges:
             await services.history.ask(put_carried, turn.turn_id, job.plan.exchanges)
@@ -81,11 +81,11 @@ class JobSetup:
         await self.prewarmer.make_way(job)
         return JobReady(job)
 
-    async def _mention_schedule(self, workspace: Workspace) -> None:
+    async def _mention_schedule(self, folder: str) -> None:
         name = self.services.engines[self.turn.provider].schedule_file
         if not name:
             return
-        if await trio.to_thread.run_sync(os.path.isfile, f"{workspace.path}/{name}"):
+        if await trio.to_thread.run_sync(os.path.isfile, f"{folder}/{name}"):
             await self._notify(
                 Notice.of(
                     "schedule_off",

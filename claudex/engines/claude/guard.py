@@ -9,7 +9,7 @@ from claudex.engines.claude.turn import Stage, Turn
 
 STRAYED = "It called the model outside a turn"
 
-_NO_TURN = {"decision": "block", "reason": "No turn is open."}
+NO_TURN = {"decision": "block", "reason": "No turn is open."}
 _STAY = "Work must stay in this chat's folder and turn. Use a sub-agent without isolation."
 _OWN_AGENT = re.compile(r"main|a[0-9a-f]{8,}[0-9a-f-]*")  # Other sessions go by name.
 
@@ -21,7 +21,7 @@ class Guard:
     def answer(self, turn: Turn | None, event: dict[str, Any]) -> Mapping[str, object]:
         match event:
             case {"prompt": str(prompt)}:
-                return {} if self._admits(turn, prompt) else _NO_TURN
+                return {} if self._admits(turn, prompt) else NO_TURN
             case {"hook_event_name": "WorktreeCreate"}:
                 if turn:
                     turn.reply.withheld("worktree")

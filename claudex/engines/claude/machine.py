@@ -36,7 +36,7 @@ class _Process:
     replies: dict[str, Any] = field(default_factory=dict)
     handshake: Handshake | None = None
     servers: shared.Servers = field(default_factory=shared.Servers)
-    prompted: bool = False
+    elsewhere: bool | None = None  # Known from its first prompt.
 
     def complete_handshake(self, reply: f.ControlReply) -> Handshake | None:
         """Take one of its two replies. Only the second returns the handshake."""
@@ -48,8 +48,9 @@ class _Process:
 
     def began_elsewhere(self, job: m.Job, cwd: str) -> bool:
         """A session that once entered a worktree goes back there when it is resumed."""
-        first, self.prompted = not self.prompted, True
-        return first and self.anchor is not None and cwd != job.profile
+        if self.elsewhere is None:
+            self.elsewhere = self.anchor is not None and cwd != job.profile
+        return self.elsewhere
 
     def move_to(self, anchor: Anchor | None, injected: tuple[Exchange, ...] = ()) -> None:
         self.anchor, self.injected = anchor, injected
@@ -175,7 +176,10 @@ class ClaudeMachine:
             case f.ControlRequest(
                 request={"input": {"prompt": str(), "cwd": str(cwd)}, "subtype": "hook_callback"}
             ) if turn and process.began_elsewhere(turn.job, cwd):
-                self._finish(m.SessionLost())  # Its prompt still waits for our answer.
+                self._effects.append(f.respond(frame.request_id, guard.NO_TURN))
+            case f.Result() if process.elsewhere:
+                # No sooner: a prompt whose hook has no answer goes to the model when input closes.
+                self._finish(m.SessionLost())
             case f.System(subtype="status") if self._guard.strayed(turn, frame):
                 self._on_failure("other", guard.STRAYED)
             case f.ControlRequest(request_id, request):
