@@ -8,7 +8,7 @@ import pytest
 from tests.support.api import answered
 from tests.support.model import Step
 from tests.support.notes import CUT_SHORT
-from tests.support.world import PROGRAMS, alive, eventually
+from tests.support.world import PROGRAMS, alive, eventually, write_files
 
 
 def stop_midway(server, model, prompt, provider):
@@ -189,7 +189,7 @@ def test_a_forked_session_is_resumed(world, live, model, provider):
     assert model.last.dialogue == answered("one", "instead", "three")
 
 
-def test_a_claude_that_does_not_echo_gets_a_labelled_transcript(world, model):
+def without_echo(world):
     mute = world.root / "claude-without-echo"
     mute.write_text(
         f"#!{sys.executable}\nimport os, sys\n"
@@ -198,7 +198,20 @@ def test_a_claude_that_does_not_echo_gets_a_labelled_transcript(world, model):
     )
     mute.chmod(0o755)
     world.env["CLAUDE_PATH"] = str(mute)
-    live = world.serve("--live")
+    return world.serve("--live")
+
+
+def test_a_command_still_runs_after_a_transcript(world, model, project):
+    write_files(world.home, {".claude/commands/fix.md": "Fix <$ARGUMENTS>", "key": "LEAKED"})
+    live = without_echo(world)
+    live.say("about @~/key", "codex", project=str(project))
+    assert live.say("/fix it", command="fix").events[-1]["status"] == "completed"
+    assert "[End of transcript." in model.last.raw
+    assert ("Fix <it>" in model.last.raw, "LEAKED" in model.last.raw) == (True, False)
+
+
+def test_a_claude_that_does_not_echo_gets_a_labelled_transcript(world, model):
+    live = without_echo(world)
     live.say("one", "codex")
     stream = live.say("two", "claude")
     ((role, text),) = model.last.dialogue

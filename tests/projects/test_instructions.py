@@ -56,6 +56,7 @@ def bare(world, provider, folder):
 def test_one_chat_gets_them_once_through_every_change_of_trust(
     world, live, model, project, provider
 ):
+    subprocess.run(["git", "init", "-q", project], check=True)
     write_files(project, FILES)
     world.configure_claude(
         permissions={"deny": ["Read(./denied.md)"]}, claudeMdExcludes=["**/excluded.md"]

@@ -68,7 +68,10 @@ class Turn:
         if plan.transcript:
             for earlier in plan.exchanges:
                 files += job.content(replace(earlier, prompt=""))
-            job = replace(job, prompt=transcript(plan.exchanges, job.prompt), command=None)
+            if job.command:  # It runs only as a block of its own.
+                files.append(transcript(plan.exchanges, ""))
+            else:
+                job = replace(job, prompt=transcript(plan.exchanges, job.prompt))
             self.reply.notice(
                 "transcript",
                 "{name} did not accept earlier replies as real turns, "
