@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, assert_never
 
 import trio
 
+from claudex.actors import cards
 from claudex.actors.mailbox import Lull, Mailbox, Promise, gone
 from claudex.actors.pipes import Pipes, ProcessEvent
 from claudex.actors.read_pacer import ReadPacer
@@ -136,7 +137,8 @@ class EngineActor:
         for effect in self._machine.handle(message, trio.current_time()):
             match effect:
                 case m.Report():
-                    self._report(effect)
+                    # Only a project's engine asks to edit, and that serves one chat, which waits.
+                    self._report(await cards.completed(effect) if effect.edits else effect)
                 case m.Write(data):
                     if self._pipes and self._serial and not self._pipes.write(data):
                         stuck = ProcessEvent(self._serial, m.Exited("It stopped reading its input"))

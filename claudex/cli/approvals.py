@@ -11,7 +11,7 @@ from typing import Any
 import msgspec
 import trio
 
-from claudex.cli import form
+from claudex.cli import card, form
 from claudex.cli.client import Client
 from claudex.cli.common import say
 from claudex.cli.printer import printable
@@ -61,7 +61,7 @@ class ApprovalPrompt:
         await self._client.call("POST", f"{self._chat}/approvals/{approval['approvalId']}", answer)
 
     async def _decision(self, approval: dict[str, Any]) -> dict[str, Any]:
-        text = f"\nApprove this {approval['kind']}?\n{approval['detail']}\n{approval['diff']}"
+        text = f"\nApprove this {approval['kind']}?\n{card.subject(approval)}"
         say(printable(text))
         always = ", a (for this chat)" if approval["rule"] else ""
         while True:

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from claudex.protocol import cuts
 from claudex.protocol.content import Binary, pieces
 from claudex.protocol.context import Exchange
+from claudex.protocol.edits import Edit
 from claudex.protocol.events import Event
 from claudex.protocol.failures import Kind, failure
 from claudex.protocol.framing import Oversized
@@ -358,6 +359,7 @@ class Report(Message, frozen=True):
 
     turn_id: str
     items: list[ReportItem]
+    edits: dict[str, tuple[Edit, ...]] = {}  # What each approval among them asks for, by its id.
 
 
 class Background(Message, frozen=True):

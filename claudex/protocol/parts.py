@@ -72,6 +72,27 @@ class Question(Record, frozen=True):
     field: Field | None = None
 
 
+class FileEdit(Record, frozen=True):
+    """What an approval would do to one file, as that stood when the engine asked.
+
+    `unseen` says why `diff` lacks what the file holds now. `added` and `removed` count the lines of
+    the whole diff, even if it is `truncated`.
+    """
+
+    path: str
+    change: Literal["created", "edited", "overwritten", "moved", "deleted"]
+    diff: str = ""
+    added: int = 0
+    removed: int = 0
+    truncated: bool = False
+    moved_to: str | None = None
+    link_to: str | None = None  # The file that the path really names, if another.
+    unseen: Literal["binary", "large", "unreadable"] | None = None
+    size: int | None = None
+    replace_all: bool = False
+    replacements: int | None = None  # Of a `replace_all`, if they could be counted.
+
+
 class Approval(Message, frozen=True, tag="approval"):
     """What an engine waits on the user for.
 
@@ -90,6 +111,7 @@ class Approval(Message, frozen=True, tag="approval"):
     status: Literal["open", "allowed", "denied", "withdrawn", "expired"] = "open"
     note: str = ""
     answers: dict[str, list[str]] = {}
+    files: tuple[FileEdit, ...] = ()
     form: Form | None = None
 
 

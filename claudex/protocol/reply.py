@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from claudex.protocol import events as ev
+from claudex.protocol.edits import Edit
 from claudex.protocol.machine import Report, ReportItem
 from claudex.protocol.parts import Action, Approval, Notice
 from claudex.protocol.text import both_ends, headline, well_formed
@@ -49,6 +50,7 @@ class Reply:
         self.model: str | None = None
         self._usage = Usage()
         self._approvals = 0
+        self._edits: dict[str, tuple[Edit, ...]] = {}
         self._withheld = False
 
     def add(self, item: ReportItem) -> None:
@@ -60,7 +62,8 @@ class Reply:
     def take(self) -> list[Report]:
         """What was added since the last call."""
         items, self._items = self._items, []
-        return [Report(self.turn_id, list(ev.merge_deltas(items)))] if items else []
+        edits, self._edits = self._edits, {}
+        return [Report(self.turn_id, list(ev.merge_deltas(items)), edits)] if items else []
 
     def stream(self, key: Hashable, text: str, *, reasoning: bool = False) -> None:
         block = self._blocks.get(key) or self._open(key, reasoning)
@@ -121,7 +124,7 @@ class Reply:
         """Whether the model has yet to say or do anything, so that the turn could begin again."""
         return not (self._blocks or self.actions or self._approvals or self._usage.output_tokens)
 
-    def ask(self, approval: Approval) -> Approval:
+    def ask(self, approval: Approval, edits: tuple[Edit, ...] = ()) -> Approval:
         """Give an approval its id and put it to the user."""
         self._approvals += 1
         approval = replace(
@@ -133,6 +136,8 @@ class Reply:
             rule=approval.rule
             and hashlib.sha256(well_formed(approval.rule).encode()).hexdigest()[:32],
         )
+        if edits:
+            self._edits[approval.approval_id] = edits
         self.add(ev.ApprovalRequested(approval.approval_id, approval))
         return approval
 

@@ -32,6 +32,12 @@ def write(provider, path, line):
     return Step(tools=[_script("apply_patch", patch)])
 
 
+def patch(*sections):
+    """Only Codex has it."""
+    text = "\n".join(["*** Begin Patch", *sections, "*** End Patch"])
+    return Step(tools=[_script("apply_patch", text)])
+
+
 def question(provider, text, *options):
     choices = [{"label": label, "description": label} for label in options]
     asked = {"question": text, "header": "Choice", "options": choices}

@@ -126,6 +126,8 @@ class RunningTurns:
                     await self._ask(run, item)
                 case ev.ApprovalResolved():
                     await self.flush()
+                    if shown := run.draft.open_approvals.get(item.approval_id):  # With its files.
+                        item = replace(item, approval=replace(shown, status=item.approval.status))
                     is_open = item.approval_id in run.draft.open_approvals
                     if is_open and not run.changes.scan_before(item):
                         await self._show(run, item)

@@ -70,7 +70,8 @@ class Answer:
     def ask(self, request_id: str, name: str, arguments: dict[str, Any], call_id: str) -> None:
         action = self._reply.actions.get(call_id)
         approval = approvals.from_request(name, arguments, action.parent_id if action else None)
-        self._approvals[request_id] = (self._reply.ask(approval), arguments)
+        edits = approvals.edits_of(name, arguments, self._job.profile)
+        self._approvals[request_id] = (self._reply.ask(approval, edits), arguments)
 
     def elicit(self, request_id: str, request: dict[str, Any]) -> bool:
         """Put an MCP server's question to the user, if it can be."""

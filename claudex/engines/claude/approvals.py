@@ -1,12 +1,14 @@
 """Claude Code's `can_use_tool` requests as approvals, and the user's decisions as its answers."""
 
 import json
+import posixpath
 from typing import Any
 
 from claudex.engines.claude import actions, launch
+from claudex.protocol import edits
 from claudex.protocol.machine import Workspace
 from claudex.protocol.parts import Approval, Question
-from claudex.protocol.text import diff_lines, well_formed
+from claudex.protocol.text import well_formed
 
 DENY_UNATTENDED = {"behavior": "deny", "message": "There is no one to ask here."}
 
@@ -22,11 +24,22 @@ def from_request(name: str, arguments: dict[str, Any], parent_id: str | None) ->
             return Approval("", "plan", plan.strip().partition("\n")[0], plan)
     kind, title = actions.subject(name, arguments)
     detail = json.dumps(arguments, indent=2, ensure_ascii=False) if kind == "tool" else title
-    diff = diff_lines("-", str(arguments.get("old_string", "")))
-    diff += diff_lines("+", str(arguments.get("new_string") or arguments.get("content", "")))
-    diff = diff if kind == "edit" else ""
     exactly = json.dumps([name, arguments], sort_keys=True) if kind in ("tool", "search") else title
-    return Approval("", kind, title, detail, diff, rule=f"{kind}:{exactly}", parent_id=parent_id)
+    return Approval("", kind, title, detail, rule=f"{kind}:{exactly}", parent_id=parent_id)
+
+
+def edits_of(name: str, arguments: dict[str, Any], folder: str) -> tuple[edits.Edit, ...]:
+    path = posixpath.join(folder, actions.subject(name, arguments)[1])
+    match name, arguments:
+        case "Write", {"content": str(content)}:
+            return (edits.Put(path, content),)
+        case "Edit", {"old_string": str(old), "new_string": str(new)}:
+            return (edits.Replace(path, old, new, arguments.get("replace_all") is True),)
+        case "NotebookEdit", _:
+            mode = arguments.get("edit_mode")
+            source = "" if mode == "delete" else str(arguments.get("new_source", ""))
+            return (edits.Cell(path, str(arguments.get("cell_id")), source, mode == "insert"),)
+    return ()
 
 
 def answer(approval: Approval, arguments: dict[str, Any], workspace: Workspace) -> dict[str, Any]:

@@ -2,9 +2,10 @@
 
 from msgspec.structs import replace
 
-from claudex.engines.codex import actions
+from claudex.engines.codex import actions, approvals
 from claudex.engines.codex import frames as f
 from claudex.protocol import events as ev
+from claudex.protocol.edits import Edit
 from claudex.protocol.failures import Kind, failure, kind_of_status
 from claudex.protocol.machine import Finished
 from claudex.protocol.parts import Action
@@ -25,6 +26,8 @@ _KINDS: dict[str, Kind] = {
 class Answer:
     def __init__(self, engine: Identity, reply: Reply) -> None:
         self.agents: set[str] = set()  # The threads of sub-agents that are still working.
+        # Of each patch under way, by item: the request to apply it says nothing of them.
+        self.edits: dict[str, tuple[Edit, ...]] = {}
         self._engine = engine
         self._reply = reply
         self._retries = 0
@@ -98,6 +101,10 @@ class Answer:
             self._reply.compacted()
 
     def _update_action(self, item: f.Item, parent_id: str | None, *, completed: bool) -> None:
+        if completed:
+            self.edits.pop(item.id, None)
+        elif item.changes:
+            self.edits[item.id] = tuple(map(approvals.edit_of, item.changes))
         if action := actions.of_item(item, parent_id, completed=completed):
             self._reply.act(action)
         elif item.kind == "started" or item.tool == "spawnAgent":

@@ -1,13 +1,12 @@
 """Codex's requests as approvals, and the user's decisions as its answers."""
 
 import json
-from collections.abc import Mapping
 from typing import Any
 
 from claudex.engines.codex import actions, mcp_requests
-from claudex.engines.codex.frames import Frame
-from claudex.protocol import elicitation
-from claudex.protocol.parts import Action, Approval, Question
+from claudex.engines.codex.frames import Change, Frame
+from claudex.protocol import edits, elicitation
+from claudex.protocol.parts import Approval, Question
 
 _COMMAND = "item/commandExecution/requestApproval"
 _EDIT = "item/fileChange/requestApproval"
@@ -17,17 +16,16 @@ _MCP = "mcpServer/elicitation/request"
 
 
 def from_request(
-    request: Frame, known: Mapping[str, Action], parent: str | None
+    request: Frame, asked: tuple[edits.Edit, ...], parent: str | None
 ) -> Approval | None:
     """None for a request that no user can answer."""
-    params, action = request.params, known.get(request.params.item_id)
+    params = request.params
     approval = None
     if request.method == _COMMAND:
         line = actions.command(params.command or params.reason or "")
         approval = Approval("", "command", line, line, rule=f"command:{line}", parent_id=parent)
-    elif request.method == _EDIT and action:  # The request has no diff; the item before it had.
-        paths, rule = action.title, f"edit:{action.title}"
-        approval = Approval("", "edit", paths, paths, action.diff, rule=rule, parent_id=parent)
+    elif request.method == _EDIT and asked:
+        approval = edits.approval(asked, parent)
     elif request.method == _PERMISSIONS:
         detail = json.dumps(params.permissions, indent=2, ensure_ascii=False)
         approval = Approval("", "tool", params.reason or detail, detail, parent_id=parent)
@@ -44,6 +42,18 @@ def from_request(
         title = " ".join(question.text for question in questions)
         approval = Approval("", "question", title, questions=questions, parent_id=parent)
     return approval
+
+
+def edit_of(change: Change) -> edits.Edit:
+    match change.kind:
+        case {"type": "add"}:
+            return edits.Put(change.path, change.diff)
+        case {"type": "delete"}:
+            return edits.Delete(change.path)
+        case {"move_path": str(target)}:
+            hunks = change.diff.removesuffix(f"\n\nMoved to: {target}")
+            return edits.Patch(change.path, hunks, target)
+    return edits.Patch(change.path, change.diff)
 
 
 def answer(request: Frame, approval: Approval | None) -> dict[str, Any] | None:

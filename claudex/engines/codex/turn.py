@@ -168,11 +168,12 @@ class Turn:
     def _ask(self, request: f.Frame) -> None:
         thread_id = request.params.thread_id
         parent_id = None if thread_id == self.thread.id else thread_id
-        approval = approvals.from_request(request, self.reply.actions, parent_id)
+        edits = self._answer.edits.get(request.params.item_id, ())
+        approval = approvals.from_request(request, edits, parent_id)
         if not approval or not self.job.can_ask:
             self._server.decline(request)
         elif approval.kind == "question" or not self.thread.asks_only_questions:
-            self._approvals[request.id] = (request, self.reply.ask(approval))
+            self._approvals[request.id] = (request, self.reply.ask(approval, edits))
         else:
             allowed = mcp_requests.asks_leave(request)
             self._respond(request, replace(approval, status="allowed" if allowed else "denied"))

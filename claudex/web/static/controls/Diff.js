@@ -8,8 +8,8 @@ import { Tally } from "./Tally.js";
 
 const OPEN_LINES = 600;
 
-export function Diff({ diff }) {
-  const files = useMemo(() => parseDiff(diff), [diff]);
+export function Diff({ diff, bare }) {
+  const files = useMemo(() => parseDiff(diff, bare), [diff]);
   let room = OPEN_LINES;
   const show = (file) => {
     const lines = html`<${Lines} lines=${file.lines} />`;

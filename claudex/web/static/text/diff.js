@@ -4,7 +4,7 @@ const HUNK = /^@@ -(\d+)(?:,\d+)? \+(\d+)/;
 const KINDS = { "+": "added", "-": "removed", " ": "same" };
 
 /** `[{path, added, removed, lines: [{kind, number, text}]}]`; `path` is "" for a bare hunk. */
-export function parseDiff(diff) {
+export function parseDiff(diff, bare = false) {
   const files = [];
   const rows = diff.replace(/\n$/, "").split("\n");
   let file, inHeader, oldLine, newLine;
@@ -17,7 +17,7 @@ export function parseDiff(diff) {
     // Within a hunk, a removed line can start with `--- ` too; only a header has all three rows.
     const isHeader =
       row.startsWith("--- ") && rows[index + 1]?.startsWith("+++ ") && HUNK.test(rows[index + 2]);
-    if (isHeader && !inHeader) open("", true);
+    if (isHeader && !inHeader && !bare) open("", true);
     if (!file) open("", false);
     if (row.startsWith("@@")) {
       [, oldLine, newLine] = row.match(HUNK)?.map(Number) ?? [];

@@ -10,14 +10,17 @@ import { choose } from "../state/choice.js";
 import { answer } from "../state/turns.js";
 import { within } from "../text/format.js";
 import { t } from "../text/i18n.js";
+import { FileEdits } from "./FileEdits.js";
 import { Markdown } from "./Markdown.js";
 import { Question } from "./Question.js";
 
 export const Approval = memo(({ approval, project }) =>
-  approval.status === "open" ? html`<${Open} approval=${approval} />` : settled(approval, project),
+  approval.status === "open"
+    ? html`<${Open} approval=${approval} project=${project} />`
+    : settled(approval, project),
 );
 
-function Open({ approval }) {
+function Open({ approval, project }) {
   const { kind, rule } = approval;
   const questions = approval.questions ?? [];
   const [note, setNote] = useState("");
@@ -46,7 +49,7 @@ function Open({ approval }) {
       tabindex="-1"
     >
       <p class="approval-heading"><${Icon} name="shield" />${heading}</p>
-      ${kind === "question" ? questions.map(ask) : subject(approval)}
+      ${kind === "question" ? questions.map(ask) : subject(approval, project)}
       <div class="row">
         <${Button}
           look="primary"
@@ -86,7 +89,8 @@ function wording(kind) {
   return { heading: headings[kind] ?? t("Allow this?"), allow: t("Allow"), deny: t("Deny") };
 }
 
-function subject({ kind, title, detail, diff }) {
+function subject({ kind, title, detail, diff, files }, project) {
+  if (files?.length) return html`<${FileEdits} files=${files} project=${project} />`;
   if (kind === "plan") return html`<${Markdown} text=${detail || title} done />`;
   // The title may be shortened. The detail never is, so that is what the user agrees to.
   const [first, more] = kind === "tool" && detail !== title ? [title, detail] : [detail || title];
@@ -117,7 +121,7 @@ function settled(approval, project) {
   return html`
     <${Fold} class="approval settled" summary=${summary}>
       <div class="stack">
-        ${kind === "question" ? approval.questions.map(recall) : subject(approval)}
+        ${kind === "question" ? approval.questions.map(recall) : subject(approval, project)}
         ${note && html`<p>${note}</p>`}
       </div>
     <//>

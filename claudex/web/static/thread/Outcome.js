@@ -35,12 +35,23 @@ export function Outcome({ turn, last }) {
   if (last && turn.plan && !turn.parts.some(({ kind }) => kind === "plan")) {
     const go = () => carryOutPlan(orDefault(provider), t("Carry out the plan."));
     return html`
-      <${Callout} icon="plan" text=${t("That was only a plan: nothing has been changed.")}>
+      <${Callout} icon="plan" text=${planned(turn)}>
         <${Button} look="primary" onClick=${go}>${t("Carry it out")}<//>
       <//>
     `;
   }
   return null;
+}
+
+/** A diff can be missing, or blind to a file, so whatever may have written counts too. */
+function planned({ access, changes, parts }) {
+  if (changes && !changes.undone) return t("That was a plan, but files were changed on the way.");
+  const wrote = ({ type, kind, status }) =>
+    type === "action" && ["command", "edit", "tool"].includes(kind) && status !== "denied";
+  if (access !== "read" && parts.some(wrote)) {
+    return t("That was a plan. It is not carried out yet.");
+  }
+  return t("That was only a plan: nothing has been changed.");
 }
 
 function failover(turn) {
