@@ -32,6 +32,7 @@ NOT_ACTIONS = frozenset(
     ["AskUserQuestion", "ExitPlanMode", "StructuredOutput", "ToolSearch", "TodoWrite"]
     + [f"Task{verb}" for verb in ("Create", "Update", "List", "Get")]
 )
+_NO_OUTPUT = "(Bash completed with no output)"  # The CLI's remark, which no command printed.
 _EXIT_CODE = re.compile(r"Exit code (\d{1,3})\n?")
 
 
@@ -62,7 +63,7 @@ def ended(action: Action, result: Block, details: Any, metadata: list[dict[str, 
             return replace(action, status="background")
     if not result.is_error:
         code = 0 if action.kind == "command" else None
-        output = "" if action.kind == "edit" else output
+        output = "" if action.kind == "edit" or output == _NO_OUTPUT else output
         return replace(action, status="done", exit_code=code, output=output, diff=_diff(details))
     for meta in metadata:
         if meta.get("call_ended") == "stopped_during_run":
