@@ -1,13 +1,17 @@
 """Histories: drawing one, playing it against the oracle, and cutting a failing one down."""
 
 from collections import Counter, defaultdict
+from itertools import zip_longest
 from typing import NamedTuple
 
 from tests.soak.dialogue import oracle
 
 PROVIDERS = ("claude", "codex")
-SPARES = "keep spare engines"  # A step that holds for the whole history.
+# Steps that hold for the whole history.
+SPARES = "keep spare engines"
+REFUSING = {provider: f"the service of {provider} refuses carried calls" for provider in PROVIDERS}
 _BLOWS = ["stop", "stop", "stop", "death", "death", "restart", "crash", "loss", "prepare"]
+_LONG_REPLY = 45  # Pieces. An engine may be given a long handoff in another way.
 _WORDS = ("", "", " 漢字😀", " $skill", " @file", ' "quoted"')
 
 
@@ -56,6 +60,14 @@ class Browse(NamedTuple):
     pick: int
 
 
+class Request(NamedTuple):
+    """One call of a model. If it was `refused`, the service answered 400."""
+
+    provider: str
+    entries: list
+    refused: bool
+
+
 class WrongDialogue(AssertionError):
     pass
 
@@ -63,11 +75,12 @@ class WrongDialogue(AssertionError):
 def draw(rng, sends, most_pieces):
     """So many sends, then one that nothing disturbs, which shows what they left behind."""
     history, provider = rng.choice([[], [SPARES]]), rng.choice(PROVIDERS)
-    in_project = rng.random() < 0.25
+    history += [step for step in REFUSING.values() if rng.random() < 0.15]
+    in_project = rng.random() < 0.6
     for number in range(sends):
         chat = "aside" if rng.random() < 0.1 else "main"
         provider = rng.choice([provider, *PROVIDERS])
-        in_project ^= rng.random() < 0.05
+        in_project ^= rng.random() < 0.1
         history += _between(rng, chat, provider, in_project)
         history.append(_send(rng, (chat, provider, in_project), number, most_pieces))
     place = "main", rng.choice([provider, *PROVIDERS]), in_project
@@ -96,12 +109,15 @@ def _send(rng, place, number, most_pieces):
     ending = rng.choice(["completed"] * 6 + ["failed"])
     blow = rng.choice([None] * 9 + _BLOWS)
     moment = blow and rng.choice(["midway", _moment(rng)])
-    kinds = [*rng.choices(["text", "command"], k=rng.randrange(most_pieces)), "text"]
+    count = _LONG_REPLY if rng.random() < 0.03 else rng.randrange(most_pieces)
+    kinds = [*rng.choices(["text", "command", "command"], k=count), "text"]
     if (ending == "failed" and rng.random() < 0.6) or rng.random() < 0.08:
         kinds = []
     elif ending == "failed" or moment == "midway":
-        kinds[-1] = rng.choice(["half a text", "half a text", "half a command"][: most_pieces + 1])
-    pieces = tuple((kind, f"{kind} {number}.{index}") for index, kind in enumerate(kinds))
+        kinds[-1] = rng.choice(["half a text", "half a text", "half a command"])
+    templates = [rng.choice([*oracle.COMMANDS]) if "command" in k else "text {}" for k in kinds]
+    words = (template.format(f"{number}.{index}") for index, template in enumerate(templates))
+    pieces = tuple(zip(kinds, words, strict=True))
     prompt = f"prompt {number}{rng.choice(_WORDS)}"
     redo = rng.randrange(100) if rng.random() < 0.2 else None
     choices = rng.random() < 0.12, redo, redo is not None and rng.random() < 0.4
@@ -137,21 +153,42 @@ async def _take_turn(step, chat, player, counts):
         fields["parent_id"] = parent and parent.turn_id
         counts["edit"] += 1
     counts["switch"] += bool(parent and parent.provider != step.provider)
-    chat.add(turn := oracle.Turn(step.prompt, step.provider, step.in_project, parent))
+    place = player.folder if step.in_project else None
+    chat.add(turn := oracle.Turn(step.prompt, step.provider, place, player.scripts(step), parent))
     shown = await player.send(step, **fields)
     turn.turn_id, turn.status, turn.pieces = shown["turnId"], shown["status"], _pieces(shown)
-    chat.transcribed |= any(part.get("kind") == "transcript" for part in shown["parts"])
+    requests = player.take_calls()
+    assert requests or step.blow, "no model was called"
+    _check_requests(step, chat, shown, requests, counts)
     _check_outcome(step, turn, shown)
-
-    calls = player.take_calls()
-    assert calls or step.blow, "no model was called"
-    for provider, messages in calls:
-        received = chat.plain(messages)
-        expected = chat.expected(turn, received)
-        if (provider, received) != (step.provider, expected):
-            raise WrongDialogue(f"{provider} received\n{received}\nin place of\n{expected}")
     counts.update(filter(None, ["send", step.blow, turn.status == "failed" and "failure"]))
-    counts["call"] += len(calls)
+
+
+def _check_requests(step, chat, shown, requests, counts):
+    turn = chat.head
+    transcribed = any(part.get("kind") == "transcript" for part in shown["parts"])
+    chat.transcribed |= transcribed
+    turn.form = "transcript" if transcribed else "native" if turn.folder else "text"
+    turn.began_again, may_fall_back = transcribed, False
+    for provider, entries, refused in requests:
+        received = chat.read(entries)
+        kinds = Counter(step[0] for _, steps in received for step in steps)
+        if may_fall_back and not kinds["call"]:  # Until then, the CLI is trying again by itself.
+            counts["fallback"] += turn.form == "native"
+            turn.form, turn.began_again = "text", True
+        expected = chat.expected(turn, step.pieces, received)
+        if (provider, received) != (step.provider, expected):
+            raise WrongDialogue(f"{provider} received\n{_difference(received, expected)}")
+        may_fall_back = refused and kinds["call"] and not received[-1][1]
+        counts.update(request=1, call=kinds["call"], record=kinds["record"])
+    if requests and not step.blow:
+        assert not may_fall_back, "the turn did not begin again in the text form"
+        assert shown["handoff"]["form"] == (turn.form if shown["handoff"]["carried"] else None)
+
+
+def _difference(received, expected):
+    wrong = [pair for pair in zip_longest(received, expected) if pair[0] != pair[1]]
+    return "\n".join(f"{got}\nin place of\n{wanted}" for got, wanted in wrong)
 
 
 def _pieces(shown):
@@ -160,8 +197,8 @@ def _pieces(shown):
         match part:
             case {"type": "text", "text": text, "done": done}:
                 pieces.append(("text" if done else "half a text", text.strip()))
-            case {"type": "action", "title": title, "status": status}:
-                pieces.append(("command" if status == "done" else "half a command", title))
+            case {"type": "action", "title": title, "exitCode": code}:
+                pieces.append(("half a command" if code is None else "command", title))
     return tuple(pieces)
 
 

@@ -2,34 +2,44 @@
 
 import time
 from contextlib import suppress
+from itertools import takewhile
 
 import httpx
 import psutil
 
+from tests.soak.dialogue.histories import REFUSING, SPARES, Request, Send
+from tests.support import tools
+from tests.support.entries import Result
 from tests.support.model import Step
 from tests.support.world import alive, eventually
 
 _SESSIONS = {"claude": ".claude/projects/*/*.jsonl", "codex": ".codex/sessions/**/*.jsonl"}
-_OTHER_MODEL = {"claude": "haiku", "codex": "gpt-6-astra"}
+_OTHER_MODEL = {"claude": "haiku", "codex": "gpt-5.5"}
 _SECONDS_IN_A_TURN = 1
 
 
 class Player:
     """Its methods block. They are coroutines only to match the player on fakes."""
 
-    def __init__(self, world, spares):
-        world.env["CLAUDEX_SPARE"] = "on" if spares else "off"
+    def __init__(self, world, history):
+        world.env["CLAUDEX_SPARE"] = "on" if SPARES in history else "off"
         self._world, self._model = world, world.model
+        self._model.refuses_carried_calls = {name for name, s in REFUSING.items() if s in history}
         self._server = world.serve("--live")
         self._taken = 0
         self._said_nothing = False
+        self.folder = str(world.root / "project")
+
+    def scripts(self, step):
+        return not step.other_model
 
     def take_calls(self):
         calls = self._model.received[self._taken :]
         self._taken += len(calls)
-        if self._said_nothing:  # Claude Code asks again, with a nudge of its own.
-            del calls[1:]
-        return [(call.provider, call.dialogue) for call in calls]
+        answered = [number for number, call in enumerate(calls) if not call.refused]
+        if self._said_nothing and answered:  # Claude Code asks again, with a nudge of its own.
+            del calls[answered[0] + 1 :]
+        return [Request(call.provider, call.entries, call.refused) for call in calls]
 
     async def browse(self, chat, turn_id):
         self._server.post(f"/api/chats/{chat}/head", turnId=turn_id)
@@ -46,10 +56,7 @@ class Player:
         with server.sending(step.prompt, chat=step.chat, **self._choice(step), **fields) as stream:
             stream.until("turn.started")
             if step.moment == "midway":
-                assert scripted.reached.wait(60)
-                if step.pieces:
-                    stream.until("text.delta")
-                    time.sleep(1 if step.blow == "crash" else 0)
+                _wait_for_last_piece(stream, step, scripted)
             elif step.blow:
                 time.sleep(step.moment**2 * _SECONDS_IN_A_TURN)
             if step.blow == "stop":
@@ -68,18 +75,37 @@ class Player:
         return {
             "provider": step.provider,
             "model": _OTHER_MODEL[step.provider] if step.other_model else None,
-            "project": str(self._world.root / "project") if step.in_project else None,
-            "access": "read",
+            "project": self.folder if step.in_project else None,
+            "access": "full",
         }
 
     def _script(self, step):
-        """Every try of the CLI's gets the same. Only one that says nothing can be made to fail."""
-        text = [words for _, words in step.pieces] or None
-        scripted = Step(text, hold=len(step.pieces) if step.moment == "midway" else None, times=30)
-        if step.ending == "failed":
-            scripted = Step(status=400, times=30)
-        self._model.forget_script()
-        return self._model.on("", scripted)
+        """Returns the last answer. Every try of the CLI's gets the same."""
+        answers, text = [], None
+        for kind, words in step.pieces:
+            if kind.endswith("text"):
+                text = [words]
+            else:
+                answers.append(Step(text, tools=[self._shell(step, words)]))
+                text = None
+        last = Step(text, hold=len(text or ()) if step.moment == "midway" else None)
+        answers.append(Step(status=400) if step.ending == "failed" else last)
+
+        def answer(request):
+            since_prompt = takewhile(
+                lambda e: getattr(e, "role", "") != "user", request.entries[::-1]
+            )
+            chosen = answers[sum(isinstance(entry, Result) for entry in since_prompt)]
+            request.refused = chosen.status == 400
+            return chosen
+
+        self._model.otherwise = answer
+        return last
+
+    def _shell(self, step, command):
+        if step.provider == "codex" and not self.scripts(step):
+            return "exec_command", {"cmd": command, "yield_time_ms": 30000}
+        return tools.shell(step.provider, command)
 
     async def strike(self, blow, provider, pick):
         match blow:
@@ -111,8 +137,36 @@ def _kill(engines, processes):
     eventually(lambda: not any(process.is_running() for process in [*engines, *watchers]))
 
 
+def _wait_for_last_piece(stream, step, last):
+    kind, words = step.pieces[-1] if step.pieces else ("", "")
+    if kind != "half a command":
+        assert last.reached.wait(60)
+    if kind:
+        shown = (event.get("text") or event.get("action", {}).get("title", "") for event in stream)
+        assert words in map(str.strip, shown)
+        time.sleep(1 if step.blow == "crash" else 0)
+
+
 def playable(step):
-    """The step as far as a scripted model can play it."""
-    if getattr(step, "ending", None) != "failed":
+    """The step as far as a scripted model can play it.
+
+    One answer holds one text. Only an answer that says nothing can be made to fail, and only a
+    project has a shell. A command stays half done only if something cuts it short.
+    """
+    if not isinstance(step, Send):
         return step
-    return step._replace(pieces=(), moment=0.5 if step.moment == "midway" else step.moment)
+    pieces, moment = [], step.moment
+    for kind, words in step.pieces:
+        if kind == "half a command":
+            cut = step.in_project and moment == "midway" and step.blow not in ("loss", "prepare")
+            mark = f"{step.prompt.split()[1]}.99"
+            kind, words = (kind, f"sleep 15 # {mark}") if cut else ("half a text", f"text {mark}")
+        if kind.endswith("text") and pieces and pieces[-1][0] == "text":
+            pieces.pop()
+        if kind.endswith("text") or step.in_project:
+            pieces.append((kind, words))
+    if step.ending == "failed":
+        while pieces and pieces[-1][0] != "command":
+            pieces.pop()
+        moment = 0.5 if moment == "midway" else moment
+    return step._replace(pieces=tuple(pieces), moment=moment)

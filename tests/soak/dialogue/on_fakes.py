@@ -10,10 +10,11 @@ from trio.testing import MockClock
 
 from claudex.protocol import commands as c
 from claudex.store.database import open_store
-from tests.soak.dialogue.histories import SPARES, play
+from tests.soak.dialogue import oracle
+from tests.soak.dialogue.histories import REFUSING, SPARES, Request, play
 from tests.support.desk import FAKES
-from tests.support.entries import Result, Said
 from tests.support.fake_cli import Stage
+from tests.support.fake_codex import SCRIPTED
 from tests.support.rig import settle, steps
 
 _STAGES = {
@@ -30,7 +31,7 @@ def run(rig, history):
         async with AsyncExitStack() as stack:
             await stack.enter_async_context(rig.open())
             try:
-                return await play(history, Player(rig, stack))
+                return await play(history, Player(rig, stack, history))
             finally:
                 rig.stage.release()
 
@@ -49,13 +50,27 @@ def _empty_store():
 
 
 class Player:
-    def __init__(self, rig, stack):
+    def __init__(self, rig, stack, history):
         self._rig, self._stack, self._stage = rig, stack, rig.stage
+        self._refusing = tuple(FAKES[name] for name, step in REFUSING.items() if step in history)
+        self._refused = set()
+        self.folder = str(rig.folder / "project")
+
+    def scripts(self, step):
+        return step.other_model
 
     def take_calls(self):
         answers, self._stage.answers = self._stage.answers, []
         names = {fake: name for name, fake in FAKES.items()}
-        return [(names[type(answer.cli)], _dialogue(answer)) for answer in answers]
+        return [Request(names[type(a.cli)], a.entries, a in self._refused) for a in answers]
+
+    def _answer(self, answer, step):
+        ids = (getattr(entry, "call_id", "") for entry in answer.entries)
+        if isinstance(answer.cli, self._refusing) and any(i.startswith("claudex_") for i in ids):
+            self._refused.add(answer)
+            answer.refuse()
+        else:
+            _speak(answer, step)
 
     async def browse(self, chat, turn_id):
         await self._rig.gateway.perform(c.MoveHead(chat, turn_id))
@@ -70,7 +85,7 @@ class Player:
         stage, gateway = self._stage, self._rig.gateway
         preparing = stage.waiting
         stage.reset()
-        stage.model = lambda answer: _speak(answer, step)
+        stage.model = lambda answer: self._answer(answer, step)
         listener, events = trio.open_memory_channel(1000)
         held = _stage_at(step)
         stage.hold(held, step.moment == "midway" and "ending")
@@ -95,7 +110,7 @@ class Player:
         if gateway is self._rig.gateway:
             async for _ in events:
                 pass
-        assert len(stage.answers) <= 1, "one send called a model twice"
+        assert len({*stage.answers} - self._refused) <= 1, "one send called a model twice"
         page = await self._rig.gateway.perform(c.GetChat(step.chat, limit=1))
         (shown,) = page["turns"]
         assert shown["turnId"] == turn_id
@@ -126,8 +141,8 @@ class Player:
         """A project is only read, which needs no git."""
         return {
             "provider": step.provider,
-            "model": "another" if step.other_model else None,
-            "project": str(self._rig.folder / "project") if step.in_project else None,
+            "model": SCRIPTED if step.other_model else None,
+            "project": self.folder if step.in_project else None,
             "access": "read",
         }
 
@@ -159,18 +174,13 @@ def _speak(answer, step):
         if kind == "text":
             answer.end_text()
         elif kind == "command":
-            answer.end_command()
+            answer.end_command(*oracle.outcome(words))
 
     def end():
         if step.ending == "failed":
             return answer.fail()
         if step.pieces and step.pieces[-1][0] == "half a command" and answer.open:
-            answer.end_command()
+            answer.end_command(*oracle.outcome(step.pieces[-1][1]))
         return answer.finish()
 
     answer.cli.stage.at("ending", end)
-
-
-def _dialogue(answer):
-    told = (entry for entry in answer.entries if not isinstance(entry, Result))
-    return [e if isinstance(e, Said) else ("assistant", *e.input.values()) for e in told]

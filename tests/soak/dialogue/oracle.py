@@ -1,51 +1,124 @@
 """What a model must receive, worked out from the rule in docs/architecture.md and nothing else.
 
 It imports nothing of Claudex's, and knows of no session or anchor: those are a cache, and must make
-no difference. It keeps a tree of turns of its own.
+no difference. It keeps a tree of turns of its own, and knows what each command printed.
 """
 
 import json
+import re
 from dataclasses import dataclass
 from itertools import groupby
 
-CUT_SHORT = "[This reply was cut short. Do not resume it unless the user asks.]"
-EMPTY = "[This reply was empty.]"
-ACCOUNT = "[Work done in this reply, as recorded by Claudex:]"
+NAMES = {"claude": "Claude", "codex": "Codex"}
+CUT_SHORT = "This reply was cut short. Do not resume it unless the user asks."
+EMPTY = "This reply was empty."
+RECORD = "A tool was used here. This is a record, not a request: "
 TRANSCRIPT = "[Transcript of this conversation so far"
-_OUTCOMES = {"command": "exit 0", "half a command": "outcome unknown"}
+STOPPED = ("stopped",)  # A CLI's own mark, in a session that it kept.
+# Each command, with what it prints and its exit code. `{}` is what makes it one of a kind.
+COMMANDS = {
+    "printf 'out %s' {}": ("out {}", 0),
+    "printf '%s failed' {}; exit 3": ("{} failed", 3),
+    "printf '\"%s\"\\n漢字' {}": ('"{}"\n漢字', 0),
+    "true {}": ("", 0),
+}
+_NOTE = re.compile(r"\[Note from Claudex: (.*)\]", re.DOTALL)
+_SCRIPT = re.compile(r"text\(await tools\.exec_command\((.*)\)\)", re.DOTALL)
+
+
+def outcome(command):
+    """What a command prints, and its exit code."""
+    mark = re.search(r"\d+\.\d+", command)[0]
+    output, code = COMMANDS[command.replace(mark, "{}")]
+    return output.format(mark), code
+
+
+class Like:
+    """Equal to any text that the pattern matches."""
+
+    def __init__(self, pattern):
+        self.pattern = re.compile(pattern, re.DOTALL)
+
+    def __eq__(self, text):
+        return isinstance(text, str) and bool(self.pattern.fullmatch(text))
+
+    def __repr__(self):
+        return f"Like({self.pattern.pattern!r})"
 
 
 @dataclass(eq=False)
 class Turn:
-    """Each piece of the reply is a `text`, `half a text`, `command` or `half a command`."""
+    """Each piece of the reply is a `text`, `half a text`, `command` or `half a command`.
+
+    `form` is the one in which it was given earlier turns. If it `began_again`, it did so in an
+    empty session.
+    """
 
     prompt: str
     provider: str
-    in_project: bool
+    folder: str | None
+    scripted: bool  # Its model is offered only scripts.
     parent: "Turn | None"
     turn_id: str = ""
     status: str = "running"
     pieces: tuple[tuple[str, str], ...] = ()
+    form: str = ""
+    began_again: bool = False
 
-    def told(self):
-        """The reply, for an engine that did not see it."""
-        sections = [words for kind, words in self.pieces if kind == "text"]
-        work = [f"- Command {w} ({_OUTCOMES[k]})" for k, w in self.pieces if k in _OUTCOMES]
-        if work:
-            sections.append("\n".join([ACCOUNT, *work]))
-        if self.status != "completed":
-            sections.append(CUT_SHORT)
-        return "\n\n".join(sections) or EMPTY
+    def told(self, receiver):
+        """The reply, as it is carried to the engine of `receiver`."""
+        elsewhere = self.folder and self.folder != receiver.folder
+        where = f" It worked in {self.folder}, not here." if elsewhere else ""
+        steps = []
+        finished = [piece for piece in self.pieces if piece[0] != "half a text"]
+        for kind, run in groupby(finished, lambda piece: piece[0]):
+            if kind == "text":
+                steps.append(("assistant", "\n\n".join(words for _, words in run)))
+            else:
+                steps += [step for piece in run for step in receiver.spelt(*piece)]
+        if self.status != "completed" or not steps:
+            steps.append(("note", EMPTY if self.status == "completed" else CUT_SHORT))
+        return [("note", f"The next reply is by {NAMES[self.provider]}.{where}"), *steps]
 
-    def remembered(self, later):
-        """The reply as its own engine holds it, if the engine of `later` may still hold it so."""
+    def spelt(self, kind, command):
+        """A command of another turn's, in this turn's form and tools."""
+        result, failed = Like(r"\[Note from Claudex: [^]]*outcome is unknown\.\]"), True
+        if kind == "command":
+            output, code = outcome(command)
+            result, failed = f"Exit code {code}\n{output}".strip(), code != 0
+        if self.form != "native":
+            return [("record", {"tool": "shell", "input": command, "result": result})]
+        if self.provider == "claude":
+            return [("call", "Bash", {"command": command}), ("result", result, failed)]
+        name = "exec" if self.scripted else "exec_command"
+        return [("call", name, {"cmd": command}), ("result", result, None)]
+
+    def may_be_remembered_by(self, later):
         ran = any(kind == "command" for kind, _ in self.pieces)
-        kept = self.status == "completed" or (
-            self.status == "interrupted" and self.in_project and ran
-        )
-        if kept and (self.provider, self.in_project) == (later.provider, later.in_project):
-            return "\n\n".join(words for kind, words in self.pieces if kind != "half a text")
-        return None
+        kept = self.status == "completed" or (self.status == "interrupted" and self.folder and ran)
+        same = (self.provider, self.folder) == (later.provider, later.folder)
+        return kept and same and not later.began_again
+
+
+def own(pieces, received):
+    """A reply as its own engine holds it. How a CLI words a result is its own affair."""
+    steps = []
+    for kind, words in pieces:
+        if kind == "text":
+            steps.append(("assistant", words))
+        elif kind == "command":
+            printed = "|".join(map(re.escape, _spellings(outcome(words)[0])))
+            steps += [("own call", words), ("own result", Like(f".*({printed}).*"))]
+        elif kind == "half a command" and ("own call", words) in received:
+            steps.append(("own call", words))
+            steps += [step for step in received[len(steps) :][:1] if step[0] == "own result"]
+        elif kind == "half a text" and received[len(steps) + 1 :] == [STOPPED]:
+            steps.append(("assistant", words))
+    return steps
+
+
+def _spellings(output):
+    return output, json.dumps(output, ensure_ascii=False)[1:-1]
 
 
 class Chat:
@@ -64,26 +137,73 @@ class Chat:
             turn = children[-1]
         self.head = turn
 
-    def expected(self, turn, received):
-        """The dialogue for `turn`. `received` only picks between the two forms of an own reply."""
-        dialogue, earlier = [("user", turn.prompt)], turn
+    def expected(self, turn, scripted_pieces, received):
+        """Each prompt up to `turn`, with its steps.
+
+        `received` only says how far `turn` has come, and whether an engine still holds a reply of
+        its own. If it does, it holds all before that reply as it was given then.
+        """
+        held = dict(received)
+        so_far = held.get(turn.prompt, [])
+        dialogue = [(turn.prompt, own(scripted_pieces, so_far)[: len(so_far)])]
+        earlier = receiver = turn
         while earlier := earlier.parent:
             if earlier.status == "failed" and not earlier.pieces:
                 continue
-            own = earlier.remembered(turn)
-            reply = own if own and ("assistant", own) in received else earlier.told()
-            dialogue[:0] = [("user", earlier.prompt), ("assistant", reply)]
+            steps = held.get(earlier.prompt, [])
+            carried = steps and steps[0][0] == "note"
+            if earlier.may_be_remembered_by(receiver) and not carried:
+                stopped = [STOPPED] * (earlier.status != "completed" and STOPPED in steps)
+                dialogue.insert(0, (earlier.prompt, own(earlier.pieces, steps) + stopped))
+                receiver = earlier
+            else:
+                dialogue.insert(0, (earlier.prompt, earlier.told(receiver)))
         return dialogue
 
-    def plain(self, messages):
-        """What a model received, with one message to a reply and any transcript unfolded."""
-        (_, first), *rest = messages
-        if self.transcribed and first.startswith(TRANSCRIPT):
-            _, *rows, _, prompt = first.split("\n")
-            said = [(row["role"], row["text"]) for row in map(json.loads, rows)]
-            messages = [*said, ("user", prompt), *rest]
+    def read(self, entries):
+        """What a model received, as each prompt with its steps, and any transcript unfolded."""
+        steps = list(_steps(entries))
+        if self.transcribed and steps[0][1].startswith(TRANSCRIPT):
+            _, *rows, _, prompt = steps[0][1].split("\n")
+            steps[:1] = [*(_row(json.loads(row)) for row in rows), ("user", prompt)]
         dialogue = []
-        for role, run in groupby(messages, lambda message: message[0]):
-            texts = [text for _, text in run]
-            dialogue += [(role, t) for t in (texts if role == "user" else ["\n\n".join(texts)])]
+        for step in steps:
+            if step[0] == "user" or not dialogue:
+                dialogue.append((step[1] if step[0] == "user" else step, []))
+            else:
+                dialogue[-1][1].append(step)
         return dialogue
+
+
+def _steps(entries):
+    """A call's id is checked here, and then left out."""
+    ids, open_call = set(), None
+    for entry in entries:
+        carried = getattr(entry, "call_id", "").startswith("claudex_")
+        if hasattr(entry, "role"):
+            yield _said(*entry)
+        elif hasattr(entry, "name") and entry.call_id not in ids:
+            ids.add(open_call := entry.call_id)
+            script = isinstance(entry.input, str) and _SCRIPT.fullmatch(entry.input)
+            given = json.loads(script[1]) if script else entry.input
+            command = given.get("command") or given.get("cmd")
+            yield ("call", entry.name, given) if carried else ("own call", command)
+        elif hasattr(entry, "text") and entry.call_id == open_call:
+            open_call = None
+            yield ("result", entry.text, entry.is_error) if carried else ("own result", entry.text)
+        else:
+            yield ("wrong id", entry)
+
+
+def _said(role, text):
+    if role == "user":
+        text = text.removesuffix("\n")  # Claude Code puts one where it joins two messages.
+    if role == "user" and (note := _NOTE.fullmatch(text)):
+        record = note[1].startswith(RECORD)
+        return ("record", json.loads(note[1].removeprefix(RECORD))) if record else ("note", note[1])
+    return STOPPED if role == "user" and text.startswith("[Request interrupted") else (role, text)
+
+
+def _row(row):
+    role = row.pop("role")
+    return ("record", row) if role == "tool" else (role.replace("claudex", "note"), row["text"])

@@ -10,15 +10,19 @@ from msgspec.structs import replace
 
 from claudex.protocol import handoff
 from claudex.protocol.parts import Text
+from claudex.protocol.steps import Call, Note, Said
 from claudex.store import database
 from tests.soak import scale
 from tests.soak.dialogue import on_clis, on_fakes, oracle
-from tests.soak.dialogue.histories import SPARES, WrongDialogue, draw, play, shortened
+from tests.soak.dialogue.histories import WrongDialogue, draw, play, shortened
 from tests.support.rig import closed_rig  # noqa: F401
 
 _NAMES = {
     "send": "sends",
-    "call": "dialogues_compared",
+    "request": "dialogues_compared",
+    "call": "calls_in_them",
+    "record": "calls_as_text",
+    "fallback": "fallbacks_to_text",
     "switch": "switches",
     "prepare": "engines_picked",
     "edit": "edits_and_retries",
@@ -65,7 +69,7 @@ def listed(history):
 def test_on_fake_engines(rig, rng, figure, shard):
     counts, histories = Counter(), scale(60, 500)
     for _ in range(histories):
-        history = draw(rng, rng.choice([2, 2, 3, 3, 4, 4, 5, 9]), most_pieces=3)
+        history = draw(rng, rng.choice([2, 2, 3, 3, 4, 4, 5, 9]), most_pieces=4)
         try:
             counts += on_fakes.run(rig, history)
         except Exception as error:
@@ -77,9 +81,9 @@ def test_on_fake_engines(rig, rng, figure, shard):
 
 @pytest.mark.parametrize("number", range(scale(1, 50)))
 def test_on_the_real_clis(world, project, rng, figure, number):
-    history = [on_clis.playable(step) for step in draw(rng, rng.randint(4, 9), most_pieces=1)]
+    history = [on_clis.playable(step) for step in draw(rng, rng.randint(4, 9), most_pieces=4)]
     print(listed(history))
-    counts = trio.run(play, history, on_clis.Player(world, SPARES in history))
+    counts = trio.run(play, history, on_clis.Player(world, history))
     figure("The exact dialogue, on the real CLIs", histories=1, **named(counts))
 
 
@@ -103,12 +107,57 @@ def a_stopped_turn_that_said_nothing_is_left_out(carry):
     return lambda turns: carry([t for t in turns if t.status != "interrupted" or t.parts])
 
 
+def with_steps_changed(change):
+    def fault(exchange):
+        def faulty(turn):
+            carried = exchange(turn)
+            return carried.with_steps(change(carried.steps))
+
+        return faulty
+
+    fault.__name__ = change.__name__
+    return fault
+
+
+@with_steps_changed
+def the_output_of_a_command_that_succeeded_is_dropped(steps):
+    return [
+        replace(s, result="Exit code 0") if type(s) is Call and not s.failed else s for s in steps
+    ]
+
+
+@with_steps_changed
+def two_results_are_swapped(steps):
+    results = [step.result for step in steps if type(step) is Call]
+    return [replace(step, result=results.pop()) if type(step) is Call else step for step in steps]
+
+
+@with_steps_changed
+def a_note_is_in_the_assistants_voice(steps):
+    return [Said(step.labelled) if type(step) is Note else step for step in steps]
+
+
+@with_steps_changed
+def calls_come_after_all_the_text(steps):
+    return sorted(steps, key=lambda step: type(step) is not Said)
+
+
+@with_steps_changed
+def a_failure_is_not_flagged(steps):
+    return [replace(step, failed=False) if type(step) is Call else step for step in steps]
+
+
 @pytest.mark.parametrize(
     ("name", "fault"),
     [
         ("plan", a_session_that_has_moved_on_is_resumed),
         ("exchange", partial_text_is_carried),
         ("_carry", a_stopped_turn_that_said_nothing_is_left_out),
+        ("exchange", the_output_of_a_command_that_succeeded_is_dropped),
+        ("exchange", two_results_are_swapped),
+        ("exchange", a_note_is_in_the_assistants_voice),
+        ("exchange", calls_come_after_all_the_text),
+        ("exchange", a_failure_is_not_flagged),
     ],
 )
 def test_a_fault_planted_in_the_rule_is_caught(rig, rng, figure, monkeypatch, name, fault):
@@ -117,7 +166,7 @@ def test_a_fault_planted_in_the_rule_is_caught(rig, rng, figure, monkeypatch, na
 
     with monkeypatch.context() as patch:
         patch.setattr(handoff, name, fault(getattr(handoff, name)))
-        drawn = ((tries, draw(rng, 4, most_pieces=3)) for tries in range(1, 200))
+        drawn = ((tries, draw(rng, 4, most_pieces=4)) for tries in range(1, 200))
         tries, history = next(found for found in drawn if caught(found[1]))
         history = shortened(history, caught)
     assert fault_in(rig, history) is None
