@@ -77,7 +77,7 @@ async def open_pool(
 
     def equip(engine: Engine) -> tuple[Machine, Launcher]:
         program = settings.programs.get(engine.identity.provider, "")
-        setup = Setup(engine.identity, program, str(cwd), str(home))
+        setup = Setup(engine.identity, program, str(cwd), str(home), settings.ephemeral)
         start: Launcher = partial(host.start, environment)
         if engine.launch:
             start = partial(engine.launch, engine.home(environment), start)

@@ -53,6 +53,7 @@ class Settings:
     images: ImageSettings = field(default_factory=ImageSettings)
     speech: SpeechSettings = field(default_factory=SpeechSettings)
     spare: bool = False
+    ephemeral: bool = False  # The CLIs keep no file of any session.
     engines: Engines = field(default_factory=installed)
 
     @property

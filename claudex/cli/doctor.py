@@ -9,7 +9,7 @@ import click
 import msgspec
 
 from claudex import app, folder
-from claudex.cli import builds
+from claudex.cli import builds, trial
 from claudex.cli.client import connect_to
 from claudex.cli.common import command
 from claudex.protocol.machine import EngineInfo
@@ -17,9 +17,12 @@ from claudex.settings import Settings
 
 
 @click.command()
+@click.option("--try", "try_", is_flag=True, help="Spend a few tokens to try each switch.")
 @command
-async def doctor(settings: Settings) -> int:
-    """Check each real CLI, and what builds need. A key is found but not tried on a model."""
+async def doctor(settings: Settings, try_: bool) -> int:
+    """Check each real CLI, and what builds need. Without --try, no model is called."""
+    if try_:
+        return await trial.run(settings)
     server = _running_server(settings)
     click.echo(f"Data folder  {settings.data_dir}")
     click.echo(f"Server       {f'{server.url} ({server.mode} mode)' if server else 'not running'}")

@@ -63,6 +63,7 @@ class Setup(Record, frozen=True):
     program: str
     cwd: str
     scratch: str
+    ephemeral: bool = False  # No session is written to the engine's own folder.
 
     def passing(self, name: str) -> str:
         """A path for one of `Spawn.files`."""

@@ -61,7 +61,7 @@ def spawn(setup: Setup, job: Job, model: str | None, seed: Seed | None = None) -
         argv.append("--fork-session")
     if job.plan.start != "resume":
         argv.append(f"--session-id={OUR_SESSIONS}{str(uuid.uuid4())[len(OUR_SESSIONS) :]}")
-    if job.task == "aside":
+    if job.task == "aside" or setup.ephemeral:
         argv.append("--no-session-persistence")
     env = {"CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1"}
     if job.schema:

@@ -122,7 +122,7 @@ def thread_params(
     if not workspace:
         params["baseInstructions"] = SYSTEM_PROMPT
         overrides |= {"model_catalog_json": catalog_path} if catalog_path else {}
-    if job.task == "aside":
+    if job.task == "aside" or setup.ephemeral:
         params["ephemeral"] = True
     sandbox, policy = _POLICIES[access]
     if access == "full" and (config.mcp_servers or job.shared.servers):
