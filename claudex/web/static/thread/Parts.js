@@ -41,7 +41,7 @@ export function Parts({ parts, running, project }) {
         ];
       }
       case "approval":
-        if (part.form && part.status === "open") {
+        if (running && part.form && part.status === "open") {
           return html`<${Form} key="form ${part.approvalId}" approval=${part} />`;
         }
         return html`
