@@ -17,6 +17,7 @@ from claudex.actors.read_pacer import ReadPacer
 from claudex.protocol import machine as m
 from claudex.protocol.events import DELTAS
 from claudex.protocol.failures import Refusal, failure
+from claudex.protocol.parts import CommandEnd
 from claudex.protocol.records import Identity, Message
 from claudex.protocol.turns import BackgroundCommand
 from claudex.sandbox import Launcher
@@ -56,7 +57,7 @@ class EngineActor:
         self._idle_since = math.inf
         self._chats: dict[str, Mailbox[Any]] = {}  # Where each running turn's reports go.
         self._owner: Mailbox[Any] | None = None  # The chat that hears of background commands.
-        self._in_background = False
+        self._in_background: tuple[BackgroundCommand, ...] = ()
         self._asking: list[Promise[m.EngineInfo]] = []
         self._pipes: Pipes | None = None
         self._serial = 0  # Of the process that the machine is listening to; 0 for none.
@@ -134,6 +135,8 @@ class EngineActor:
         return self._retiring or trio.current_time() >= self._idle_since + self._idle_seconds
 
     async def _step(self, message: m.Input) -> None:
+        if isinstance(message, m.Exited):  # A process that crashed may have left them running.
+            self._background((), *(CommandEnd(c.action_id, "unknown") for c in self._in_background))
         for effect in self._machine.handle(message, trio.current_time()):
             match effect:
                 case m.Report():
@@ -143,8 +146,8 @@ class EngineActor:
                     if self._pipes and self._serial and not self._pipes.write(data):
                         stuck = ProcessEvent(self._serial, m.Exited("It stopped reading its input"))
                         self._nursery.start_soon(self.mailbox.send, stuck)
-                case m.Background(commands=commands):
-                    self._background(commands)
+                case m.Background(commands=commands, ended=ended):
+                    self._background(commands, *ended)
                 case m.Spawn():
                     self._spawn(effect)
                 case m.Close():
@@ -174,11 +177,11 @@ class EngineActor:
         if self._pipes:
             self._pipes.close()
 
-    def _background(self, commands: tuple[BackgroundCommand, ...]) -> None:
+    def _background(self, commands: tuple[BackgroundCommand, ...], *ended: CommandEnd) -> None:
         if self._owner and (commands or self._in_background):
             with suppress(Refusal):
-                self._owner.post(m.Background(self._engine.provider, commands), urgent=True)
-        self._in_background = bool(commands)
+                self._owner.post(m.Background(self._engine.provider, commands, ended), urgent=True)
+        self._in_background = commands
 
     def _report(self, report: m.Report) -> None:
         """Never waits, since the process may be serving other chats too."""

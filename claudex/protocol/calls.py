@@ -15,6 +15,7 @@ _OUTCOMES: dict[ActionStatus, str] = {
     "failed": "This failed.",
     "denied": "This was denied, so it did not happen.",
     "unknown": "This did not finish, and its outcome is unknown.",
+    "stopped": "This ran in the background until it was stopped.",
     "running": "This was still running.",
     "background": "This was left running in the background, out of your reach.",
 }

@@ -15,6 +15,7 @@ from claudex.protocol.turns import (
     BackgroundCommand,
     Changes,
     Handoff,
+    LateAction,
     Queued,
     Retry,
     Status,
@@ -122,6 +123,7 @@ class QueueUpdated(BaseEvent, frozen=True, tag="queue.updated"):
 
 class BackgroundUpdated(BaseEvent, frozen=True, tag="background.updated"):
     background: list[BackgroundCommand]
+    ended: list[LateAction] = []
 
 
 TextEvent = TextDelta | TextDone | TextRetracted | ReasoningDelta | ReasoningRetracted

@@ -18,7 +18,7 @@ from claudex.protocol.events import Event
 from claudex.protocol.failures import Kind, failure
 from claudex.protocol.framing import Oversized
 from claudex.protocol.handoff import Plan
-from claudex.protocol.parts import Approval
+from claudex.protocol.parts import Approval, CommandEnd
 from claudex.protocol.records import Failure, Identity, Message, Provider, Record, Words
 from claudex.protocol.steps import Call, Step
 from claudex.protocol.toolkit import Shared
@@ -368,6 +368,7 @@ class Background(Message, frozen=True):
 
     provider: Provider
     commands: tuple[BackgroundCommand, ...]
+    ended: tuple[CommandEnd, ...] = ()  # One that leaves the list without this was stopped.
 
 
 class Described(Message, frozen=True):

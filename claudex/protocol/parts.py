@@ -5,7 +5,7 @@ from typing import Literal
 from claudex.protocol.records import Message, Record, Words
 
 ActionKind = Literal["command", "read", "edit", "search", "agent", "tool"]
-ActionStatus = Literal["running", "done", "failed", "denied", "unknown", "background"]
+ActionStatus = Literal["running", "done", "failed", "denied", "unknown", "background", "stopped"]
 
 
 class Text(Message, frozen=True, tag="text"):
@@ -62,6 +62,15 @@ class Form(Record, frozen=True):
 
     server: str
     url: str | None = None
+
+
+class CommandEnd(Record, frozen=True):
+    """How an action ended that had been left running in the background."""
+
+    action_id: str
+    status: ActionStatus
+    exit_code: int | None = None
+    output: str = ""
 
 
 class Question(Record, frozen=True):

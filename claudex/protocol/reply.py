@@ -13,7 +13,7 @@ from claudex.protocol.parts import Action, Approval, Notice
 from claudex.protocol.text import both_ends, headline, well_formed
 from claudex.protocol.turns import Retry, Usage
 
-_MAX_TEXT = 30_000  # Of an action's input, arguments or output.
+MAX_TEXT = 30_000  # Of an action's input, arguments or output.
 _MAX_DIFF = 100_000
 
 
@@ -106,9 +106,9 @@ class Reply:
         action = replace(
             action,
             title=title,
-            input="" if whole == title else both_ends(whole, _MAX_TEXT),
-            arguments=both_ends(action.arguments, _MAX_TEXT),
-            output=both_ends(action.output, _MAX_TEXT),
+            input="" if whole == title else both_ends(whole, MAX_TEXT),
+            arguments=both_ends(action.arguments, MAX_TEXT),
+            output=both_ends(action.output, MAX_TEXT),
             diff=both_ends(action.diff, _MAX_DIFF),
         )
         self.actions[action.action_id] = action

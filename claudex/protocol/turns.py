@@ -139,6 +139,14 @@ class BackgroundCommand(Record, frozen=True):
     command_id: str
     provider: Provider
     title: str
+    action_id: str = ""
+
+
+class LateAction(Record, frozen=True):
+    """An action that ended after its turn."""
+
+    turn_id: str
+    action: Action
 
 
 class Turn(Record, frozen=True):

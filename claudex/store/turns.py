@@ -9,7 +9,7 @@ from claudex.protocol.draft import fold
 from claudex.protocol.events import TurnEnded
 from claudex.protocol.turn_request import derived_request_id
 from claudex.protocol.turns import Changes, Chat, Turn
-from claudex.store import attachments, facts, rows
+from claudex.store import attachments, background, facts, rows
 from claudex.store.handoffs import drop_anchor, forget_position
 
 
@@ -40,6 +40,7 @@ def journal(db: Connection, turn_id: str, events: bytes) -> None:
 def end_turn(db: Connection, chat_id: str, turn: Turn) -> None:
     db.execute("DELETE FROM journal WHERE turn_id = ?", (turn.turn_id,))
     rows.put_turn(db, chat_id, turn)
+    background.remember(db, turn)
     if turn.anchor:
         row = (chat_id, turn.anchor.session, turn.turn_id)
         db.execute("INSERT OR REPLACE INTO sessions VALUES (?, ?, ?)", row)
@@ -82,4 +83,5 @@ def recover(db: Connection) -> None:
         turn = rows.TURN.decode(body)
         events = [*rows.journal(db, turn.turn_id), TurnEnded("interrupted")]
         end_turn(db, chat_id, fold(turn, events))
+    background.stop_all(db)
     attachments.drop_unsent(db)

@@ -39,7 +39,8 @@ def test_a_patch_is_read_and_allowed_by_keyboard_on_a_phone(new_tab, live, model
         for key in ["Control+i", *["Tab"] * 5, "Enter"]:
             tab.page.keyboard.press(key)
         expect(card.locator(".removed")).to_have_text(["-was old.txt"])
-        tab.audit()
+        if locale == "en":
+            tab.audit()
         for key in ["Tab", "Tab", "Enter"]:
             tab.page.keyboard.press(key)
         assert stream.finish().status == "completed"

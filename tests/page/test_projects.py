@@ -114,6 +114,7 @@ def test_a_background_command_is_listed_and_can_be_stopped(tab, live, model, pro
     tab.audit()
     stop.click()
     expect(stop).to_have_count(0)
+    expect(tab.page.locator(".action .standing")).to_have_text("Stopped")
     tab.until(lambda: sleeper not in live.descendants())
 
 

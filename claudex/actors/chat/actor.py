@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from claudex.actors import projects
 from claudex.actors.activity import Activity
 from claudex.actors.chat import requests
+from claudex.actors.chat.background import BackgroundCommands
 from claudex.actors.chat.feed import Feed
 from claudex.actors.chat.job_setup import JobReady
 from claudex.actors.chat.prewarm import Prewarmer
@@ -22,12 +23,10 @@ from claudex.actors.mailbox import Listener, Lull, Mailbox, Promise, gone
 from claudex.actors.services import Services
 from claudex.protocol import commands as c
 from claudex.protocol import machine as m
-from claudex.protocol.events import BackgroundUpdated
 from claudex.protocol.failures import Refusal
-from claudex.protocol.records import Message, Provider
+from claudex.protocol.records import Message
 from claudex.protocol.text import headline
 from claudex.protocol.turn_request import TurnRequest
-from claudex.protocol.turns import BackgroundCommand
 from claudex.store import chats, queue, rows, turns
 
 log = logging.getLogger(__name__)
@@ -57,7 +56,7 @@ class ChatActor:
         self._prewarmer = Prewarmer(services, self.mailbox)
         self._queue = PromptQueue(chat_id, services, self._feed, self._send)
         self._exclusive_task: trio.CancelScope | None = None
-        self._background: dict[Provider, tuple[BackgroundCommand, ...]] = {}
+        self._background = BackgroundCommands(chat_id, services, self._feed)
         self._retire_at = math.inf
 
     async def run(self) -> None:
@@ -98,10 +97,8 @@ class ChatActor:
                     await self._turns.submit(message)
                 case Scanned():
                     await self._turns.scanned(message)
-                case m.Background(provider, commands):
-                    if commands != self._background.get(provider, ()):
-                        self._background[provider] = commands
-                        self._feed.add("", BackgroundUpdated(self._background_commands))
+                case m.Background():
+                    await self._background.update(message)
                 case c.ChatCommand() | TurnRequest() | BeginExclusive() | EndExclusive():
                     assert reply
                     await self._answer(message, reply, listener)
@@ -147,7 +144,7 @@ class ChatActor:
             case c.Answer():
                 await self._turns.answer(command)
             case c.StopBackground():
-                self._stop_background(command.command_id)
+                self._background.stop(command.command_id)
             case c.Enqueue():
                 queue_id = await self._queue.add(command, busy=self._activity.busy)
                 if queue_id and command.now:
@@ -194,14 +191,11 @@ class ChatActor:
     def _activity(self) -> Activity:
         return Activity(busy=True) if self._exclusive_task else self._turns.activity
 
-    @property
-    def _background_commands(self) -> list[BackgroundCommand]:
-        return [command for commands in self._background.values() for command in commands]
-
     async def _require_idle(self) -> None:
         if self._activity.busy:
             raise Refusal("busy", "This chat is still answering. Wait for it, or stop it first.")
         await self._turns.save_owed()
+        await self._background.turns_stored()
 
     async def _send(
         self, prompt: c.Prompt, queue_id: str | None, listener: Listener | None = None
@@ -212,7 +206,7 @@ class ChatActor:
 
     async def _prewarm(self, asked: c.Prepare) -> bool:
         # A new process would end the commands that the old one keeps running.
-        unfit = self._background.get(asked.provider) or self._services.simulated
+        unfit = self._background.any_of(asked.provider) or self._services.simulated
         if unfit or self._activity.busy or self._turns.owes_writes:
             return False
         return await self._prewarmer.begin(asked)
@@ -222,14 +216,10 @@ class ChatActor:
         if self._exclusive_task:
             self._exclusive_task.cancel()
 
-    def _stop_background(self, command_id: str) -> None:
-        for command in self._background_commands:
-            if command.command_id == command_id:
-                return self._services.pool.stop_command(self._id, command)
-        raise Refusal("not_found", "That command is no longer running.")
-
     async def _flush_or_retire(self) -> bool:
         """Flush, set the alarm, and say whether it is time to retire."""
+        if not (self._activity.busy or self._turns.owes_writes):
+            await self._background.turns_stored()
         await self._turns.flush()
         if not await self._turns.journal():
             self._queue.pause()
@@ -238,7 +228,7 @@ class ChatActor:
                 await self._turns.save_owed()
         deadlines = self._turns.deadlines
         deadlines += [trio.current_time() + _RESAVE_SECONDS] if self._turns.owes_writes else []
-        wanted = self._exclusive_task or self._prewarmer.working or self._background_commands
+        wanted = self._exclusive_task or self._prewarmer.working or self._background.listed
         if deadlines or wanted:
             self._retire_at = math.inf
         elif self._retire_at == math.inf:
@@ -289,7 +279,7 @@ class ChatActor:
         page = await self._ask(chats.read_page, self._id, before, limit)
         waiting = await self._ask(queue.read_queue, self._id)
         await self._turns.flush()
-        live = {"queue": queue.public(waiting), "background": self._background_commands}
+        live = {"queue": queue.public(waiting), "background": self._background.listed}
         return self._activity.shown(page.chat) | page.public(self._turns.current) | live
 
     async def _snapshot(self) -> bytes:

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from claudex.engines.claude import actions, approvals, limits, prompt_rows, todos, tools
+from claudex.engines.claude import actions, approvals, background, limits, prompt_rows, todos, tools
 from claudex.engines.claude import frames as f
 from claudex.protocol import elicitation
 from claudex.protocol import machine as m
@@ -174,7 +174,10 @@ class Answer:
             self._agents = {task.task_id for task in frame.tasks if task.task_type != "local_bash"}
         elif frame.subtype == "task_notification":
             action = self._reply.actions.get(frame.tool_use_id or "")
-            if action and (action.kind == "agent" or action.status == "background"):
+            if action and action.status == "background":
+                end = background.end_of(frame)
+                self._reply.act(replace(action, status=end.status, exit_code=end.exit_code))
+            elif action and action.kind == "agent":
                 ended = {"completed": "done", "failed": "failed"}.get(frame.status or "", "unknown")
                 self._reply.act(replace(action, status=ended, output=frame.summary))
 

@@ -12,7 +12,15 @@ from typing import Any, assert_never
 
 from msgspec.structs import replace
 
-from claudex.engines.claude import approvals, guard, history_server, launch, seed, shared
+from claudex.engines.claude import (
+    approvals,
+    background,
+    guard,
+    history_server,
+    launch,
+    seed,
+    shared,
+)
 from claudex.engines.claude import frames as f
 from claudex.engines.claude.handshake import Handshake
 from claudex.engines.claude.turn import TIMEOUTS, Stage, Turn
@@ -22,9 +30,8 @@ from claudex.protocol.context import Exchange
 from claudex.protocol.failures import Kind, failure
 from claudex.protocol.framing import TOO_LONG, Oversized
 from claudex.protocol.handoff import Plan
-from claudex.protocol.text import headline
 from claudex.protocol.toolkit import Shared
-from claudex.protocol.turns import Anchor, BackgroundCommand
+from claudex.protocol.turns import Anchor
 
 
 @dataclass(slots=True)
@@ -36,6 +43,7 @@ class _Process:
     replies: dict[str, Any] = field(default_factory=dict)
     handshake: Handshake | None = None
     servers: shared.Servers = field(default_factory=shared.Servers)
+    commands: background.Commands = field(default_factory=background.Commands)
     elsewhere: bool | None = None  # Known from its first prompt.
 
     def complete_handshake(self, reply: f.ControlReply) -> Handshake | None:
@@ -195,8 +203,8 @@ class ClaudeMachine:
                 # No result follows for a prompt that was caught in the queue, or that had its own.
                 if (reply.response or {}).get("cancelled") or answering.answer.awaits_agents:
                     self._finish(answering.answer.stopped())
-            case f.System(subtype="background_tasks_changed", tasks=tasks):
-                self._background(tasks)
+            case f.System() if news := process.commands.read(self._engine.provider, frame):
+                self._effects.append(news)
             case f.Result(is_error=True, origin=None) if not answering:
                 self._on_failure("other", frame.detail)
         if turn and turn is self._turn and (step := turn.read(frame)):
@@ -225,14 +233,6 @@ class ClaudeMachine:
             case {"subtype": "hook_callback", "input": dict(event)}:
                 answer = self._guard.answer(self._turn, event)
         return self._effects.append(f.respond(request_id, answer))
-
-    def _background(self, tasks: list[f.Task]) -> None:
-        commands = tuple(
-            BackgroundCommand(task.task_id, self._engine.provider, headline(task.description, 400))
-            for task in tasks
-            if task.task_type == "local_bash"
-        )
-        self._effects.append(m.Background(self._engine.provider, commands))
 
     def _cancel_previous(self, job: m.Job) -> None:
         """A spare keeps its process for the job that takes it, even if it is still starting."""

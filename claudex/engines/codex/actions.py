@@ -8,8 +8,9 @@ from msgspec.structs import replace
 
 from claudex.engines.codex.frames import Change, Item
 from claudex.protocol.content import text_of
-from claudex.protocol.parts import Action, ActionStatus, Todo
-from claudex.protocol.text import diff_lines, headline
+from claudex.protocol.parts import Action, ActionStatus, CommandEnd, Todo
+from claudex.protocol.reply import MAX_TEXT
+from claudex.protocol.text import both_ends, diff_lines, headline
 
 _STATUS: dict[str, ActionStatus] = {"completed": "done", "failed": "failed", "declined": "denied"}
 
@@ -41,6 +42,11 @@ def of_item(item: Item, parent_id: str | None, *, completed: bool) -> Action | N
             action = replace(action, title=f"{item.server}: {item.tool}", output=_result(item))
             return replace(action, arguments=_arguments(item))
     return None
+
+
+def end_of(item: Item) -> CommandEnd:
+    output = both_ends(item.aggregated_output or "", MAX_TEXT)
+    return CommandEnd(item.id, _STATUS.get(item.status, "done"), item.exit_code, output)
 
 
 def command(wrapped: str) -> str:

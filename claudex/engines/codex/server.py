@@ -8,10 +8,11 @@ from typing import Any, TypeVar
 import msgspec
 
 from claudex import __version__
-from claudex.engines.codex import approvals, discovery, launch, shared
+from claudex.engines.codex import actions, approvals, discovery, launch, shared
 from claudex.engines.codex.frames import Frame, RateLimits, RpcError, Wire, read
 from claudex.protocol import machine as m
 from claudex.protocol.framing import encode_line
+from claudex.protocol.parts import CommandEnd
 from claudex.protocol.text import headline
 from claudex.protocol.turns import BackgroundCommand
 
@@ -164,7 +165,7 @@ class Server:
             if frame.method == "unreadable":
                 self.shared.hear(line)
             if frame.method == "item/completed" and frame.params.item:
-                self._untrack(frame.params.item.id)
+                self._untrack(actions.end_of(frame.params.item))
             if frame.params.rate_limits and frame.id is None:
                 self.limits = frame.params.rate_limits
             return frame
@@ -215,19 +216,19 @@ class Server:
             thread_id, terminal = self._terminals[item_id]
             params = {"threadId": thread_id, "processId": terminal.process_id}
             self.send("thread/backgroundTerminals/terminate", params)
-            self._untrack(item_id)
+            self._untrack(CommandEnd(item_id, "stopped"))
 
-    def _untrack(self, item_id: str) -> None:
-        if self._terminals.pop(item_id, None):
-            self._report_terminals()
+    def _untrack(self, end: CommandEnd) -> None:
+        if self._terminals.pop(end.action_id, None):
+            self._report_terminals(end)
 
-    def _report_terminals(self) -> None:
+    def _report_terminals(self, *ended: CommandEnd) -> None:
         provider = self._setup.engine.provider
         commands = tuple(
-            BackgroundCommand(item_id, provider, headline(terminal.command, 400))
+            BackgroundCommand(item_id, provider, headline(terminal.command, 400), item_id)
             for item_id, (_, terminal) in self._terminals.items()
         )
-        self._effects.append(m.Background(provider, commands))
+        self._effects.append(m.Background(provider, commands, ended))
 
     def expire(self) -> bool:
         """Fail the calls that are overdue, and say whether there were any."""

@@ -99,8 +99,11 @@ function receive(event) {
       return thread.patch(NO_CHAT);
     case "queue.updated":
       return thread.patch({ queue: event.queue });
-    case "background.updated":
-      return thread.patch({ background: event.background });
+    case "background.updated": {
+      const late = (turns, ended) => fold(turns, { type: "action.updated", ...ended });
+      const turns = (event.ended ?? []).reduce(late, thread.value.turns);
+      return thread.patch({ background: event.background, turns });
+    }
   }
   const turns = fold(thread.value.turns, event);
   if (turns) thread.patch({ turns, hasMore: Boolean(turns[0]?.parentId) });

@@ -40,6 +40,7 @@ function standing({ status, exitCode }) {
     failed: t("Failed"),
     denied: t("Denied"),
     background: t("In the background"),
+    stopped: t("Stopped"),
   };
   return words[status] ?? t("Outcome unknown");
 }

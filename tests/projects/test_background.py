@@ -1,0 +1,59 @@
+"""A command that outlives its turn is stored as it ended, however that came about."""
+
+import pytest
+
+from tests.support import tools
+from tests.support.world import eventually
+
+
+@pytest.fixture
+def start(live, model, project, provider):
+    def start(*commands):
+        model.on("serve", *(tools.run(provider, line, background=True) for line in commands))
+        live.say("serve", provider, project=str(project), access="full")
+        assert fates(live) == [("background", None)] * len(commands)
+
+    return start
+
+
+def fates(server):
+    parts = server.turns()[0]["parts"]
+    return [(part["status"], part["exitCode"]) for part in parts if part["type"] == "action"]
+
+
+def test_the_reply_and_the_handoff_say_how_each_ended(live, model, project, other, start):
+    wait = "until [ -e go ]; do sleep 0.1; done"
+    start("sleep 100", wait, f"{wait}; exit 3")
+    (sleeper,) = (c for c in live.get("/api/chats/c")["background"] if c["title"] == "sleep 100")
+    assert live.http.delete(f"/api/chats/c/background/{sleeper['commandId']}").status_code == 200
+    (project / "go").touch()
+    eventually(lambda: not live.get("/api/chats/c")["background"])
+    assert fates(live) == [("stopped", None), ("done", 0), ("failed", 3)]
+    live.say("next", other)
+    assert "until it was stopped" in model.last.raw
+    assert "left running" not in model.last.raw
+
+
+def test_one_that_goes_with_its_session_is_stopped_and_wakes_no_model(live, model, provider, start):
+    start("sleep 100")
+    calls = len(model.received)
+    assert live.http.patch("/api/chats/c", json={"access": "read"}).status_code == 200
+    live.say("next", provider)
+    assert fates(live) == [("stopped", None)]
+    assert [request.prompt for request in model.received[calls:]] == ["next"]
+
+
+def test_one_that_goes_with_the_gateway_is_stopped_and_wakes_no_model(world, live, model, start):
+    start("sleep 100")
+    calls = len(model.received)
+    live.close()
+    assert fates(world.serve("--live")) == [("stopped", None)]
+    assert len(model.received) == calls
+
+
+@pytest.mark.parametrize("provider", ["claude"])
+def test_after_a_crash_of_its_engine_its_outcome_is_unknown(live, provider, start):
+    start("sleep 20")
+    (engine,) = live.engines(provider)
+    engine.kill()
+    eventually(lambda: fates(live) == [("unknown", None)])
