@@ -86,13 +86,21 @@ class ClaudeAnswer(FakeAnswer):
         call_id, name, arguments = self.call
         self._assistant({"type": "tool_use", "id": call_id, "name": name, "input": arguments})
 
-    def command_ended(self, output, exit_code):
+    def command_ended(self, output, exit_code, **details):
         result = {"type": "tool_result", "tool_use_id": self.call.call_id, "content": output}
         if exit_code:
             result |= {"content": f"Exit code {exit_code}\n{output}", "is_error": True}
         place = {"uuid": self.id, "session_id": self.cli.session}
-        self.cli.emit({"type": "user", "message": {"content": [result]}, **place})
+        self.cli.emit({"type": "user", "message": {"content": [result]}, **place, **details})
         self.id = self.cli.stage.name("answer")
+
+    def spelt_write(self, path, line):
+        return "Write", {"file_path": path, "content": f"{line}\n"}
+
+    def file_written(self, path, content):
+        self.command_begun(path)
+        self.keep_result("Created")
+        self.command_ended("Created", 0, tool_use_result={"type": "create", "content": content})
 
     def retry(self):
         abandoned = {"api_message_id": self.id, "from_block_index": 0}

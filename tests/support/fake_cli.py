@@ -130,8 +130,17 @@ class FakeAnswer:
         self.command_begun(command)
 
     def end_command(self, output="", exit_code=0):
-        self.messages.append((self.id, [Result(self.call.call_id, output)]))
+        self.keep_result(output)
         self.command_ended(output, exit_code)
+
+    def keep_result(self, output):
+        self.messages.append((self.id, [Result(self.call.call_id, output)]))
+
+    def write_file(self, path, line):
+        """Only in words: no file is touched."""
+        self.call = Call(self.cli.stage.name("call"), *self.spelt_write(path, line))
+        self.messages.append((self.id, [self.call]))
+        self.file_written(path, f"{line}\n")
 
     def finish(self, *deltas):
         if self.open:

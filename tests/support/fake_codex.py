@@ -116,6 +116,16 @@ class CodexAnswer(FakeAnswer):
         outcome = {"status": status, "exitCode": exit_code, "aggregatedOutput": output}
         self.notify("item/completed", item=self.command | outcome)
 
+    def spelt_write(self, path, line):
+        return "apply_patch", f"*** Begin Patch\n*** Add File: {path}\n+{line}\n*** End Patch"
+
+    def file_written(self, path, content):
+        change = {"path": path, "kind": {"type": "add"}, "diff": content}
+        item = {"type": "fileChange", "id": self.call.call_id, "changes": [change]}
+        self.notify("item/started", item=item)
+        self.keep_result("Success")
+        self.notify("item/completed", item=item | {"status": "completed"})
+
     def retry(self):
         self.notify("error", error={"message": "Reconnecting"}, willRetry=True)
         self.said, self.item = "", self.cli.stage.name("item")

@@ -115,7 +115,9 @@ def _send(rng, place, number, most_pieces):
         kinds = []
     elif ending == "failed" or moment == "midway":
         kinds[-1] = rng.choice(["half a text", "half a text", "half a command"])
-    templates = [rng.choice([*oracle.COMMANDS]) if "command" in k else "text {}" for k in kinds]
+    actions = [*oracle.COMMANDS, *[oracle.WRITE] * (2 * place[2])]  # Only a project has files.
+    choices = {"command": actions, "half a command": [*oracle.COMMANDS]}
+    templates = [rng.choice(choices.get(kind, ["text {}"])) for kind in kinds]
     words = (template.format(f"{number}.{index}") for index, template in enumerate(templates))
     pieces = tuple(zip(kinds, words, strict=True))
     prompt = f"prompt {number}{rng.choice(_WORDS)}"
@@ -157,6 +159,7 @@ async def _take_turn(step, chat, player, counts):
     chat.add(turn := oracle.Turn(step.prompt, step.provider, place, player.scripts(step), parent))
     shown = await player.send(step, **fields)
     turn.turn_id, turn.status, turn.pieces = shown["turnId"], shown["status"], _pieces(shown)
+    turn.changed = tuple(file["path"] for file in (shown["changes"] or {}).get("files", ()))
     requests = player.take_calls()
     assert requests or step.blow, "no model was called"
     _check_requests(step, chat, shown, requests, counts)
@@ -197,6 +200,9 @@ def _pieces(shown):
         match part:
             case {"type": "text", "text": text, "done": done}:
                 pieces.append(("text" if done else "half a text", text.strip()))
+            case {"type": "action", "kind": "edit", "title": path, "status": status}:
+                words = oracle.WRITE.format(path.rpartition("/")[2])
+                pieces.append(("command" if status == "done" else "half a command", words))
             case {"type": "action", "title": title, "exitCode": code}:
                 pieces.append(("half a command" if code is None else "command", title))
     return tuple(pieces)

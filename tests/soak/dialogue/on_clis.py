@@ -2,16 +2,18 @@
 
 import time
 from contextlib import suppress
+from functools import partial
 from itertools import takewhile
 
 import httpx
 import psutil
 
+from tests.soak.dialogue import oracle
 from tests.soak.dialogue.histories import REFUSING, SPARES, Request, Send
 from tests.support import tools
 from tests.support.entries import Result
 from tests.support.model import Step
-from tests.support.world import alive, eventually
+from tests.support.world import CLAUDEX, alive, eventually
 
 _SESSIONS = {"claude": ".claude/projects/*/*.jsonl", "codex": ".codex/sessions/**/*.jsonl"}
 _OTHER_MODEL = {"claude": "haiku", "codex": "gpt-5.5"}
@@ -21,11 +23,12 @@ _SECONDS_IN_A_TURN = 1
 class Player:
     """Its methods block. They are coroutines only to match the player on fakes."""
 
-    def __init__(self, world, history):
+    def __init__(self, world, history, program=CLAUDEX):
         world.env["CLAUDEX_SPARE"] = "on" if SPARES in history else "off"
         self._world, self._model = world, world.model
         self._model.refuses_carried_calls = {name for name, s in REFUSING.items() if s in history}
-        self._server = world.serve("--live")
+        self._serve = partial(world.serve, "--live", program=program)
+        self._server = self._serve()
         self._taken = 0
         self._said_nothing = False
         self.folder = str(world.root / "project")
@@ -86,7 +89,7 @@ class Player:
             if kind.endswith("text"):
                 text = [words]
             else:
-                answers.append(Step(text, tools=[self._shell(step, words)]))
+                answers.append(Step(text, tools=[self._call(step, words)]))
                 text = None
         last = Step(text, hold=len(text or ()) if step.moment == "midway" else None)
         answers.append(Step(status=400) if step.ending == "failed" else last)
@@ -102,10 +105,13 @@ class Player:
         self._model.otherwise = answer
         return last
 
-    def _shell(self, step, command):
-        if step.provider == "codex" and not self.scripts(step):
-            return "exec_command", {"cmd": command, "yield_time_ms": 30000}
-        return tools.shell(step.provider, command)
+    def _call(self, step, words):
+        direct = step.provider == "codex" and not self.scripts(step)
+        if file := oracle.written(self.folder, words):
+            scripted = tools.write(step.provider, *file).tools[0]
+            return ("apply_patch", oracle.patch(*file)) if direct else scripted
+        arguments = {"cmd": words, "yield_time_ms": 30000}
+        return ("exec_command", arguments) if direct else tools.shell(step.provider, words)
 
     async def strike(self, blow, provider, pick):
         match blow:
@@ -121,7 +127,7 @@ class Player:
                 self._server.process.terminate()
                 self._server.process.wait(30)
                 eventually(lambda: not alive(engines))
-                self._server = self._world.serve("--live")
+                self._server = self._serve()
 
 
 def _kill(engines, processes):

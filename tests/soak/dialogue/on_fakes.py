@@ -70,7 +70,7 @@ class Player:
             self._refused.add(answer)
             answer.refuse()
         else:
-            _speak(answer, step)
+            _speak(answer, step, self.folder)
 
     async def browse(self, chat, turn_id):
         await self._rig.gateway.perform(c.MoveHead(chat, turn_id))
@@ -165,8 +165,11 @@ async def _steps_to(moment):
     await steps(int(moment * 2 * _STEPS_IN_A_TURN))
 
 
-def _speak(answer, step):
+def _speak(answer, step, folder):
     for kind, words in step.pieces if answer.open else ():
+        if file := oracle.written(folder, words):
+            answer.write_file(*file)
+            continue
         if kind.endswith("text"):
             answer.say(words[:3], words[3:])
         else:

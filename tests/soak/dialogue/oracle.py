@@ -22,8 +22,9 @@ COMMANDS = {
     "printf '\"%s\"\\n漢字' {}": ('"{}"\n漢字', 0),
     "true {}": ("", 0),
 }
+WRITE = "write {}"  # Stands in a command's place for a tool that writes a new file.
 _NOTE = re.compile(r"\[Note from Claudex: (.*)\]", re.DOTALL)
-_SCRIPT = re.compile(r"text\(await tools\.exec_command\((.*)\)\)", re.DOTALL)
+_SCRIPT = re.compile(r"text\(await tools\.(\w+)\((.*)\)\)", re.DOTALL)
 
 
 def outcome(command):
@@ -31,6 +32,16 @@ def outcome(command):
     mark = re.search(r"\d+\.\d+", command)[0]
     output, code = COMMANDS[command.replace(mark, "{}")]
     return output.format(mark), code
+
+
+def written(folder, words):
+    """The path and the one line of the file, if these are the words of a WRITE."""
+    verb, mark = words.split(" ", 1)
+    return (f"{folder}/{mark}", f"line {mark}") if verb == "write" else None
+
+
+def patch(path, line):
+    return f"*** Begin Patch\n*** Add File: {path}\n+{line}\n*** End Patch"
 
 
 class Like:
@@ -62,6 +73,7 @@ class Turn:
     turn_id: str = ""
     status: str = "running"
     pieces: tuple[tuple[str, str], ...] = ()
+    changed: tuple[str, ...] = ()  # The files that the user was shown to differ.
     form: str = ""
     began_again: bool = False
 
@@ -75,23 +87,35 @@ class Turn:
             if kind == "text":
                 steps.append(("assistant", "\n\n".join(words for _, words in run)))
             else:
-                steps += [step for piece in run for step in receiver.spelt(*piece)]
+                steps += [step for piece in run for step in receiver.spelt(*piece, self.folder)]
+        if self.changed:
+            steps.append(
+                ("note", f"Files that differ after this reply: {', '.join(self.changed)}.")
+            )
         if self.status != "completed" or not steps:
             steps.append(("note", EMPTY if self.status == "completed" else CUT_SHORT))
         return [("note", f"The next reply is by {NAMES[self.provider]}.{where}"), *steps]
 
-    def spelt(self, kind, command):
-        """A command of another turn's, in this turn's form and tools."""
+    def spelt(self, kind, words, folder):
+        """An action of another turn's, in this turn's form and tools."""
+        file = written(folder, words)
         result, failed = Like(r"\[Note from Claudex: [^]]*outcome is unknown\.\]"), True
         if kind == "command":
-            output, code = outcome(command)
-            result, failed = f"Exit code {code}\n{output}".strip(), code != 0
+            output, code = ("", 0) if file else outcome(words)
+            result, failed = "Done." if file else f"Exit code {code}\n{output}".strip(), code != 0
+        if file:
+            path, line = file
+            record = {"tool": "write", "input": path, "diff": f"+{line}\n"}
+            claude = "Write", {"file_path": path, "content": f"{line}\n"}
+            codex = "apply_patch", patch(path, line)
+        else:
+            record = {"tool": "shell", "input": words}
+            claude, codex = ("Bash", {"command": words}), ("exec_command", {"cmd": words})
         if self.form != "native":
-            return [("record", {"tool": "shell", "input": command, "result": result})]
+            return [("record", record | {"result": result})]
         if self.provider == "claude":
-            return [("call", "Bash", {"command": command}), ("result", result, failed)]
-        name = "exec" if self.scripted else "exec_command"
-        return [("call", name, {"cmd": command}), ("result", result, None)]
+            return [("call", *claude), ("result", result, failed)]
+        return [("call", *(("exec", codex) if self.scripted else codex)), ("result", result, None)]
 
     def may_be_remembered_by(self, later):
         ran = any(kind == "command" for kind, _ in self.pieces)
@@ -107,7 +131,8 @@ def own(pieces, received):
         if kind == "text":
             steps.append(("assistant", words))
         elif kind == "command":
-            printed = "|".join(map(re.escape, _spellings(outcome(words)[0])))
+            output = "" if written("", words) else outcome(words)[0]
+            printed = "|".join(map(re.escape, _spellings(output)))
             steps += [("own call", words), ("own result", Like(f".*({printed}).*"))]
         elif kind == "half a command" and ("own call", words) in received:
             steps.append(("own call", words))
@@ -184,15 +209,21 @@ def _steps(entries):
             yield _said(*entry)
         elif hasattr(entry, "name") and entry.call_id not in ids:
             ids.add(open_call := entry.call_id)
-            script = isinstance(entry.input, str) and _SCRIPT.fullmatch(entry.input)
-            given = json.loads(script[1]) if script else entry.input
-            command = given.get("command") or given.get("cmd")
-            yield ("call", entry.name, given) if carried else ("own call", command)
+            script = entry.name == "exec" and _SCRIPT.fullmatch(entry.input)
+            given = (script[1], json.loads(script[2])) if script else entry.input
+            yield ("call", entry.name, given) if carried else ("own call", _words(given))
         elif hasattr(entry, "text") and entry.call_id == open_call:
             open_call = None
             yield ("result", entry.text, entry.is_error) if carried else ("own result", entry.text)
         else:
             yield ("wrong id", entry)
+
+
+def _words(given):
+    match given:
+        case {"command": command} | {"cmd": command} | ("exec_command", {"cmd": command}):
+            return command
+    return WRITE.format(re.search(r"line ([\d.]+)", str(given))[1])
 
 
 def _said(role, text):

@@ -6,15 +6,11 @@ from collections import Counter
 
 import pytest
 import trio
-from msgspec.structs import replace
 
-from claudex.protocol import handoff
-from claudex.protocol.parts import Text
-from claudex.protocol.steps import Call, Note, Said
 from claudex.store import database
 from tests.soak import scale
-from tests.soak.dialogue import on_clis, on_fakes, oracle
-from tests.soak.dialogue.histories import WrongDialogue, draw, play, shortened
+from tests.soak.dialogue import on_clis, on_fakes, oracle, planted
+from tests.soak.dialogue.histories import Send, WrongDialogue, draw, play, shortened
 from tests.support.rig import closed_rig  # noqa: F401
 
 _NAMES = {
@@ -87,91 +83,28 @@ def test_on_the_real_clis(world, project, rng, figure, number):
     figure("The exact dialogue, on the real CLIs", histories=1, **named(counts))
 
 
-def a_session_that_has_moved_on_is_resumed(plan):
-    def faulty(*arguments):
-        planned = plan(*arguments)
-        return replace(planned, start="resume") if planned.start == "fork" else planned
-
-    return faulty
-
-
-def partial_text_is_carried(exchange):
-    def faulty(turn):
-        parts = (replace(part, done=True) if type(part) is Text else part for part in turn.parts)
-        return exchange(replace(turn, parts=tuple(parts)))
-
-    return faulty
-
-
-def a_stopped_turn_that_said_nothing_is_left_out(carry):
-    return lambda turns: carry([t for t in turns if t.status != "interrupted" or t.parts])
-
-
-def with_steps_changed(change):
-    def fault(exchange):
-        def faulty(turn):
-            carried = exchange(turn)
-            return carried.with_steps(change(carried.steps))
-
-        return faulty
-
-    fault.__name__ = change.__name__
-    return fault
-
-
-@with_steps_changed
-def the_output_of_a_command_that_succeeded_is_dropped(steps):
-    return [
-        replace(s, result="Exit code 0") if type(s) is Call and not s.failed else s for s in steps
-    ]
-
-
-@with_steps_changed
-def two_results_are_swapped(steps):
-    results = [step.result for step in steps if type(step) is Call]
-    return [replace(step, result=results.pop()) if type(step) is Call else step for step in steps]
-
-
-@with_steps_changed
-def a_note_is_in_the_assistants_voice(steps):
-    return [Said(step.labelled) if type(step) is Note else step for step in steps]
-
-
-@with_steps_changed
-def calls_come_after_all_the_text(steps):
-    return sorted(steps, key=lambda step: type(step) is not Said)
-
-
-@with_steps_changed
-def a_failure_is_not_flagged(steps):
-    return [replace(step, failed=False) if type(step) is Call else step for step in steps]
-
-
-@pytest.mark.parametrize(
-    ("name", "fault"),
-    [
-        ("plan", a_session_that_has_moved_on_is_resumed),
-        ("exchange", partial_text_is_carried),
-        ("_carry", a_stopped_turn_that_said_nothing_is_left_out),
-        ("exchange", the_output_of_a_command_that_succeeded_is_dropped),
-        ("exchange", two_results_are_swapped),
-        ("exchange", a_note_is_in_the_assistants_voice),
-        ("exchange", calls_come_after_all_the_text),
-        ("exchange", a_failure_is_not_flagged),
-    ],
-)
-def test_a_fault_planted_in_the_rule_is_caught(rig, rng, figure, monkeypatch, name, fault):
+@pytest.mark.parametrize("fault", planted.FAULTS)
+def test_a_fault_planted_in_the_rule_is_caught(rig, rng, figure, monkeypatch, fault):
     def caught(history):
         return isinstance(fault_in(rig, history), WrongDialogue)
 
     with monkeypatch.context() as patch:
-        patch.setattr(handoff, name, fault(getattr(handoff, name)))
+        planted.plant(fault, patch.setattr)
         drawn = ((tries, draw(rng, 4, most_pieces=4)) for tries in range(1, 200))
         tries, history = next(found for found in drawn if caught(found[1]))
         history = shortened(history, caught)
     assert fault_in(rig, history) is None
-    what = fault.__name__.replace("_", " ")
+    what = fault.replace("_", " ")
     figure(f"Planted fault, {what}: caught by history {tries}, cut down to {len(history)} steps")
+
+
+def test_a_fault_planted_in_the_rule_is_caught_on_the_real_clis(world, project, provider, other):
+    work = [("command", template.format("0.0")) for template in oracle.COMMANDS][:2]
+    first = Send("main", provider, True, "prompt 0", pieces=(*work, ("text", "text 0.2")))
+    program = [sys.executable, planted.__file__, "two_results_are_swapped"]
+    player = on_clis.Player(world, [], program)
+    with pytest.raises(WrongDialogue, match=rf"{other} received\n.*0.0 failed.*out 0.0"):
+        trio.run(play, [first, Send("main", other, True, "prompt 1")], player)
 
 
 def test_the_oracle_needs_nothing_but_the_standard_library():
