@@ -21,6 +21,7 @@ import trio
 from claudex import folder
 from claudex.actors import snapshot_upkeep
 from claudex.actors.activity import ActivityActor
+from claudex.actors.alarm_clock import AlarmClock
 from claudex.actors.chats import Chats
 from claudex.actors.edge import EdgeActor
 from claudex.actors.engine_pool import EnginePool
@@ -93,6 +94,7 @@ async def open_gateway(
     settings: Settings,
     launcher: Launcher | None = None,
     serve: Callable[[trio.Nursery, Gateway, list[Route]], None] | None = None,
+    passing: bool = False,
 ) -> AsyncIterator[Gateway]:
     """Run the actors. `serve` may start tasks that serve clients, and these outlive the chats."""
     home = folder.subfolder(settings.data_dir, "live" if settings.live else "demo")
@@ -113,6 +115,7 @@ async def open_gateway(
                         history,
                         edge,
                         activity,
+                        AlarmClock(),
                         pool,
                         Snapshots(folder.subfolder(home, "snapshots"), settings.data_dir),
                         settings.engines,
@@ -126,6 +129,8 @@ async def open_gateway(
                     await snapshot_upkeep.recover(services)
                     for_features.start_soon(snapshot_upkeep.run, services)
                     gateway = Gateway(Chats(for_chats, services))
+                    # A passing gateway would start another chat's turn only to cut it short.
+                    for_features.start_soon(partial(gateway.chats.end_waits, stored=not passing))
                     routes = await _start_features(for_features, settings, gateway.chats)
                     if serve:
                         serve(serving, gateway, routes)
@@ -147,7 +152,7 @@ async def open_server(settings: Settings, *, passing: bool = False) -> AsyncIter
             def serve(nursery: trio.Nursery, gateway: Gateway, routes: list[Route]) -> None:
                 nursery.start_soon(Server(Guard(port, token), gateway, routes).run, listener)
 
-            async with open_gateway(settings, serve=serve) as gateway:
+            async with open_gateway(settings, serve=serve, passing=passing) as gateway:
                 owner = folder.LockOwner(os.getpid(), port, gateway.mode, passing)
                 publish(owner)
                 for provider, model in settings.models.items():

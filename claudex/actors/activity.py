@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any, assert_never
 
 import msgspec
+from msgspec.structs import replace
 
 from claudex.actors.mailbox import Lull, Mailbox, Promise
 from claudex.protocol.records import Message, Record
@@ -17,7 +18,9 @@ class Activity(Record, frozen=True):
 
     def shown(self, chat: Chat) -> dict[str, Any]:
         """The chat as the API shows it."""
-        fields: dict[str, Any] = msgspec.to_builtins(chat)
+        fields: dict[str, Any] = msgspec.to_builtins(
+            replace(chat, wait=chat.wait and chat.wait.public())
+        )
         del fields["allowed"]
         return fields | {"busy": self.busy, "waiting": self.waiting}
 

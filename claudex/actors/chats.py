@@ -6,11 +6,12 @@ from typing import Any
 
 import trio
 
-from claudex.actors.chat.actor import BeginExclusive, ChatActor, EndExclusive, Request
+from claudex.actors.chat.actor import BeginExclusive, ChatActor, EndExclusive, Request, WaitIsOver
 from claudex.actors.mailbox import Listener, gone
 from claudex.actors.services import Services
 from claudex.protocol import commands as c
 from claudex.protocol.failures import Refusal
+from claudex.store.limits import read_waits
 
 
 class Chats:
@@ -43,6 +44,11 @@ class Chats:
                 await self.ask(chat_id, EndExclusive())
         if task.cancelled_caught:
             raise Refusal("conflict", "It was stopped.")
+
+    async def end_waits(self, *, stored: bool) -> None:
+        """Carry on each chat whose wait for a reset is over, those of earlier runs if `stored`."""
+        waits = await self.services.history.browse(read_waits) if stored else {}
+        await self.services.alarms.run(lambda chat_id: self.ask(chat_id, WaitIsOver()), waits)
 
     def require_running(self) -> None:
         if self._nursery.cancel_scope.cancel_called:

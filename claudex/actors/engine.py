@@ -53,6 +53,7 @@ class EngineActor:
 
     def __post_init__(self) -> None:
         self.mailbox = Mailbox[Inbox](1024)
+        self.released = trio.Event()  # It has retired, though an idle process may still be exiting.
         self.retired = trio.Event()
         self._idle_since = math.inf
         self._chats: dict[str, Mailbox[Any]] = {}  # Where each running turn's reports go.
@@ -80,6 +81,9 @@ class EngineActor:
                 self._close()
                 for promise in self._asking:
                     promise.give(gone())
+            if self._pipes:
+                await self._pipes.released()
+            self.released.set()
 
     async def _serve(self) -> None:
         async for message, reply, _ in self.mailbox:
@@ -90,6 +94,7 @@ class EngineActor:
                 case Lull():
                     if self._is_overdue():
                         await self._step(m.Tick())
+                    self._mark_idle(not self._chats)
                     if self._should_retire():
                         return
                     retire_at = self._idle_since + self._idle_seconds
@@ -150,7 +155,8 @@ class EngineActor:
                     self._background(commands, *ended)
                 case m.Spawn():
                     self._spawn(effect)
-                case m.Close():
+                case m.Close(idle):
+                    self._mark_idle(idle)
                     self._close()
                 case m.Save(path, data):
                     if problem := await trio.to_thread.run_sync(_save, Path(path), data):
@@ -164,12 +170,16 @@ class EngineActor:
         return None
 
     def _spawn(self, spawn: m.Spawn) -> None:
+        self._mark_idle(True)  # A machine closes a busy process before it asks for another.
         self._close()
         before = self._pipes
         self._serial = before.serial + 1 if before else 1
         self._pipes = Pipes(self._serial, self.mailbox, self._pacer)
-        after = before.gone if before else None
-        self._nursery.start_soon(self._pipes.run, self._launcher, spawn, after)
+        self._nursery.start_soon(self._pipes.run, self._launcher, spawn, before)
+
+    def _mark_idle(self, idle: bool) -> None:
+        if self._pipes:
+            self._pipes.set_idle(idle and not self._in_background)
 
     def _close(self) -> None:
         self._serial = 0

@@ -96,13 +96,16 @@ class EnginePool:
     ) -> m.EngineInfo:
         asked, promise = m.Describe(workspace, skills), Promise[m.EngineInfo]()
         key = (provider, workspace and asked)
-        await self._wake(key).mailbox.send(asked, promise)
+        spare = self._actors.get((provider, m.SPARE))
+        fits = spare and not workspace and self._spares and self._spares.can_describe(provider)
+        actor = spare if fits and spare and not spare.mailbox.closed else self._wake(key)
+        await actor.mailbox.send(asked, promise)
         if workspace:
             self._post(key, Retire())
         return await promise.result()
 
     async def run_alone(self, job: m.Job) -> Turn:
-        """Run a job that is no turn of a chat, in a process that has gone when this returns."""
+        """Run a job that is no turn of a chat, in a process that is done when this returns."""
         key, inbox = (job.provider, object()), Mailbox[m.Report](1024)
         actor = self._wake(key)
         actor.mailbox.post(Submit(job, inbox))
@@ -111,7 +114,8 @@ class EnginePool:
         finally:
             self._post(key, m.Stop(job.turn_id))
             self._post(key, Retire())
-            await actor.retired.wait()
+            # A terminal is about to open a session that was handed back.
+            await (actor.retired if job.task == "hand_back" else actor.released).wait()
 
     def _key(self, job: m.Job) -> _Key:
         shared = self._engines[job.provider].abilities.share_process and not job.workspace
@@ -134,9 +138,10 @@ class EnginePool:
     async def _supervise(self, actor: EngineActor, before: EngineActor | None) -> None:
         try:
             if before:  # It may still hold the session that this one is about to resume.
-                await before.retired.wait()
+                await before.released.wait()
             await actor.run()
         finally:
+            actor.released.set()
             actor.retired.set()
         # Not by `key`, since a spare gets another when it is taken.
         self._actors = {k: other for k, other in self._actors.items() if other is not actor}

@@ -30,6 +30,8 @@ class Gateway:
         command = c.parse(fields, kind, strict=strict)
         if provider := getattr(command, "provider", None):
             self.services.engines.require(provider)
+        for provider in getattr(command, "picks", ()):
+            self.services.engines.require(provider)
         return command
 
     async def perform(self, command: c.AnyCommand, listener: Listener | None = None) -> Any:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from claudex.actors import sharing
 from claudex.actors.services import Services
-from claudex.protocol import budget, history_tool, tokens, turn_request
+from claudex.protocol import budget, failover, history_tool, tokens
 from claudex.protocol import commands as c
 from claudex.protocol.budget import Fit, Summary
 from claudex.protocol.context import Exchange, introduced
@@ -142,9 +142,9 @@ async def _resent(services: Services, asked: c.PreviewHandoff) -> str | None:
         return None
     last = await services.history.ask(rows.get_turn, chat.chat_id, chat.head)
     with suppress(Refusal):
-        request = turn_request.failover(chat, last, services.engines)
-        if request.parent_id != last.turn_id and request.engines[0].provider == asked.provider:
-            return request.message
+        failover.require_spent(last)
+        if failover.resends(last) and asked.provider != last.provider:
+            return last.message
     return None
 
 

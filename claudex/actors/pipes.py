@@ -1,6 +1,7 @@
 """The life of one process, with a task for each of its pipes."""
 
 import logging
+import math
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
@@ -24,6 +25,7 @@ _GATHER_READS = 16
 _GATHER_SECONDS = 0.005
 _STDERR_KEPT = 400
 _DRAIN_SECONDS = 1  # Between a process's exit and the end of its output, in either order.
+_HANDOVER_SECONDS = 1  # An idle process has written its session by then, though it may linger.
 
 
 class ProcessEvent(Message, frozen=True):
@@ -37,6 +39,9 @@ class Pipes:
     def __init__(self, serial: int, mailbox: Mailbox[Any], pacer: ReadPacer | None = None) -> None:
         self.serial = serial
         self.gone = trio.Event()
+        self._idle = False
+        self._started = False
+        self._closed_at = math.inf
         self._streaming = False
         self._mailbox = mailbox
         self._pacer = pacer or ReadPacer()
@@ -57,13 +62,25 @@ class Pipes:
         """Whether its latest output was a delta. Only then may its reads be paced."""
         self._streaming = streaming
 
+    def set_idle(self, idle: bool) -> None:
+        """An idle process is left to exit by itself. Once it is closed, that is settled."""
+        if self._closed_at == math.inf:
+            self._idle = idle
+
     def close(self) -> None:
+        self._closed_at = min(self._closed_at, trio.current_time())
         self._scope.cancel()
 
-    async def run(self, launcher: Launcher, spawn: Spawn, after: trio.Event | None) -> None:
+    async def released(self) -> None:
+        """After `close`: wait until another process may take up this one's session."""
+        harmless = self._idle and self._started
+        with trio.move_on_at(self._closed_at + _HANDOVER_SECONDS if harmless else math.inf):
+            await self.gone.wait()
+
+    async def run(self, launcher: Launcher, spawn: Spawn, after: "Pipes | None") -> None:
         try:
-            if after is not None:  # Two processes must never hold one session.
-                await after.wait()
+            if after is not None:  # Two processes must never work in one session.
+                await after.released()
             with self._scope:
                 await self._report(await self._run_process(launcher, spawn))
         except* Exception:
@@ -75,7 +92,14 @@ class Pipes:
     async def _run_process(self, launcher: Launcher, spawn: Spawn) -> Exited:
         try:
             async with _files(spawn.files), launcher(spawn) as process:
-                code = await self._pump(process)
+                self._started = True
+                try:
+                    code = await self._pump(process)
+                except* trio.Cancelled:
+                    if self._idle:
+                        with trio.CancelScope(shield=True):
+                            await process.dismiss()
+                    raise
         except OSError as error:
             return Exited(f"{error.filename or spawn.argv[0]}: {error.strerror}", missing=True)
         ending = "It closed its output" if code is None else f"Exit status {code}"

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from claudex.actors.activity import ActivityActor
+from claudex.actors.alarm_clock import AlarmClock
 from claudex.actors.edge import EdgeActor
 from claudex.actors.engine_pool import EnginePool
 from claudex.actors.history import HistoryActor
@@ -18,6 +19,7 @@ class Services:
     history: HistoryActor
     edge: EdgeActor
     activity: ActivityActor
+    alarms: AlarmClock
     pool: EnginePool
     snapshots: Snapshots
     engines: Engines

@@ -4,6 +4,7 @@ import uuid
 from collections.abc import Mapping
 from contextlib import suppress
 
+import trio
 from msgspec.structs import replace
 
 from claudex.engines.catalog import Engines
@@ -13,6 +14,8 @@ from claudex.protocol.records import Provider
 
 Pick = tuple[str | None, str | None]  # A model and an effort.
 
+_FRESH_SECONDS = 60  # Later, the CLI may have been upgraded or removed since the spare started.
+
 
 class Spares:
     def __init__(self, engines: Engines, environment: Mapping[str, str]) -> None:
@@ -21,10 +24,13 @@ class Spares:
         self._ready: dict[Provider, Pick] = {}
         self._stamps: dict[Provider, list[int]] = {}
         self._wanted: dict[Provider, Pick] = {}
+        self._made_at: dict[Provider, float] = {}
 
     def make_job(self, provider: Provider, model: str | None, effort: str | None) -> Job:
         """The job that makes a spare, or goes on keeping the one that there is."""
         current = self._is_current(provider)
+        if not current or provider not in self._ready:
+            self._made_at[provider] = trio.current_time()
         self._ready[provider], self._stamps[provider] = (model, effort), self._stamp(provider)
         self._wanted.pop(provider, None)
         engine = self._engines[provider].identity
@@ -41,6 +47,12 @@ class Spares:
             return False
         del self._ready[provider]
         return True
+
+    def can_describe(self, provider: Provider) -> bool:
+        """Whether the spare would say of its engine what a new process would."""
+        if self._ready.get(provider) != (None, None) or not self._is_current(provider):
+            return False
+        return trio.current_time() < self._made_at[provider] + _FRESH_SECONDS
 
     def wanted(self) -> dict[Provider, Pick]:
         return dict(self._wanted)

@@ -39,5 +39,10 @@ class EngineStopped(Message, frozen=True):
     commit: str  # The one at which it last saw the workspace.
 
 
+class OverageBegan(Message, frozen=True):
+    words: Words
+
+
 LiveUpdate = ActivityChanged | MeterRead | PreviewChanged  # Shown, but not stored.
-Update = LiveUpdate | CheckpointsSaved | CommitChecked | BaselineSet | PromptLoaded | EngineStopped
+RunUpdate = BaselineSet | PromptLoaded | OverageBegan | EngineStopped
+Update = LiveUpdate | CheckpointsSaved | CommitChecked | RunUpdate

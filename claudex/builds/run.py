@@ -165,6 +165,10 @@ class BuildRun:
                     continue
                 if isinstance(event, ev.TurnStarted):
                     self._draft = Draft(event.turn)
+                if isinstance(event, ev.Noticed) and event.notice.kind == "overage":
+                    await self._resources.send(
+                        m.OverageBegan(msgspec.convert(event.notice, Words, from_attributes=True))
+                    )
                 if words := run_text.activity(self._build, event):
                     await self._resources.send(m.ActivityChanged(words))
                     if nursery and isinstance(event, ev.ActionUpdated):  # Only an action commits.

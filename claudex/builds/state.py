@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from claudex.actors.services import Services
 from claudex.builds import messages as m
-from claudex.builds.decisions import reconciler
+from claudex.builds.decisions import plan, reconciler
 from claudex.builds.preview.live import Preview
 from claudex.builds.records import Build
 from claudex.builds.store import put_build
@@ -56,6 +56,8 @@ class BuildState:
                 build = reconciler.with_last_run(build, prompt=prompt)
             case m.EngineStopped(commit):
                 build = replace(build, seen=commit)
+            case m.OverageBegan(words):
+                build = plan.add_message(build, time.time(), "claudex", words.message, words=words)
             case _:
                 assert_never(update)
         await self.commit_or_pause(build)

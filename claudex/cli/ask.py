@@ -33,6 +33,7 @@ from claudex.settings import Settings
 @click.option("--plan", is_flag=True, help="Ask for a plan before any change.")
 @click.option("--attach", type=click.File("rb"), multiple=True, help="An image, PDF or text file.")
 @click.option("--failover", is_flag=True, help="Move to the next engine if the allowance runs out.")
+@click.option("--wait-for-reset", is_flag=True, help="Wait for a spent allowance to reset.")
 @click.option(
     "--share/--no-share",
     default=None,
@@ -47,12 +48,14 @@ async def ask(
     chat: str | None,
     attach: tuple[BinaryIO, ...],
     no_stream: bool,
+    wait_for_reset: bool,
     **choices: object,
 ) -> int:
     """Ask one question and print the answer. Without PROMPT, or in place of `-`, reads stdin."""
     message = " ".join(_read_stdin() if word == "-" else word for word in prompt or ("-",))
     fields = {name: choice for name, choice in choices.items() if choice is not None}
     fields |= {"chatId": chat or secrets.token_hex(4), "message": message}
+    fields |= {"waitForReset": wait_for_reset}
     send: c.Send = c.parse(fields | {"provider": engine or settings.engines.default}, c.Send)
     async with connect(settings) as client:
         if chat and not engine and (last := await _last_engine(client, chat)):
@@ -114,6 +117,8 @@ async def _stream(client: Client, send: c.Send, printer: Printer) -> dict[str, A
             approvals.on_event(event)
             printer.show(event)
             ended = event if event["type"] == "turn.ended" else ended
+            if event["type"] == "wait.updated":  # Unless another turn follows, it was cancelled.
+                ended = None if event["wait"] else {"status": "interrupted"}
         nursery.cancel_scope.cancel()
     if not ended:
         raise Refusal(

@@ -2,6 +2,7 @@
 
 import re
 import sys
+import time
 from typing import Any
 
 from claudex.cli.common import say
@@ -41,6 +42,11 @@ class Printer:
                 self._status(f"{action['kind']} {status}: {action['title']}")
             case {"type": "changes.updated", "changes": {"files": files}}:
                 self._status(f"changed: {', '.join(file['path'] for file in files)}")
+            case {"type": "wait.updated", "wait": {"provider": provider, "until": until}}:
+                when = time.strftime("%a %Y-%m-%d %H:%M %Z", time.localtime(until))
+                self._status(
+                    f"allowance used up; waiting until {when} for {provider}; Ctrl-C cancels"
+                )
             case {"type": "turn.silent"}:
                 self._status("the engine has gone quiet; Ctrl-C stops the turn")
 

@@ -5,17 +5,17 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import UNSET, Meta, UnsetType
 
+from claudex.protocol import records
 from claudex.protocol.failures import Refusal
 from claudex.protocol.framing import sanitized
 from claudex.protocol.records import Message, Provider, Record
-from claudex.protocol.turns import Access
+from claudex.protocol.turns import Access, Pick
 
 MAX_MESSAGE = 1_000_000
 PAGE = 50
 
 ChatId = Annotated[str, Meta(pattern=r"\A[A-Za-z0-9_-]{1,64}\Z")]
-# These reach a command line or a query, so they are short and printable.
-Name = Annotated[str, Meta(pattern=r"\A[!-~]{1,200}\Z")]
+Name = records.Name
 FilePath = Annotated[str, Meta(pattern=r"\A[^\x00]{1,4096}\Z")]
 Offset = Annotated[int, Meta(ge=0)]
 Limit = Annotated[int, Meta(ge=1, le=500)]
@@ -47,6 +47,8 @@ class Prompt(ChatCommand, frozen=True):
     command: Name | None = None
     attachments: Annotated[tuple[Name, ...], Meta(max_length=20)] = ()
     files: Annotated[tuple[FilePath, ...], Meta(max_length=20)] = ()
+    wait_for_reset: bool = False
+    picks: dict[Provider, Pick] = {}  # For the other engines, in a failover or a compare.
 
     def __post_init__(self) -> None:
         if len(self.message) > MAX_MESSAGE:
@@ -104,6 +106,18 @@ class Answer(ChatCommand, frozen=True, tag="answer"):
 class Failover(ChatCommand, frozen=True, tag="failover"):
     turn_id: Name
     share: bool | None = None
+    provider: Provider | None = None
+    picks: dict[Provider, Pick] = {}
+
+
+class WaitForReset(ChatCommand, frozen=True, tag="waitForReset"):
+    turn_id: Name
+    failover: bool = False
+    picks: dict[Provider, Pick] = {}
+
+
+class CancelWait(ChatCommand, frozen=True, tag="cancelWait"):
+    pass
 
 
 class Compact(ChatCommand, frozen=True, tag="compact"):
@@ -249,7 +263,8 @@ class GetWorkingDiff(Command, frozen=True, tag="getWorkingDiff"):
 
 
 # Spelt out, so that a type checker can tell when a command has no handler.
-TurnCommand = Send | Prepare | Interrupt | Answer | Failover | Compact | StopBackground
+LimitCommand = Failover | WaitForReset | CancelWait
+TurnCommand = Send | Prepare | Interrupt | Answer | LimitCommand | Compact | StopBackground
 QueueCommand = Enqueue | EditQueued | RemoveQueued | ResumeQueue
 AnyChatCommand = TurnCommand | QueueCommand | MoveHead | GetChat | ChangeChat | DeleteChat | Watch
 HandoffCommand = PreviewHandoff | GetHandoff | Summarise | EditSummary

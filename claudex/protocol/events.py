@@ -21,6 +21,7 @@ from claudex.protocol.turns import (
     Status,
     Turn,
     Usage,
+    Wait,
 )
 
 T = TypeVar("T")
@@ -119,6 +120,10 @@ class TurnEnded(BaseEvent, frozen=True, tag="turn.ended"):
 
 class QueueUpdated(BaseEvent, frozen=True, tag="queue.updated"):
     queue: list[Queued]
+
+
+class WaitUpdated(BaseEvent, frozen=True, tag="wait.updated"):
+    wait: Wait | None
 
 
 class BackgroundUpdated(BaseEvent, frozen=True, tag="background.updated"):

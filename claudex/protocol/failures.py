@@ -43,6 +43,11 @@ ADVICE: dict[Kind, str] = {
     "blocked": "One of your {name} hooks blocked this prompt. Edit it, or change the hook.",
     "other": "{name} could not finish this turn. Retry, or switch to {other}.",
 }
+# For a `usage_limit` that money ends, where waiting may not.
+ADD_CREDIT = (
+    "{name} is out of credit, or has reached a spending limit. "
+    "Add credit or raise the limit, or switch to {other}."
+)
 _BY_STATUS: dict[int, Kind] = {
     401: "auth",
     429: "rate_limited",
@@ -53,19 +58,28 @@ _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 
 
 def failure(
-    engine: Identity, kind: Kind, detail: str = "", resets_at: float | None = None
+    engine: Identity, kind: Kind, detail: str = "", resets_at: float | None = None, advice: str = ""
 ) -> Failure:
-    """`detail` is what the engine itself said. It is shown, and never decides the kind."""
-    advice = Failure.of(kind, ADVICE[kind], **asdict(engine), setting=engine.setting("PATH"))
+    """`detail` is what the engine itself said. `advice` replaces the usual one for the kind."""
+    names = asdict(engine) | {"setting": engine.setting("PATH")}
+    return explained(Failure.of(kind, advice or ADVICE[kind], **names), detail, resets_at)
+
+
+def explained(advice: Failure, detail: str, resets_at: float | None) -> Failure:
+    """The advice, followed by the reset and the engine's own words."""
     params = {
         name: text for name, text in advice.params.items() if f"{{{name}}}" in advice.template
     }
     message = advice.message
-    if resets_at and 0 < resets_at < LAST_DATE:
-        message += f" It resets at {datetime.fromtimestamp(resets_at, UTC):%Y-%m-%d %H:%M} UTC."
+    if resets_at := resets_at if resets_at and 0 < resets_at < LAST_DATE else None:
+        message += f" It resets at {in_utc(resets_at)}."
     if detail := headline(_COLOUR.sub("", detail), 500):
         message += f" ({detail})"
-    return Failure(kind, message, advice.template, params, detail, resets_at)
+    return Failure(advice.kind, message, advice.template, params, detail, resets_at)
+
+
+def in_utc(moment: float) -> str:
+    return f"{datetime.fromtimestamp(moment, UTC):%Y-%m-%d %H:%M} UTC"
 
 
 def kind_of_status(status: int | None) -> Kind:

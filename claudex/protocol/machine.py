@@ -312,7 +312,9 @@ class Write(Message, frozen=True):
 
 
 class Close(Message, frozen=True):
-    """End the process. Its further output is dropped."""
+    """End the process. Its further output is dropped. If it is `idle`, it need not be hurried."""
+
+    idle: bool = False
 
 
 class Save(Message, frozen=True):

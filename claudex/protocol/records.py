@@ -8,6 +8,8 @@ from claudex.protocol.text import headline
 
 # An engine's key in the API and the store. Which engines there are is not the protocol's to know.
 Provider = Annotated[str, msgspec.Meta(title="provider", pattern=r"\A[a-z][a-z0-9_-]{0,31}\Z")]
+# These reach a command line or a query, so they are short and printable.
+Name = Annotated[str, msgspec.Meta(pattern=r"\A[!-~]{1,200}\Z")]
 LAST_DATE = 2**33  # In Unix seconds. A later one is nonsense, and datetime may refuse it.
 
 
@@ -33,9 +35,17 @@ class Words(Record, frozen=True):
         return cls(kind, template.format_map(texts), template, texts)
 
 
+class Spent(Record, frozen=True):
+    """An engine whose allowance is used up."""
+
+    provider: Provider
+    resets_at: float | None = None
+
+
 class Failure(Words, frozen=True):
     detail: str = ""
     resets_at: float | None = None
+    spent: tuple[Spent, ...] = ()  # With a `usage_limit`: every engine then known to be.
 
 
 class Identity(Record, frozen=True):

@@ -4,14 +4,12 @@ import uuid
 from typing import TypeVar
 
 from msgspec import UNSET, UnsetType
-from msgspec.structs import replace
 
-from claudex.protocol import context
 from claudex.protocol.failures import Refusal
 from claudex.protocol.machine import Place
-from claudex.protocol.parts import Notice, Text
+from claudex.protocol.parts import Notice
 from claudex.protocol.records import EngineOrder, Message, Provider, Record, Words
-from claudex.protocol.turns import Attachment, Chat, Origin, Turn
+from claudex.protocol.turns import Attachment, Chat, Fallback, Origin, Turn
 
 W = TypeVar("W", bound=Words)
 
@@ -35,7 +33,8 @@ class TurnRequest(Message, frozen=True):
     command: str | None = None
     expansion: str = ""  # Of a command that another engine ran.
     attachments: tuple[Attachment, ...] = ()
-    failover: bool = False
+    fallback: Fallback = Fallback()
+    takes_over: Provider | None = None  # What is queued for this engine follows this turn.
     queue_id: str | None = None  # The entry that leaves the queue as this starts.
     notice: Notice | None = None  # Shown at the top of the reply.
 
@@ -78,24 +77,6 @@ def require_decided(chat: Chat) -> Chat:
     return chat
 
 
-def failover(chat: Chat, spent: Turn, engines: EngineOrder) -> TurnRequest:
-    """Move a turn whose engine ran out of its allowance to another engine."""
-    if not spent.error or spent.error.kind != "usage_limit" or spent.origin == "compact":
-        raise Refusal("conflict", "Only a turn that ran out of its allowance can be moved.")
-    request = TurnRequest(
-        context.CARRY_ON,
-        (Choice(engines.after(spent.provider)),),
-        Place.of(require_decided(chat), plan=spent.planning),
-        "failover",
-        parent_id=spent.turn_id,
-        notice=failover_words(Notice, engines, spent.provider),
-    )
-    if spent.worked or any(isinstance(part, Text) and part.done for part in spent.parts):
-        return request
-    same = {"message": spent.message, "attachments": spent.attachments}
-    return replace(request, parent_id=spent.parent_id, expansion=spent.expansion, **same)
-
-
-def failover_words(kind: type[W], engines: EngineOrder, spent: Provider) -> W:
-    names = {"spent": engines.name_of(spent), "name": engines.name_of(engines.after(spent))}
+def failover_words(kind: type[W], engines: EngineOrder, spent: Provider, other: Provider) -> W:
+    names = {"spent": engines.name_of(spent), "name": engines.name_of(other)}
     return kind.of("failover", "{spent} ran out of its allowance, so {name} took over.", **names)

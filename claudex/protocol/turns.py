@@ -3,9 +3,10 @@
 from typing import Any, Literal
 
 import msgspec
+from msgspec.structs import replace
 
 from claudex.protocol.parts import Action, Approval, Part, Text, Todo
-from claudex.protocol.records import Failure, Provider, Record
+from claudex.protocol.records import Failure, Name, Provider, Record, Spent
 
 Status = Literal["running", "completed", "interrupted", "failed"]
 Access = Literal["read", "ask", "edit", "full"]
@@ -68,10 +69,11 @@ class Usage(Record, frozen=True):
         )
 
 
-class Allowance(Record, frozen=True):
+class Allowance(Record, frozen=True, omit_defaults=True):
     minutes: int | None
     used_percent: float
     resets_at: float | None
+    overage: bool = False  # It is used up, and further use is being paid for.
 
 
 class Retry(Record, frozen=True):
@@ -243,6 +245,38 @@ class Turn(Record, frozen=True):
         return fields | {"text": self.text, "empty": self.empty, "leftOut": self.left_out}
 
 
+class Pick(Record, frozen=True, forbid_unknown_fields=True):
+    """The user's choice for one engine. None is that engine's default."""
+
+    model: Name | None = None
+    effort: Name | None = None
+
+
+class Fallback(Record, frozen=True):
+    """What may follow if a turn's engine is spent, and how its prompt has fared so far."""
+
+    failover: bool = False
+    wait: bool = False
+    picks: dict[Provider, Pick] = {}
+    commands: dict[Provider, str] = {}  # The prompt's command, for the engine that knows it.
+    request_id: str | None = None  # For the next turn.
+    tried: tuple[Provider, ...] = ()
+    spent: tuple[Spent, ...] = ()
+    waits: int = 0
+
+
+class Wait(Record, frozen=True):
+    """At `until`, `provider` is to carry on from a turn that was refused."""
+
+    turn_id: str
+    provider: Provider
+    until: float
+    fallback: Fallback | msgspec.UnsetType = msgspec.UNSET
+
+    def public(self) -> "Wait":
+        return replace(self, fallback=msgspec.UNSET)
+
+
 class Chat(Record, frozen=True):
     """`allowed` holds the rules of approvals that were allowed for this chat."""
 
@@ -257,6 +291,7 @@ class Chat(Record, frozen=True):
     undecided: bool = False
     allowed: tuple[str, ...] = ()
     share: bool = False
+    wait: Wait | None = None
 
 
 class Queued(Record, frozen=True):

@@ -20,6 +20,8 @@ class Process:
     stdout: trio.abc.ReceiveStream
     stderr: trio.abc.ReceiveStream
     wait: Callable[[], Awaitable[int]]
+    # For a process that is idle: close its input, and let it finish saving and exit by itself.
+    dismiss: Callable[[], Awaitable[None]] = trio.lowlevel.checkpoint
 
 
 # Entering starts the process or raises OSError. Leaving ends it, even when cancelled.

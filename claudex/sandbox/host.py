@@ -4,6 +4,7 @@ import os
 import signal
 from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from functools import partial
 from subprocess import DEVNULL, PIPE
 
 import trio
@@ -11,7 +12,8 @@ import trio
 from claudex.protocol.machine import Spawn
 from claudex.sandbox import Process
 
-_EOF_SECONDS = 0.25
+_IDLE_SECONDS = 5  # After the end of input, and again after TERM, as a vendor's own SDK allows.
+_EOF_SECONDS = 0.25  # A busy CLI would go on with its turn.
 _TERM_SECONDS = 3  # Both CLIs need TERM, and a moment, to end commands that left their group.
 
 # A busy CLI finishes its turn when its parent dies, and PR_SET_PDEATHSIG follows the
@@ -32,7 +34,7 @@ async def start(environment: Mapping[str, str], spawn: Spawn) -> AsyncIterator[P
             env={**environment, **spawn.env},
             start_new_session=True,
         )
-        stack.push_async_callback(_end, child)
+        stack.push_async_callback(_end, child, _EOF_SECONDS, _TERM_SECONDS)
         watcher = await trio.lowlevel.open_process(
             ["/bin/sh", "-c", _WATCHER, str(child.pid)],
             stdin=PIPE,
@@ -43,18 +45,19 @@ async def start(environment: Mapping[str, str], spawn: Spawn) -> AsyncIterator[P
         )
         watchers.push_async_callback(_kill, watcher)
         assert child.stdin and child.stdout and child.stderr
-        yield Process(child.stdin, child.stdout, child.stderr, child.wait)
+        dismiss = partial(_end, child, _IDLE_SECONDS, _IDLE_SECONDS)
+        yield Process(child.stdin, child.stdout, child.stderr, child.wait, dismiss)
 
 
-async def _end(child: trio.Process) -> None:
+async def _end(child: trio.Process, after_eof: float, after_term: float) -> None:
     """Ask by closing its input, then by TERM, and only then kill."""
     with trio.CancelScope(shield=True):
         assert child.stdin
         await child.stdin.aclose()
-        with trio.move_on_after(_EOF_SECONDS):
+        with trio.move_on_after(after_eof):
             await child.wait()
         _signal_group(child, signal.SIGTERM)
-        with trio.move_on_after(_TERM_SECONDS):
+        with trio.move_on_after(after_term):
             await child.wait()
     await _kill(child)
 

@@ -13,6 +13,10 @@ def allowances(provider: Provider) -> str:
     return f"allowances {provider}"
 
 
+def spent(provider: Provider) -> str:
+    return f"spent {provider}"
+
+
 def trust(folder: str) -> str:
     return f"trust {folder}"
 

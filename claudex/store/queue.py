@@ -3,10 +3,12 @@
 from sqlite3 import Connection
 
 import msgspec
+from msgspec.structs import replace
 
 from claudex.protocol.commands import Enqueue, parse
 from claudex.protocol.failures import Refusal
-from claudex.protocol.turns import Queued
+from claudex.protocol.records import Provider
+from claudex.protocol.turns import Pick, Queued, Turn
 from claudex.store import rows
 
 MAX_QUEUED = 50
@@ -55,6 +57,27 @@ def remove(db: Connection, chat_id: str, queue_id: str) -> None:
     query = "DELETE FROM queue WHERE chat_id = ? AND id = ?"
     if not db.execute(query, (chat_id, queue_id)).rowcount:
         raise _gone()
+
+
+def redirect(db: Connection, chat_id: str, spent: Provider, successor: Turn) -> None:
+    """Give a spent engine's entries to the one that took over.
+
+    A compare needs both as it is, and only its own engine can expand a command.
+    """
+    for key, prompt in read_queue(db, chat_id).items():
+        if prompt.provider == spent != successor.provider and not (
+            prompt.compare or prompt.command
+        ):
+            moved = replace(
+                prompt,
+                provider=successor.provider,
+                model=successor.model,
+                effort=successor.effort,
+                picks=prompt.picks | {spent: Pick(prompt.model, prompt.effort)},
+            )
+            if own := prompt.picks.get(successor.provider):
+                moved = replace(moved, model=own.model, effort=own.effort)
+            db.execute("UPDATE queue SET body = ? WHERE id = ?", (rows.to_json(moved), key))
 
 
 def _gone() -> Refusal:

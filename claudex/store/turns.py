@@ -7,21 +7,29 @@ from msgspec.structs import replace
 from claudex.protocol.commands import Prompt
 from claudex.protocol.draft import fold
 from claudex.protocol.events import TurnEnded
-from claudex.protocol.turn_request import derived_request_id
+from claudex.protocol.records import Provider
 from claudex.protocol.turns import Changes, Chat, Turn
-from claudex.store import attachments, background, facts, rows
+from claudex.store import attachments, background, facts, queue, rows
 from claudex.store.handoffs import drop_anchor, forget_position
 
 
 def find_request(db: Connection, chat_id: str, request_id: str | None) -> list[Turn]:
-    query = "SELECT body FROM turns WHERE chat_id = ? AND request_id IN (?, ?) ORDER BY rowid"
-    ids = (request_id, derived_request_id(request_id))
-    found = db.execute(query, (chat_id, *ids))
+    # Only ids derived from this one, at any remove, have a space next, which sorts before "!".
+    query = (
+        "SELECT body FROM turns WHERE chat_id = :chat"
+        " AND request_id >= :id AND request_id < :id || '!' ORDER BY rowid"
+    )
+    found = db.execute(query, {"chat": chat_id, "id": request_id})
     return [rows.TURN.decode(body) for (body,) in found]
 
 
 def begin_turns(
-    db: Connection, chat: Chat, turns: list[Turn], moving: list[str], queue_id: str | None
+    db: Connection,
+    chat: Chat,
+    turns: list[Turn],
+    moving: list[str],
+    queue_id: str | None,
+    takes_over: Provider | None = None,
 ) -> None:
     """Store a prompt and, with it, that it has left the queue and which sessions will move."""
     chat_id = chat.chat_id
@@ -31,6 +39,8 @@ def begin_turns(
     for session in moving:
         forget_position(db, chat_id, session)
     db.execute("DELETE FROM queue WHERE id = ?", (queue_id,))
+    if takes_over:
+        queue.redirect(db, chat_id, takes_over, turns[0])
 
 
 def journal(db: Connection, turn_id: str, events: bytes) -> None:
@@ -46,6 +56,8 @@ def end_turn(db: Connection, chat_id: str, turn: Turn) -> None:
         db.execute("INSERT OR REPLACE INTO sessions VALUES (?, ?, ?)", row)
     if turn.usage and (window := turn.usage.context_window):
         facts.put_fact(db, facts.window(turn.provider, turn.model), window)
+    if turn.status == "completed":
+        db.execute("DELETE FROM facts WHERE name = ?", (facts.spent(turn.provider),))
 
 
 def find_expansion(db: Connection, chat_id: str, parent_id: str | None, asked: Prompt) -> str:

@@ -48,6 +48,8 @@ ROUTES = (
     Route("POST", _CHAT + "/approvals/{approvalId}", performs(c.Answer)),
     Route("POST", _CHAT + "/head", performs(c.MoveHead)),
     Route("POST", _CHAT + "/failover", streams(c.Failover)),
+    Route("POST", _CHAT + "/wait", performs(c.WaitForReset)),
+    Route("DELETE", _CHAT + "/wait", performs(c.CancelWait)),
     Route("POST", _CHAT + "/compact", streams(c.Compact)),
     Route("POST", _CHAT + "/queue", performs(c.Enqueue)),
     Route("POST", _CHAT + "/queue/resume", performs(c.ResumeQueue)),

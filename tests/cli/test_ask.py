@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 import pytest
 
+from tests.support import limits
 from tests.support.api import answered
 from tests.support.model import Step
 from tests.support.world import CLAUDEX
@@ -117,3 +118,20 @@ def test_retracted_text_is_not_repeated_or_passed_off(world, model, again, flags
     done = world.run("ask", "--live", "--engine", "codex", *flags, "count")
     assert (done.returncode, done.stdout) == (0, stdout)
     assert ("withdrew the text above" in done.stderr) == (stdout.count("\n") == 2)
+
+
+def test_it_waits_for_the_reset_when_asked_to(world, model):
+    model.on("one", limits.spent_until("codex", limits.in_seconds(5)))
+    done = world.run("ask", "--live", "--engine", "codex", "--wait-for-reset", "one")
+    assert (done.returncode, done.stdout) == (0, "re: one\n")
+    assert "waiting until" in done.stderr
+
+
+def test_ctrl_c_cancels_the_wait(world, model, live):
+    model.on("one", limits.spent_until("codex", limits.in_seconds(3600)))
+    argv = [*CLAUDEX, "ask", "--engine", "codex", "--chat", "c", "--wait-for-reset", "one"]
+    with subprocess.Popen(argv, env=world.env, stderr=subprocess.PIPE) as ask:
+        assert b"waiting until" in ask.stderr.readline()
+        ask.send_signal(signal.SIGINT)
+        assert (ask.stderr.read(), ask.wait()) == (b"Stopped.\n", 130)
+    assert live.get("/api/chats/c")["wait"] is None

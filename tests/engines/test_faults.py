@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from tests.support import tools
 from tests.support.api import answered
 from tests.support.model import Step
 from tests.support.world import alive, eventually
@@ -12,7 +13,7 @@ from tests.support.world import alive, eventually
 TOO_LONG = {"message": "prompt is too long: 1200000 tokens > 1000000 maximum"}
 FAILURES = [
     ("claude", Step(status=401), "auth", "claude auth login"),
-    ("claude", Step(status=429, headers={"retry-after": 3600}), "usage_limit", "Switch to Codex"),
+    ("claude", tools.spent("claude"), "usage_limit", "Switch to Codex"),
     ("claude", Step(status=429, headers={"retry-after": 0}), "rate_limited", "Wait a minute"),
     ("claude", Step(status=400, error=TOO_LONG), "context_overflow", "Shorten"),
     ("claude", Step(status=529), "overloaded", "Retry in a moment"),

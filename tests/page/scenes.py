@@ -81,7 +81,7 @@ def failover(tab, world, server):
         "back off",
         tools.read("claude", source),
         Step("I'll add the delay first, then use it in the loop.", tools=[("Edit", edit)]),
-        Step(status=429, headers={"retry-after": 3600}, error={"message": "Usage limit reached"}),
+        tools.spent("claude"),
     )
     world.model.on(
         "",

@@ -28,11 +28,18 @@ from tests.support.routes import ROUTES
 
 PINNED = Path(__file__).with_name("surface.txt")
 RECORDS = (Chat, EngineInfo, Allowance, Exchange, Summary, Build, actor.Status)
-NEWS = (events.QueueUpdated, events.BackgroundUpdated, progress.Progress, progress.Ended)
+NEWS = (
+    events.QueueUpdated,
+    events.BackgroundUpdated,
+    events.WaitUpdated,
+    progress.Progress,
+    progress.Ended,
+)
 # Stored, but either not shown or not promised.
 OURS = {
     "Turn": ("anchor",),
     "Chat": ("allowed",),
+    "Wait": ("fallback",),
     "Build": ("port", "batch", "base", "seen"),
 }
 

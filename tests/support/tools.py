@@ -76,7 +76,8 @@ def delegate(provider, task):
 def spent(provider):
     """The answer of a service whose allowance is used up."""
     if provider == "claude":
-        return Step(status=429, headers={"retry-after": 3600})
+        capped = {"type": "billing_error", "message": "spend limit reached"}
+        return Step(status=429, headers={"x-should-retry": "false"}, error=capped)
     return Step(status=429, error={"type": "usage_limit_reached"})
 
 

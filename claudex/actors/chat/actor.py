@@ -15,6 +15,7 @@ from claudex.actors.chat import requests
 from claudex.actors.chat.background import BackgroundCommands
 from claudex.actors.chat.feed import Feed
 from claudex.actors.chat.job_setup import JobReady
+from claudex.actors.chat.limits import Limits
 from claudex.actors.chat.prewarm import Prewarmer
 from claudex.actors.chat.prompt_queue import PromptQueue
 from claudex.actors.chat.running import RunningTurns
@@ -23,6 +24,7 @@ from claudex.actors.mailbox import Listener, Lull, Mailbox, Promise, gone
 from claudex.actors.services import Services
 from claudex.protocol import commands as c
 from claudex.protocol import machine as m
+from claudex.protocol.events import WaitUpdated
 from claudex.protocol.failures import Refusal
 from claudex.protocol.records import Message
 from claudex.protocol.text import headline
@@ -43,7 +45,11 @@ class EndExclusive(Message, frozen=True):
     pass
 
 
-Request = c.AnyChatCommand | TurnRequest | BeginExclusive | EndExclusive
+class WaitIsOver(Message, frozen=True):
+    """From the AlarmClock."""
+
+
+Request = c.AnyChatCommand | TurnRequest | BeginExclusive | EndExclusive | WaitIsOver
 
 
 class ChatActor:
@@ -54,6 +60,7 @@ class ChatActor:
         self._ask = services.history.ask
         self._feed = Feed(chat_id, services)
         self._prewarmer = Prewarmer(services, self.mailbox)
+        self._limits = Limits(chat_id, services, self._feed)
         self._queue = PromptQueue(chat_id, services, self._feed, self._send)
         self._exclusive_task: trio.CancelScope | None = None
         self._background = BackgroundCommands(chat_id, services, self._feed)
@@ -65,7 +72,9 @@ class ChatActor:
         try:
             async with trio.open_nursery() as nursery:
                 parts = (self._id, self._services, self.mailbox, self._feed, self._prewarmer)
-                self._turns = RunningTurns(*parts, nursery, self._queue.chat_became_idle)
+                self._turns = RunningTurns(
+                    *parts, self._limits, nursery, self._queue.chat_became_idle
+                )
                 await self._serve()
                 self.mailbox.close()  # With no await since it was seen to be empty.
                 nursery.cancel_scope.cancel()
@@ -99,7 +108,13 @@ class ChatActor:
                     await self._turns.scanned(message)
                 case m.Background():
                     await self._background.update(message)
-                case c.ChatCommand() | TurnRequest() | BeginExclusive() | EndExclusive():
+                case (
+                    c.ChatCommand()
+                    | TurnRequest()
+                    | BeginExclusive()
+                    | EndExclusive()
+                    | WaitIsOver()
+                ):
                     assert reply
                     await self._answer(message, reply, listener)
                 case _:
@@ -128,11 +143,17 @@ class ChatActor:
                 return await self._perform(request, listener)
             case c.Failover():
                 await self._require_idle()
-                spent = await self._ask(rows.get_turn, self._id, command.turn_id)
-                request = await requests.for_failover(
-                    self._services, self._id, spent, command.share
-                )
-                return await self._perform(request, listener)
+                return await self._perform(await self._limits.move_on_request(command), listener)
+            case c.WaitForReset():
+                await self._require_idle()
+                return await self._limits.wait_on_request(command)
+            case c.CancelWait():
+                await self._ask(rows.get_chat, self._id)
+                return {"cancelled": await self._limits.cancel(self._activity)}
+            case WaitIsOver():
+                await self._require_idle()
+                if due := await self._limits.request_if_due():
+                    await self._turns.start(due)
             case c.Prepare():
                 return {"preparing": await self._prewarm(command)}
             case c.Interrupt():
@@ -140,13 +161,15 @@ class ChatActor:
                     await self._ask(rows.get_chat, self._id)
                 self._queue.pause()
                 self._stop()
-                return {"interrupted": self._activity.busy}
+                waited = not self._turns.activity.busy and await self._limits.cancel(self._activity)
+                return {"interrupted": self._activity.busy or waited}
             case c.Answer():
                 await self._turns.answer(command)
             case c.StopBackground():
                 self._background.stop(command.command_id)
             case c.Enqueue():
-                queue_id = await self._queue.add(command, busy=self._activity.busy)
+                busy = self._activity.busy or (not command.now and await self._limits.is_waiting())
+                queue_id = await self._queue.add(command, busy=busy)
                 if queue_id and command.now:
                     self._stop()
                 return {"queueId": queue_id}
@@ -244,7 +267,10 @@ class ChatActor:
             return None
         await self._turns.flush()
         events = [each for turn in found for each in self._feed.replayed(self._turns.current(turn))]
-        if listener and any(turn.turn_id in self._turns for turn in found):
+        wait = (await self._ask(rows.get_chat, self._id)).wait
+        if waiting := wait and wait.turn_id == found[-1].turn_id:
+            events.append(self._feed.unnumbered(wait.turn_id, WaitUpdated(wait.public())))
+        if listener and (waiting or any(turn.turn_id in self._turns for turn in found)):
             await self._feed.attach(listener, events, once=True)
         elif listener:
             with suppress(trio.BrokenResourceError), listener:
@@ -261,6 +287,9 @@ class ChatActor:
             await self._require_idle()
         archived = chat.archived if change.archived is None else change.archived
         chat = replace(chat, title=headline(change.title or chat.title, 200), archived=archived)
+        if change.archived or chat.project != before.project:
+            await self._limits.cancel(self._activity)
+            chat = replace(chat, wait=None)
         await self._ask(rows.put_chat, chat)
         await self._feed.announce_chat(self._activity, chat)
         return self._activity.shown(chat)
@@ -268,7 +297,10 @@ class ChatActor:
     async def _delete(self) -> None:
         if self._activity.busy:
             await self._require_idle()
+        wait = (await self._ask(rows.get_chat, self._id)).wait
         await self._ask(chats.remove_chat, self._id)
+        if wait:
+            await self._limits.wait_ended(wait, carried_on=False)
         self._turns.forget_owed()
         self._feed.forget()
         self._services.pool.release(self._id)
@@ -291,6 +323,7 @@ class ChatActor:
     async def _redraw(self) -> None:
         """After a change that no event describes, give every watcher the chat anew."""
         await self._turns.flush()
+        await self._limits.cancel_if_moved()
         self._feed.forget()
         await self._feed.announce_chat(self._activity)
         await self._feed.replace_all(await self._snapshot())

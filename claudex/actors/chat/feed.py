@@ -60,7 +60,10 @@ class Feed:
         self._kept_bytes, self._floor = 0, self._numbers.take()
 
     def replayed(self, turn: Turn) -> list[bytes]:
-        return [self._encode(turn.turn_id, event, 0) for event in as_events(turn)]
+        return [self.unnumbered(turn.turn_id, event) for event in as_events(turn)]
+
+    def unnumbered(self, turn_id: str, event: BaseEvent) -> bytes:
+        return self._encode(turn_id, event, 0)
 
     async def publish(self, *, settled: bool = False) -> None:
         if settled:

@@ -1,6 +1,7 @@
 """From a client's command to the request that starts its turn."""
 
 import time
+from collections.abc import Mapping
 
 from msgspec import UNSET
 from msgspec.structs import replace
@@ -8,14 +9,14 @@ from msgspec.structs import replace
 from claudex.actors import projects
 from claudex.actors.services import Services
 from claudex.protocol import commands as c
-from claudex.protocol import turn_request
 from claudex.protocol.content import require_sendable
 from claudex.protocol.failures import Refusal
 from claudex.protocol.machine import Place
+from claudex.protocol.records import Provider
 from claudex.protocol.text import headline
 from claudex.protocol.turn_request import Choice, TurnRequest, require_decided
-from claudex.protocol.turns import Chat, Turn
-from claudex.store import rows, turns
+from claudex.protocol.turns import Chat, Fallback, Pick
+from claudex.store import limits, rows, turns
 
 
 async def chat_or_new(services: Services, chat_id: str) -> Chat:
@@ -32,7 +33,8 @@ async def for_prompt(services: Services, prompt: c.Prompt) -> TurnRequest:
     engines = [Choice(prompt.provider, prompt.model, prompt.effort)]
     place = Place.of(chat, plan=prompt.plan)
     if prompt.compare:  # Two engines at once may only read, or they would edit over each other.
-        engines.append(Choice(services.engines.after(prompt.provider)))
+        rival = services.engines.after(prompt.provider)
+        engines.append(await choice_for(services, chat.chat_id, rival, prompt.picks))
         place = place and replace(place, access="read")
     attached = await projects.attachments(services, chat, prompt, [e.provider for e in engines])
     require_sendable(attached, [engine.provider for engine in engines])
@@ -41,6 +43,7 @@ async def for_prompt(services: Services, prompt: c.Prompt) -> TurnRequest:
     if prompt.command and prompt.parent_id is not UNSET:
         retried = (chat.chat_id, prompt.parent_id, prompt)
         expansion = await services.history.ask(turns.find_expansion, *retried)
+    fallback = Fallback(prompt.failover, prompt.wait_for_reset, prompt.picks)
     return TurnRequest(
         prompt.message,
         tuple(engines),
@@ -51,7 +54,7 @@ async def for_prompt(services: Services, prompt: c.Prompt) -> TurnRequest:
         command=None if expansion else prompt.command,
         expansion=expansion,
         attachments=attached,
-        failover=prompt.failover and not prompt.compare,
+        fallback=Fallback() if prompt.compare else fallback,
     )
 
 
@@ -63,8 +66,9 @@ async def for_compaction(services: Services, command: c.Compact) -> TurnRequest:
     return TurnRequest(message, (choice,), Place.of(chat), "compact", command="compact")
 
 
-async def for_failover(
-    services: Services, chat_id: str, spent: Turn, share: bool | None = None
-) -> TurnRequest:
-    chat = projects.with_share(await services.history.ask(rows.get_chat, chat_id), share)
-    return replace(turn_request.failover(chat, spent, services.engines), chat=chat)
+async def choice_for(
+    services: Services, chat_id: str, provider: Provider, picks: Mapping[Provider, Pick]
+) -> Choice:
+    """How to use an engine that the prompt was not addressed to."""
+    pick = picks.get(provider) or await services.history.browse(limits.last_pick, chat_id, provider)
+    return Choice(provider, pick.model, pick.effort)

@@ -23,7 +23,7 @@ from claudex.protocol.machine import (
     SessionLost,
 )
 from claudex.protocol.parts import Approval
-from claudex.protocol.turns import Turn
+from claudex.protocol.turns import Fallback, Turn
 from claudex.store.history_tool import answer_call
 from claudex.store.turns import journal
 
@@ -32,12 +32,17 @@ _JOURNAL_SECONDS = 0.5
 
 class Run:
     def __init__(
-        self, setup: JobSetup, job: Job, base_id: str | None, failover: bool, nursery: trio.Nursery
+        self,
+        setup: JobSetup,
+        job: Job,
+        base_id: str | None,
+        fallback: Fallback,
+        nursery: trio.Nursery,
     ) -> None:
         self.turn = setup.turn  # As it began.
         self.draft = Draft(setup.turn)
         self.base_id = base_id  # The turn whose anchor the job starts from.
-        self.failover = failover
+        self.fallback = fallback
         self.changes = setup.changes
         self.stopping = False
         self._setup = setup

@@ -14,6 +14,7 @@ from claudex.actors.activity import Activity
 from claudex.actors.chat import approvals, requests
 from claudex.actors.chat.feed import Feed
 from claudex.actors.chat.job_setup import JobReady, JobSetup
+from claudex.actors.chat.limits import Limits
 from claudex.actors.chat.prewarm import Prewarmer
 from claudex.actors.chat.run import Run
 from claudex.actors.chat.turn_changes import Scanned, TurnChanges
@@ -24,9 +25,9 @@ from claudex.protocol import draft
 from claudex.protocol import events as ev
 from claudex.protocol import machine as m
 from claudex.protocol.failures import Refusal
-from claudex.protocol.turn_request import TurnRequest, derived_request_id
-from claudex.protocol.turns import Turn
-from claudex.store import chats, facts, handoffs, rows, turns
+from claudex.protocol.turn_request import TurnRequest
+from claudex.protocol.turns import Turn, Wait
+from claudex.store import chats, handoffs, queue, rows, turns
 
 
 @dataclass(eq=False, slots=True)
@@ -36,6 +37,7 @@ class RunningTurns:
     _mailbox: Mailbox[Any]
     _feed: Feed
     _prewarmer: Prewarmer
+    _limits: Limits
     _nursery: trio.Nursery
     _on_idle: Callable[[bool], Awaitable[None]]  # Told whether the last turn completed.
     _runs: dict[str, Run] = field(default_factory=dict)  # One, or the two of a compare.
@@ -76,13 +78,22 @@ class RunningTurns:
             job = m.Job.of(self._chat_id, turn, services.engines[turn.provider].identity, plan)
             changes = TurnChanges(services, turn, self._mailbox, self._nursery)
             setup = JobSetup(services, self._mailbox, self._prewarmer, changes, turn, request.place)
-            runs.append(Run(setup, job, base_id, request.failover, self._nursery))
+            runs.append(Run(setup, job, base_id, request.fallback, self._nursery))
         head, undecided = begun[0].turn_id, len(begun) > 1
+        wait, chat = chat.wait, replace(chat, wait=None)
         chat = replace(chat, head=head, updated_at=now, archived=False, undecided=undecided)
         begun = [run.turn for run in runs]
         with trio.CancelScope(shield=True):  # What is stored as running must be known to be.
-            await services.history.ask(turns.begin_turns, chat, begun, moving, request.queue_id)
+            await services.history.ask(
+                turns.begin_turns, chat, begun, moving, request.queue_id, request.takes_over
+            )
             await self.flush()
+            if wait:
+                await self._limits.wait_ended(wait, carried_on=request.origin == "failover")
+            if request.takes_over and (
+                waiting := await services.history.ask(queue.read_queue, self._chat_id)
+            ):
+                self._feed.add("", ev.QueueUpdated(queue.public(waiting)))
             if listener:
                 await self._feed.attach(listener, [], once=True)
             for run in runs:
@@ -117,11 +128,8 @@ class RunningTurns:
                 case m.AnchorStale():
                     self._stale_anchors.update(filter(None, [run.base_id]))
                 case m.Allowances(allowances):
-                    provider = run.turn.provider
-                    name = facts.allowances(provider)
-                    await self._services.history.submit(facts.put_fact, name, allowances)
-                    news = {"provider": provider, "allowances": allowances}
-                    await self._feed.announce("allowances.updated", **news)
+                    with suppress(Refusal):
+                        await self._limits.report(run, allowances)
                 case ev.ApprovalRequested():
                     await self._ask(run, item)
                 case ev.ApprovalResolved():
@@ -249,23 +257,26 @@ class RunningTurns:
     async def _end(self, run: Run, finished: m.Finished) -> Turn:
         # Shielded, or a shutdown just now would end the turn twice, or not at all.
         with trio.CancelScope(shield=True):
+            sequel, waiting = None, False
+            if finished.error:
+                with suppress(Refusal):
+                    error, sequel = await self._limits.review(run, finished.error)
+                    finished = replace(finished, error=error)
             await self.flush()
             turn = run.end(finished)
             try:
                 await self._services.history.ask(turns.end_turn, self._chat_id, turn)
             except Refusal as refusal:
                 turn = replace(turn, status="failed", error=refusal.failure, anchor=None)
-                self._unsaved[turn.turn_id] = turn
+                self._unsaved[turn.turn_id], sequel = turn, None
             run.changes.close()
             self._feed.add(turn.turn_id, draft.ended(turn))
-            spent = turn.error and turn.error.kind == "usage_limit"
-            if spent and run.failover and not run.stopping:
-                with suppress(Refusal):  # The failure stands, and says what to do.
-                    request = await requests.for_failover(self._services, self._chat_id, turn)
-                    await self.start(
-                        replace(request, request_id=derived_request_id(turn.request_id))
-                    )
+            with suppress(Refusal):  # The failure stands, and says what to do.
+                if isinstance(sequel, Wait):
+                    waiting = bool(await self._limits.begin_wait(sequel))
+                elif sequel:
+                    await self.start(await self._limits.move(turn, *sequel))
             del self._runs[turn.turn_id]
             await self._services.activity.update(self._chat_id, self.activity)
-            await self._feed.publish(settled=not self._runs)
+            await self._feed.publish(settled=not self._runs and not waiting)
         return turn

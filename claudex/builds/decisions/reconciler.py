@@ -55,11 +55,12 @@ def end_run(build: Build, outcome: RunEnded, now: float, engines: EngineOrder) -
         return pause(build, build.pause or STOPPED)
     if outcome.error:
         if outcome.error.kind == "usage_limit" and build.failover and not batch.failed_over:
-            words = failover_words(Words, engines, run.provider)
+            other = engines.after(run.provider)
+            words = failover_words(Words, engines, run.provider, other)
             build = plan.add_message(build, now, "claudex", words.message, words=words)
             model = build.model if build.provider != run.provider else None
             batch = replace(batch, failed_over=True)
-            return replace(build, provider=engines.after(run.provider), model=model, batch=batch)
+            return replace(build, provider=other, model=model, batch=batch)
         return pause(build, outcome.error)
     if not outcome.errors:
         note = None if outcome.changed else Words.of("unchanged", "Nothing on the page changed.")

@@ -20,7 +20,7 @@ ENGINE = Engine(
     colours=("#ad4a1f", "#f0986c"),
     machine=ClaudeMachine,
     abilities=Abilities(fork=True, compact=True, pdf=True),
-    oldest_version="2.1.248",
+    oldest_version="2.1.358",
     upgrade="claude update",
     home_variable=toolkit_reader.HOME_VARIABLE,
     startup_files=("settings.json", account.LOGIN_FILE),

@@ -9,7 +9,6 @@ from claudex.engines.claude import actions, approvals, background, limits, promp
 from claudex.engines.claude import frames as f
 from claudex.protocol import elicitation
 from claudex.protocol import machine as m
-from claudex.protocol.failures import failure
 from claudex.protocol.parts import Approval
 from claudex.protocol.reply import Reply
 from claudex.protocol.turns import Anchor, Usage
@@ -18,6 +17,7 @@ from claudex.protocol.turns import Anchor, Usage
 class Answer:
     def __init__(self, job: m.Job, reply: Reply) -> None:
         self.awaits_agents = False  # The prompt has had its result, but the turn goes on.
+        self.is_over = False  # The CLI has said so, and has nothing left to do.
         self._agents: set[str] = set()
         self._agents_stopped = False
         self._job = job
@@ -31,24 +31,32 @@ class Answer:
         self._approvals: dict[str, tuple[Approval, dict[str, Any]]] = {}
         self._context_tokens: int | None = None
         self._compacted: f.System | None = None
-        self._api_error: str | None = None
-        self._retried_rate_limit = False
+        self._api_error: f.Assistant | None = None
         self._blocked: str | None = None  # The reason that a hook gave.
         self._limit = f.LimitInfo()
+        self._renews_credential = False
+        self._unauthorized = False  # The service's last answer was a 401.
+
+    def allow_renewal(self) -> None:
+        """The CLI answers a 401 by getting a new token, so one such answer is no failure."""
+        self._renews_credential = True
 
     def read(self, frame: f.Frame) -> m.Finished | m.SessionLost | None:
         match frame:
             case f.StreamEvent(parent_tool_use_id=None):
                 self._stream(frame)
             case f.Assistant(is_api_error_message=True):
-                self._api_error = frame.error
+                self._api_error = frame
             case f.Assistant():
                 self._assistant(frame)
             case f.User():
                 self._user(frame)
             case f.System(subtype="api_retry", error_status=401):
-                # The CLI would go on trying a bad key for three minutes.
-                return m.Finished.failed(self._job.engine, "auth", "The service answered 401")
+                if self._unauthorized or not self._renews_credential:
+                    # The CLI would go on trying a bad key for three minutes.
+                    return m.Finished.failed(self._job.engine, "auth", "The service answered 401")
+                self._unauthorized = True
+                self._system(frame)
             case f.System(trigger="last_resort") if (
                 "(400 " in str(frame.content) and self._may_redo
             ):
@@ -57,7 +65,7 @@ class Answer:
                 self._system(frame)
             case f.RateLimit(info):
                 self._limit = info
-                if allowances := limits.allowances(info):
+                if (allowances := limits.allowances(info)) is not None:
                     self._reply.add(m.Allowances(allowances))
             case f.ControlCancel(request_id) if request_id in self._approvals:
                 self._reply.withdraw(self._approvals.pop(request_id)[0])
@@ -127,6 +135,7 @@ class Answer:
 
     def _assistant(self, frame: f.Assistant) -> None:
         message, ours = frame.message, frame.parent_tool_use_id is None
+        self._unauthorized, self._api_error = False, None
         if ours:
             self._last = frame
             self._reply.answered_by(message.model)
@@ -159,7 +168,6 @@ class Answer:
 
     def _system(self, frame: f.System) -> None:
         if frame.subtype == "api_retry":
-            self._retried_rate_limit |= frame.error == "rate_limit"
             self._reply.retrying(frame.attempt, str(frame.error).replace("_", " "))
         elif frame.subtype == "compact_boundary":
             self._reply.compacted()
@@ -183,6 +191,7 @@ class Answer:
 
     def _result(self, result: f.Result) -> m.Finished | m.SessionLost | None:
         self._report_usage(result)
+        self.is_over = not (self._agents or result.queued_turn_count)
         if self._blocked is not None and not self._reply.model:  # The CLI calls this a success.
             return m.Finished.failed(self._job.engine, "blocked", self._blocked)
         if self._job.schema and (result.structured_output or "structured_output" in result.subtype):
@@ -190,14 +199,11 @@ class Answer:
         elif result.is_error:
             if self._reply.stopping:
                 return self.stopped()
-            kind = limits.failure_kind(
-                result, self._api_error, self._limit, self._retried_rate_limit
-            )
-            bad_request = kind == "other" and result.api_error_status in m.BAD_REQUEST
+            why = limits.failure_of(self._job.engine, result, self._api_error, self._limit)
+            bad_request = why.kind == "other" and result.api_error_status in m.BAD_REQUEST
             if bad_request and self._may_redo:
                 return m.SessionLost(refused=True)
-            resets_at = self._limit.resets_at if self._limit.status == "rejected" else None
-            return m.Finished("failed", failure(self._job.engine, kind, result.detail, resets_at))
+            return m.Finished("failed", why)
         if self._job.task == "compact":  # A compaction that failed still counts as a success.
             outcome = self._compacted
             if not outcome or outcome.compact_result != "success":

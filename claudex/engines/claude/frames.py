@@ -76,6 +76,38 @@ class StreamEvent(Struct, tag="stream_event", gc=False):
     abandoned_blocks: Abandoned | None = None
 
 
+class Window(Struct, rename="camel"):
+    utilization: float | None = None
+    resets_at: float | None = None
+
+
+class LimitInfo(Window):
+    status: str = ""
+    rate_limit_type: str = ""
+    unified_windows: dict[str, Window] = {}
+    overage_status: str | None = None
+    overage_resets_at: float | None = None
+    is_using_overage: bool | None = None
+    overage_in_use: bool | None = None
+    error_code: str | None = None
+
+    @property
+    def pays(self) -> bool:
+        """Whether use beyond the plan is being billed."""
+        allowed = self.status == "rejected" and (self.overage_status or "").startswith("allowed")
+        return bool(allowed or self.is_using_overage or self.overage_in_use)
+
+    @property
+    def refuses(self) -> bool:
+        """A throttle is `rejected` too, but names no limit and no reset."""
+        named = self.rate_limit_type or self.resets_at
+        return self.status == "rejected" and bool(named) and not self.pays
+
+
+class ErrorParams(Struct):
+    rate_limit_info: LimitInfo | None = None
+
+
 class _Message(Struct):
     message: ApiMessage
     uuid: str = ""
@@ -87,6 +119,8 @@ class Assistant(_Message, tag="assistant"):
     aborted: bool = False
     is_api_error_message: bool = False
     error: str | None = None
+    api_error: str | None = None
+    api_error_params: ErrorParams | None = None
 
 
 class User(_Message, tag="user"):
@@ -132,7 +166,10 @@ class ModelUsage(Struct, rename="camel"):
 class Result(Struct, tag="result"):
     is_error: bool = False
     terminal_reason: str | None = None
+    api_error: str | None = None
+    api_error_code: str | None = None
     api_error_status: int | None = None
+    api_error_type: str | None = None
     result: str | None = None
     errors: list[str] = []
     usage: Tokens | None = None
@@ -146,17 +183,6 @@ class Result(Struct, tag="result"):
     @property
     def detail(self) -> str:
         return self.result or "; ".join(self.errors)
-
-
-class Window(Struct, rename="camel"):
-    utilization: float | None = None
-    resets_at: float | None = None
-
-
-class LimitInfo(Window):
-    status: str = ""
-    rate_limit_type: str = ""
-    unified_windows: dict[str, Window] = {}
 
 
 class RateLimit(Struct, tag="rate_limit_event"):

@@ -65,6 +65,15 @@ class Handshake(Struct):
         offered = (c for c in self.commands if not c.builtin or c.name in _BUILT_IN)
         return tuple(Skill(command.usual_name, command.description) for command in offered)
 
+    @property
+    def renews_credential(self) -> bool:
+        """A login, a key helper and a cloud provider can each give a new one. A key is fixed."""
+        account = self.account
+        source = account.api_key_source or account.token_source
+        if account.api_provider != "firstParty" or source in ("claude.ai", "apiKeyHelper"):
+            return True
+        return bool(account.subscription_type) and source in (None, "none")
+
     def model(self, name: str | None) -> Model | None:
         for model in self.models:
             if model.value != "default" and name in (model.value, model.resolved_model):

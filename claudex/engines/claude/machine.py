@@ -74,6 +74,7 @@ class ClaudeMachine:
         self._process: _Process | None = None
         self._turn: Turn | None = None
         self._guard = guard.Guard()
+        self._describing = False
         self._default_models: dict[tuple[object, ...], str | None] = {}  # By `Job.launch`.
         self._seeds_work = True
 
@@ -99,17 +100,23 @@ class ClaudeMachine:
                 self._effects.append(history_server.result(message))
             case m.StopCommand(command_id):
                 self._effects.append(f.control("stop", "stop_task", task_id=command_id))
-            case m.Describe(workspace, skills) if not turn:
-                job = m.Job("", "", self._engine, "", Plan("fresh"), workspace=workspace)
-                self._spawn(replace(job, shared=Shared(skills=skills)))
+            case m.Describe(workspace, skills):
+                self._describing = True
+                if not self._process:
+                    job = m.Job("", "", self._engine, "", Plan("fresh"), workspace=workspace)
+                    self._spawn(replace(job, shared=Shared(skills=skills)))
+                elif self._process.handshake:  # A spare's.
+                    self._described(self._process.handshake.info(self._setup))
             case m.Exited(detail, missing):
                 self._on_failure("engine_missing" if missing else "engine_crashed", detail)
             case m.Tick() if now >= self.deadline:
                 self._on_failure("engine_crashed", m.NO_RESPONSE)
-            case m.Stop() | m.Decision() | m.HistoryResult() | m.Describe() | m.Tick():
+            case m.Stop() | m.Decision() | m.HistoryResult() | m.Tick():
                 pass  # It no longer applies.
             case _:
                 assert_never(message)
+        if self._describing and not self._process:  # The spare that was to answer has gone.
+            self._spawn(m.Job("", "", self._engine, "", Plan("fresh")))
         if self._turn:
             self._effects += self._turn.reply.take()
         effects, self._effects = self._effects, []
@@ -149,11 +156,16 @@ class ClaudeMachine:
     def _on_handshake(self, process: _Process, handshake: Handshake) -> None:
         if not process.anchor:
             self._default_models[process.launch] = handshake.applied.model
+        self._described(handshake.info(self._setup))
         if self._turn:
             self._open_session(self._turn)
         else:
-            self._effects.append(m.Described(handshake.info(self._setup)))
-            self._close()
+            self._close(idle=True)
+
+    def _described(self, info: m.EngineInfo) -> None:
+        if self._describing:
+            self._describing = False
+            self._effects.append(m.Described(info))
 
     def _begin(self, turn: Turn, process: _Process, handshake: Handshake) -> None:
         job = turn.job
@@ -164,6 +176,8 @@ class ClaudeMachine:
             self._finish(m.Finished("failed", signed_out))  # Only a new process sees a new login.
         else:
             process.servers.report(job, turn.reply)
+            if handshake.renews_credential:
+                turn.answer.allow_renewal()
             self._apply(turn, turn.begin(len(process.injected)))
 
     def _apply(self, turn: Turn, step: m.Write | m.Finished | m.SessionLost) -> None:
@@ -239,7 +253,7 @@ class ClaudeMachine:
         if not job.takes_spare:
             self._finish(m.Finished("interrupted"))
             if job.chat_id == m.SPARE:
-                self._close()
+                self._close(idle=True)
 
     def _stop(self, turn: Turn) -> None:
         if turn.stage is not Stage.ANSWERING:
@@ -251,11 +265,9 @@ class ClaudeMachine:
     def _on_failure(self, kind: Kind, detail: str) -> None:
         """The process cannot go on. What that means depends on how far the turn had come."""
         turn, process, problem = self._turn, self._process, failure(self._engine, kind, detail)
+        self._described(m.EngineInfo(self._engine.provider, self._setup.program, problem=problem))
         if not turn:
-            if process and not process.handshake:
-                info = m.EngineInfo(self._engine.provider, self._setup.program, problem=problem)
-                self._effects.append(m.Described(info))
-            self._close()
+            self._close(idle=False)
         elif turn.reply.stopping:
             self._finish(m.Finished("interrupted"))
         elif turn.stage is Stage.STARTING and process and process.seeded:
@@ -281,8 +293,8 @@ class ClaudeMachine:
         elif self._process and isinstance(outcome, m.Finished) and outcome.anchor and reusable:
             self._process.move_to(outcome.anchor)
         else:
-            self._close()
+            self._close(idle=turn.stage is not Stage.ANSWERING or turn.answer.is_over)
 
-    def _close(self) -> None:
-        self._effects.append(m.Close())
+    def _close(self, *, idle: bool) -> None:
+        self._effects.append(m.Close(idle))
         self._process, self.deadline = None, math.inf

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import trio
 
+from claudex.engines.claude import refresh_guard
 from claudex.engines.session_file import RowFile
 from claudex.protocol.machine import Spawn
 from claudex.sandbox import Launcher, Process
@@ -24,7 +25,7 @@ async def launch(home: Path, launcher: Launcher, spawn: Spawn) -> AsyncIterator[
     for session_id in (word[len(_RESUME) :] for word in spawn.argv if word.startswith(_RESUME)):
         if await trio.to_thread.run_sync(_is_truncated, home, session_id):
             raise OSError(errno.ENOENT, "Its file has lost its beginning", session_id)
-    async with launcher(spawn) as process:
+    async with refresh_guard.launch(home, launcher, spawn) as process:
         yield process
 
 

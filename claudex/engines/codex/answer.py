@@ -4,9 +4,10 @@ from msgspec.structs import replace
 
 from claudex.engines.codex import actions, approvals
 from claudex.engines.codex import frames as f
+from claudex.engines.codex.limits import Limits
 from claudex.protocol import events as ev
 from claudex.protocol.edits import Edit
-from claudex.protocol.failures import Kind, failure, kind_of_status
+from claudex.protocol.failures import ADD_CREDIT, Kind, failure, kind_of_status
 from claudex.protocol.machine import Finished
 from claudex.protocol.parts import Action
 from claudex.protocol.records import Identity
@@ -21,6 +22,9 @@ _KINDS: dict[str, Kind] = {
     "unauthorized": "auth",
     "usageLimitExceeded": "usage_limit",
 }
+_NOT_THE_MODELS = ("userMessage", "hookPrompt")
+# How Codex begins a `usageLimitExceeded` that money would end.
+_NO_CREDIT = ("Quota exceeded", "Your workspace is out of credits", "You hit your spend cap")
 
 
 class Answer:
@@ -31,9 +35,13 @@ class Answer:
         self._engine = engine
         self._reply = reply
         self._retries = 0
+        # With a refusal, Codex reports again what the request before it spent, in whichever turn.
+        self._totals: dict[str | None, f.Tokens] = {}
+        self._answered = False
+        self._doubtful: Usage | None = None  # Reported before the model gave anything.
         self._blocked: str | None = None  # The reason that a hook gave.
 
-    def read(self, method: str, params: f.Params, limits: f.RateLimits) -> Finished | None:
+    def read(self, method: str, params: f.Params, limits: Limits) -> Finished | None:
         match method:
             case "item/agentMessage/delta" | "item/plan/delta":
                 self._reply.stream(params.item_id, params.delta)
@@ -45,11 +53,13 @@ class Answer:
             case "turn/plan/updated":
                 todos = tuple(actions.todo(step.step, step.status) for step in params.plan)
                 self._reply.add(ev.TodosUpdated(todos))
-            case "thread/tokenUsage/updated" if (
-                usage := params.token_usage
-            ) and usage.last.input_tokens:
+            case "thread/tokenUsage/updated" if usage := self._new_usage(params):
                 context = (usage.last.input_tokens, usage.model_context_window)
-                self._reply.add_usage(Usage(*_counts(usage.last), None, *context))
+                spent = Usage(*_counts(usage.last), None, *context)
+                if self._answered:
+                    self._reply.add_usage(spent)
+                else:
+                    self._doubtful = self._doubtful.then(spent) if self._doubtful else spent
             case "model/rerouted":
                 self._reply.model_changed(params.from_model, params.to_model, params.reason or "")
             case "error" if params.error and params.will_retry:
@@ -66,6 +76,7 @@ class Answer:
                 return Finished.failed(self._engine, "blocked", self._blocked)
             case "turn/completed" if params.turn:
                 if params.turn.status == "completed":
+                    self._confirm_usage()
                     return Finished("completed")
                 if params.turn.status == "interrupted":
                     return Finished("interrupted")
@@ -87,10 +98,27 @@ class Answer:
                 self._reply.act(replace(agent, output=item.text))
             case "item/started" | "item/completed" if item:
                 self._update_action(item, thread_id, completed=method == "item/completed")
-            case "thread/tokenUsage/updated" if params.token_usage:
-                self._reply.add_usage(Usage(*_counts(params.token_usage.last)))
+            case "thread/tokenUsage/updated" if usage := self._new_usage(params):
+                self._reply.add_usage(Usage(*_counts(usage.last)))
+
+    def _new_usage(self, params: f.Params) -> f.TokenUsage | None:
+        usage = params.token_usage
+        if not usage or not usage.last.input_tokens:
+            return None
+        if usage.total:
+            if usage.total == self._totals.get(params.thread_id):
+                return None
+            self._totals[params.thread_id] = usage.total
+        return usage
+
+    def _confirm_usage(self) -> None:
+        if self._doubtful:
+            self._reply.add_usage(self._doubtful)
+        self._answered, self._doubtful = True, None
 
     def _item(self, item: f.Item, *, completed: bool) -> None:
+        if item.type not in _NOT_THE_MODELS and (completed or item.type != "contextCompaction"):
+            self._confirm_usage()
         self._update_action(item, None, completed=completed)
         if completed and item.type in ("agentMessage", "plan"):
             self._reply.finish(item.id, item.text)
@@ -123,11 +151,12 @@ def _counts(tokens: f.Tokens) -> tuple[int, int, int]:
     return tokens.input_tokens, tokens.cached_input_tokens, tokens.output_tokens
 
 
-def _failed(engine: Identity, error: f.TurnError, limits: f.RateLimits) -> Finished:
+def _failed(engine: Identity, error: f.TurnError, limits: Limits) -> Finished:
     kind = _KINDS.get(str(error.codex_error_info)) or kind_of_status(error.status)
-    spent = [w for w in (limits.primary, limits.secondary) if w and w.used_percent >= 100]
-    resets = [w.resets_at for w in spent if w.resets_at and kind == "usage_limit"]
-    return Finished("failed", failure(engine, kind, _detail(error), max(resets, default=None)))
+    if kind != "usage_limit":
+        return Finished.failed(engine, kind, _detail(error))
+    advice = ADD_CREDIT if error.message.startswith(_NO_CREDIT) else ""
+    return Finished("failed", failure(engine, kind, _detail(error), limits.resets_at, advice))
 
 
 def _detail(error: f.TurnError) -> str:

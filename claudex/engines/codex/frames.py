@@ -74,6 +74,7 @@ class Tokens(Wire):
 
 class TokenUsage(Wire):
     last: Tokens
+    total: Tokens | None = None
     model_context_window: int | None = None
 
 
@@ -82,10 +83,22 @@ class Window(Wire):
     window_duration_mins: int | None = None
     resets_at: float | None = None
 
+    @property
+    def spent(self) -> bool:
+        return self.used_percent >= 100
+
+
+class Credits(Wire):
+    has_credits: bool = False
+
 
 class RateLimits(Wire):
+    limit_id: str | None = None
     primary: Window | None = None
     secondary: Window | None = None
+    credits: Credits | None = None
+    rate_limit_reached_type: str | None = None
+    spend_control_reached: bool | None = None
 
 
 class Step(Wire):

@@ -7,13 +7,13 @@ from msgspec.structs import replace
 
 from claudex.engines.codex import discovery, history_calls, launch
 from claudex.engines.codex import frames as f
+from claudex.engines.codex.limits import LimitsRead
 from claudex.engines.codex.server import Server
 from claudex.engines.codex.thread_setup import LoadedThread
 from claudex.engines.codex.turn import Turn
 from claudex.protocol import machine as m
 from claudex.protocol.failures import Kind, failure
 from claudex.protocol.framing import TOO_LONG, Oversized
-from claudex.protocol.turns import Allowance
 
 _MAX_LOADED = 32
 
@@ -30,6 +30,7 @@ class CodexMachine:
         self._describing: m.Describe | None = None
         self._strayed = False  # Since the user was last told.
         self._needs_restart = False  # As soon as no chat is waiting for it.
+        self._abandoned = False  # A turn that we have ended may still be running in it.
 
     @property
     def deadline(self) -> float:
@@ -137,7 +138,7 @@ class CodexMachine:
     def _route(self, server: Server, frame: f.Frame) -> None:
         params = frame.params
         if params.rate_limits and frame.id is None:
-            return self._report_limits(params.rate_limits)
+            return self._report_limits(server, params.rate_limits)
         for turn in self._turns.values():
             # A project has the server to itself, so a thread that we never started is its agent's.
             if params.thread_id and (turn.job.workspace or turn.thread.id == params.thread_id):
@@ -148,11 +149,20 @@ class CodexMachine:
             self._strayed = self._needs_restart = True
         return server.decline(frame)
 
-    def _report_limits(self, limits: f.RateLimits) -> None:
-        windows = [window for window in (limits.primary, limits.secondary) if window]
-        if windows and (turn := next(filter(_is_awaited, self._turns.values()), None)):
-            used = (Allowance(w.window_duration_mins, w.used_percent, w.resets_at) for w in windows)
-            turn.reply.add(m.Allowances(tuple(used)))
+    def _report_limits(self, server: Server, update: f.RateLimits) -> None:
+        def read(answer: LimitsRead) -> None:
+            server.limits.read(answer)
+            report()
+
+        def report() -> None:
+            """News that comes between turns waits for the next."""
+            turn = next(filter(_is_awaited, self._turns.values()), None)
+            if turn and (meter := server.limits.take_meter()):
+                turn.reply.add(m.Allowances(meter))
+
+        if not server.limits.update(update):  # Without a login this is refused, which is no matter.
+            server.call("account/rateLimits/read", {}, LimitsRead, read, lambda _: None)
+        report()
 
     def _describe(self, server: Server, asked: m.Describe) -> None:
         workspace = asked.workspace
@@ -218,7 +228,8 @@ class CodexMachine:
         for prewarm in self._turns.values():  # Nobody waits for a `prepare`.
             prewarm.end(m.Finished("interrupted"))
             self._effects += prewarm.reply.take()
-        self._effects.append(m.Close())
+        self._effects.append(m.Close(idle=not self._abandoned))
+        self._abandoned = False
         self._server, self._turns, self._loaded, self._needs_restart = None, {}, {}, False
 
     def _release(self, server: Server, turn: Turn) -> None:
@@ -232,6 +243,7 @@ class CodexMachine:
         elif turn.thread.id:
             server.unload(turn.thread.id)
         signed_out = outcome and outcome.error and outcome.error.kind == "auth"
+        self._abandoned |= turn.may_be_running or turn.has_agents
         self._needs_restart |= bool(turn.may_be_running or signed_out or turn.job.unattended)
 
 

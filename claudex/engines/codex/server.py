@@ -9,7 +9,8 @@ import msgspec
 
 from claudex import __version__
 from claudex.engines.codex import actions, approvals, discovery, launch, shared
-from claudex.engines.codex.frames import Frame, RateLimits, RpcError, Wire, read
+from claudex.engines.codex.frames import Frame, RpcError, Wire, read
+from claudex.engines.codex.limits import Limits
 from claudex.protocol import machine as m
 from claudex.protocol.framing import encode_line
 from claudex.protocol.parts import CommandEnd
@@ -59,7 +60,7 @@ class Server:
         self.now = clock
         self.ready = False
         self.version = ""
-        self.limits = RateLimits()
+        self.limits = Limits()
         self.models = discovery.ModelList()
         self.catalog = catalog
         self.guard = guard
@@ -166,8 +167,6 @@ class Server:
                 self.shared.hear(line)
             if frame.method == "item/completed" and frame.params.item:
                 self._untrack(actions.end_of(frame.params.item))
-            if frame.params.rate_limits and frame.id is None:
-                self.limits = frame.params.rate_limits
             return frame
         return None
 

@@ -42,6 +42,10 @@ class Turn:
         self._buffered: list[f.Frame] = []
         self._approvals: dict[int | str | None, tuple[f.Frame, Approval]] = {}
 
+    @property
+    def has_agents(self) -> bool:
+        return bool(self._answer.agents)
+
     def stop(self) -> None:
         if self.job.task == "prepare":
             return  # It ends in a moment. Unloaded now, its thread could be one being resumed.

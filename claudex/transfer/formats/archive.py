@@ -50,7 +50,7 @@ class _Carried(Record, frozen=True):
 def header(chat: Chat, summaries: list[Summary], queue: dict[str, Enqueue]) -> bytes:
     """The document up to its first turn. The lists that follow are written an item at a time."""
     shown: dict[str, Any] = msgspec.to_builtins(chat)
-    del shown["allowed"]
+    del shown["allowed"], shown["wait"]
     head = {"format": FORMAT, "version": VERSION, "chat": shown}
     rest = {"summaries": summaries, "queue": queue}
     return msgspec.json.encode(head | rest).removesuffix(b"}") + b',\n"turns":[\n'
@@ -93,7 +93,8 @@ class Archive:
                 newest=VERSION,
             )
         self._document = document = _decoded(body, _Document)
-        self.chat = replace(document.chat, title=headline(document.chat.title, 200), allowed=())
+        title = headline(document.chat.title, 200)
+        self.chat = replace(document.chat, title=title, allowed=(), wait=None)
         self.summaries = document.summaries
         self.items = len(document.turns) + len(document.attachments)
         self.turn_ids = self._checked(providers)

@@ -37,7 +37,7 @@ export const Tray = memo(() => {
   const other = after(provider);
   return html`
     ${background.length > 0 && html`<${Background} commands=${background} />`}
-    ${queue.length > 0 && html`<${Queue} queue=${queue} paused=${!chat?.busy} />`}
+    ${queue.length > 0 && html`<${Queue} queue=${queue} paused=${!chat?.busy && !chat?.wait} />`}
     ${problem &&
     html`
       <${Callout} tone="warning" text=${say(problem)}>

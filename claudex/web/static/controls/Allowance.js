@@ -4,7 +4,7 @@ import { html } from "../html.js";
 import { duration, moment, percent } from "../text/format.js";
 import { t } from "../text/i18n.js";
 
-export function Allowance({ allowance: { minutes, usedPercent, resetsAt } }) {
+export function Allowance({ allowance: { minutes, usedPercent, resetsAt, overage } }) {
   const period = minutes ? duration(minutes * 60) : t("Allowance");
   if (resetsAt && resetsAt * 1_000 < Date.now()) {
     return html`<span class="allowance">${period} · ${t("reset since it was reported")}</span>`;
@@ -18,6 +18,7 @@ export function Allowance({ allowance: { minutes, usedPercent, resetsAt } }) {
     <span class="allowance">
       <progress max="100" value=${usedPercent ?? 0} aria-hidden="true" />
       ${words.filter(Boolean).join(" · ")}
+      ${overage && html`<strong>${t("Extra usage is being billed")}</strong>`}
     </span>
   `;
 }

@@ -1,7 +1,7 @@
 // How the next message will go: what the user chose, else how the chat has gone, else the habit.
 
 import { patch } from "./api.js";
-import { catalog, orDefault } from "./catalog.js";
+import { catalog, orDefault, providers } from "./catalog.js";
 import { Cell } from "./cell.js";
 import { draft, draftOf, editDraft } from "./drafts.js";
 import { route } from "./route.js";
@@ -48,6 +48,14 @@ export function pickFor(provider) {
     thread.value.turns.findLast(used) ??
     settings.value.picks[provider];
   return { model: pick?.model ?? null, effort: pick?.effort ?? null };
+}
+
+/** The pick for every engine, which a failover or a compare then uses. */
+export function picks() {
+  const all = providers().map((provider) => [provider, pickFor(provider)]);
+  // Where the page knows of no choice, the server may: it sees the turns that are not loaded.
+  const known = ([provider, { model, effort }]) => model || effort || draft.value.picks?.[provider];
+  return Object.fromEntries(all.filter(known));
 }
 
 export const choose = (fields) => editDraft(route.value.chatId, fields);

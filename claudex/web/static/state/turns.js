@@ -1,7 +1,7 @@
 // The ways to start, stop and steer a turn in the open chat.
 
-import { begin, post } from "./api.js";
-import { choose, current, pickFor } from "./choice.js";
+import { post } from "./api.js";
+import { choose, current, pickFor, picks } from "./choice.js";
 import { draftOf, editDraft, settleDraft } from "./drafts.js";
 import { settings } from "./settings.js";
 import { command } from "./socket.js";
@@ -51,7 +51,6 @@ export function carryOutPlan(provider, message) {
 }
 
 export const stop = () => post(here("/interrupt"));
-export const failOver = ({ turnId }) => begin(here("/failover"), { turnId });
 export const answer = ({ approvalId }, fields) => post(here(`/approvals/${approvalId}`), fields);
 
 export async function moveHead(turnId) {
@@ -81,6 +80,7 @@ function stillIn(text, { command: name, files = [] }) {
 /** A send's fields, with the failover setting, and without those that say nothing. */
 function spell({ message, ...options }) {
   const all = { ...options, failover: settings.value.failover && !options.compare };
+  if (all.failover || all.compare) all.picks = picks();
   const given = Object.entries(all).filter(([, value]) => value && value.length !== 0);
   return { message, ...Object.fromEntries(given) };
 }

@@ -3,28 +3,19 @@
 import { Button } from "../controls/Button.js";
 import { Callout } from "../controls/Callout.js";
 import { html } from "../html.js";
-import { after, NAMES, orDefault } from "../state/catalog.js";
-import { openDialog } from "../state/overlays.js";
-import { carryOutPlan, failOver } from "../state/turns.js";
-import { moment } from "../text/format.js";
+import { NAMES, orDefault } from "../state/catalog.js";
+import { useCell } from "../state/cell.js";
+import { thread } from "../state/thread.js";
+import { carryOutPlan } from "../state/turns.js";
 import { say, t } from "../text/i18n.js";
 import { Retry } from "./Retry.js";
+import { Spent, Waiting } from "./Spent.js";
 
 export function Outcome({ turn, last }) {
   const { provider, status, error } = turn;
   const name = NAMES[provider];
   const retry = html`<${Retry} turn=${turn} look="outline" />`;
-  if (error) {
-    const spent = last && error.kind === "usage_limit" && turn.origin !== "compact";
-    const reset = error.resetsAt && t("Resets: {time}", { time: moment(error.resetsAt) });
-    return html`
-      <${Callout} tone="error" text=${say(error)} note=${reset} detail=${error.detail}>
-        ${spent && failover(turn)}${error.kind !== "usage_limit" && retry}
-      <//>
-      ${turn.leftOut &&
-      html`<p class="quiet">${t("This turn is left out: no engine will be told of it.")}</p>`}
-    `;
-  }
+  if (error) return html`<${last ? LastFailure : Failure} turn=${turn} />`;
   if (status === "interrupted") {
     return html`<p class="quiet">${t("Stopped before the reply was finished.")}</p>`;
   }
@@ -54,14 +45,27 @@ function planned({ access, changes, parts }) {
   return t("That was only a plan: nothing has been changed.");
 }
 
-function failover(turn) {
-  const other = after(turn.provider);
+/** Only the last turn can wait or be moved, so only it follows the chat. */
+function LastFailure({ turn }) {
+  const wait = useCell(thread).chat?.wait;
+  const waits = wait?.turnId === turn.turnId;
+  const open = !waits && turn.origin !== "compact";
+  return html`<${Failure} turn=${turn} open=${open} wait=${waits && wait} />`;
+}
+
+function Failure({ turn, open, wait }) {
+  const { error } = turn;
   return html`
-    <${Button} look="primary" data-engine=${other} onClick=${() => failOver(turn)}>
-      ${t("Continue with {name}", { name: NAMES[other] })}
-    <//>
-    <${Button} look="outline" onClick=${() => openDialog("Settings")}>
-      ${t("Do this automatically…")}
-    <//>
+    ${error.kind === "usage_limit"
+      ? html`<${Spent} turn=${turn} open=${open} />`
+      : html`
+          <${Callout} tone="error" text=${say(error)} detail=${error.detail}>
+            <${Retry} turn=${turn} look="outline" />
+          <//>
+        `}
+    ${wait
+      ? html`<${Waiting} wait=${wait} />`
+      : turn.leftOut &&
+        html`<p class="quiet">${t("This turn is left out: no engine will be told of it.")}</p>`}
   `;
 }

@@ -32,7 +32,7 @@ export function Reply({ turn, last }) {
         ${turn.todos?.length > 0 && html`<${Todos} todos=${turn.todos} />`}
         ${turn.changes?.files.length > 0 && html`<${Changes} turn=${turn} />`}
         ${!running && unusual && html`<${Outcome} turn=${turn} last=${last} />`}
-        <${running ? Progress : ReplyFooter} turn=${turn} />
+        <${running ? Progress : ReplyFooter} turn=${turn} last=${last} />
       </div>
     </div>
   `;

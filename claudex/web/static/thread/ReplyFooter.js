@@ -7,9 +7,9 @@ import { compact, dollars, moment } from "../text/format.js";
 import { t } from "../text/i18n.js";
 import { Retry } from "./Retry.js";
 
-export function ReplyFooter({ turn }) {
+export function ReplyFooter({ turn, last }) {
   const { error, empty, usage } = turn;
-  const offered = empty || (error && error.kind !== "usage_limit"); // Outcome has Retry then.
+  const offered = empty || (error && (last || error.kind !== "usage_limit")); // Outcome has Retry.
   const spoke = turn.parts.some(({ type }) => type === "text");
   return html`
     <div class="reply-footer row">

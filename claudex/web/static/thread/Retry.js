@@ -9,7 +9,7 @@ import { resend } from "../state/turns.js";
 import { t } from "../text/i18n.js";
 import { sends } from "./scrolling.js";
 
-export function Retry({ turn, look }) {
+export function Retry({ turn, look, alone }) {
   if (turn.origin === "compact") return null;
   const blocked = turn.error?.kind === "blocked"; // Another engine would not ask the same hook.
   const others = providers().filter((provider) => provider !== turn.provider && !blocked);
@@ -27,6 +27,6 @@ export function Retry({ turn, look }) {
   return html`
     ${providers().includes(turn.provider) &&
     html`<${Button} look=${look} icon="retry" onClick=${retryOn(turn.provider)}>${t("Retry")}<//>`}
-    ${others.map(tryOn)}
+    ${!alone && others.map(tryOn)}
   `;
 }
