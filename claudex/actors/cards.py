@@ -40,12 +40,14 @@ def look(path: str) -> Standing:
     """It blocks, but never on a pipe or a device, which is not opened."""
     found = Standing()
     try:
-        found = Standing(link_to=os.path.realpath(path) if Path(path).is_symlink() else None)
-        status = Path(path).stat()
+        place = Path(os.path.realpath(Path(path).parent), Path(path).name)
+        link_to = os.path.realpath(place) if place.is_symlink() else None
+        found = Standing(link_to=link_to, path=str(place))
+        status = place.stat()
         if not stat.S_ISREG(status.st_mode):
             return found._replace(unseen="unreadable")
         found = found._replace(size=status.st_size)
-        with Path(path).open("rb") as file:
+        with place.open("rb") as file:
             data = file.read(MAX_BYTES + 1)
     except (FileNotFoundError, NotADirectoryError):
         return found._replace(exists=False)

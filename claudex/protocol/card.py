@@ -24,6 +24,7 @@ class Standing(NamedTuple):
     unseen: Literal["binary", "large", "unreadable"] | None = None
     size: int | None = None
     link_to: str | None = None
+    path: str | None = None  # Where it really is, since a folder on the way can be a link too.
 
 
 class _NotebookCell(msgspec.Struct):
@@ -55,12 +56,11 @@ def _files(edit: edits.Edit, look: Callable[[str], Standing]) -> Iterator[FileEd
         case edits.Replace():
             yield _replaced(file, edit, now)
         case edits.Patch(hunks=diff, move_to=str(target)):
-            yield replace(
-                file, change="moved", diff=diff, moved_to=well_formed(target), unseen=None
-            )
-            if target != edit.path and (lost := look(target)).exists:
-                removed = signed("-", lines_of(lost.text))
-                yield replace(_entry(target, lost), change="overwritten", diff=removed)
+            lost = look(target)
+            there = _entry(target, lost)
+            yield replace(file, change="moved", diff=diff, moved_to=there.path, unseen=None)
+            if lost.exists and there.path != file.path:
+                yield replace(there, change="overwritten", diff=signed("-", lines_of(lost.text)))
         case edits.Patch(hunks=diff):
             yield replace(file, diff=diff, unseen=None)
         case edits.Delete() if now.link_to:  # Only the link goes.
@@ -79,17 +79,21 @@ def _files(edit: edits.Edit, look: Callable[[str], Standing]) -> Iterator[FileEd
 
 def _entry(path: str, now: Standing) -> FileEdit:
     link_to = now.link_to and well_formed(now.link_to)
-    return FileEdit(well_formed(path), "edited", link_to=link_to, unseen=now.unseen, size=now.size)
+    return FileEdit(
+        well_formed(now.path or path), "edited", link_to=link_to, unseen=now.unseen, size=now.size
+    )
 
 
 def _replaced(file: FileEdit, edit: edits.Replace, now: Standing) -> FileEdit:
     old, new = (text.replace("\r\n", "\n") for text in (edit.old, edit.new))
     file = replace(file, replace_all=edit.everywhere, change="edited" if now.exists else "created")
-    if old not in now.text:  # A model types straight quotes for curly ones, and is understood.
+    if old not in now.text:
         found = now.text.translate(_STRAIGHT_QUOTES).find(old.translate(_STRAIGHT_QUOTES))
         old = now.text[found : found + len(old)] if found >= 0 else old
     if not old or old not in now.text:
         return replace(file, diff=signed("-", lines_of(old)) + signed("+", lines_of(new)))
+    if not new and not old.endswith("\n") and f"{old}\n" in now.text:
+        old += "\n"
     count = now.text.count(old)
     file = replace(file, replacements=count if edit.everywhere else None)
     if count * len(new) > 10 * MAX_DIFF:  # The result is not worth making, only to be cut.

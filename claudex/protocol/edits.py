@@ -14,6 +14,8 @@ class Put(Message, frozen=True):
 
 
 class Replace(Message, frozen=True):
+    """Straight quotes in `old` match curly ones. Removed at a line's end, the break goes too."""
+
     path: str
     old: str
     new: str

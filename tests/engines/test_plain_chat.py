@@ -1,6 +1,5 @@
 """A plain chat has no tools, MCP servers or memory, and keeps the CLI's own configuration."""
 
-import base64
 import json
 
 import pytest
@@ -103,15 +102,7 @@ def test_claude_subscription_inside_another_agents_shell(world, model, key_besid
 
 def test_codex_subscription_with_a_key_beside_it(world, model):
     """Field case 7."""
-    account = {"chatgpt_plan_type": "plus", "chatgpt_account_id": "dummy"}
-    claims = {"email": "user@example.com", "https://api.openai.com/auth": account, "exp": 2**32}
-    token = f"e30.{base64.urlsafe_b64encode(json.dumps(claims).encode()).decode().rstrip('=')}.c2ln"
-    tokens = {"id_token": token, "access_token": token, "refresh_token": "x", "account_id": "dummy"}
-    login = {"tokens": tokens, "last_refresh": "2099-01-01T00:00:00Z"}
-    (world.home / ".codex/auth.json").write_text(json.dumps(login))
-    world.configure_codex(
-        "features.enable_request_compression = false", auth="requires_openai_auth = true"
-    )
+    token = world.subscribe_to_codex()
     world.env["OPENAI_API_KEY"] = "dummy-key"
     live = world.serve("--live")
     assert live.say("one", "codex").status == "completed"

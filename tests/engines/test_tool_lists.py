@@ -35,8 +35,9 @@ def offered(model):
             names.update(listed.split("\\n")[1:])
         for listed in re.findall(r"NESTED ([\w,]+)", request.raw):
             names.update(listed.split(","))
-    ours = ("mcp__", "claudex", "DeferredToolPlaceholder")  # The last only keeps a cache whole.
-    return {name.rpartition("__")[2] for name in names if not name.startswith(ours)}
+    # An MCP server's tools are the user's, the next is ours, and the last cannot be called.
+    foreign = ("mcp__", "read_history", "DeferredToolPlaceholder")
+    return {name.rpartition("__")[2] for name in names if not name.startswith(foreign)}
 
 
 def unfit(provider, names):
@@ -60,9 +61,14 @@ def bare(world, provider, *arguments):
 
 
 @pytest.mark.parametrize(
-    ("login", "mode"), [("key", "bypassPermissions"), ("subscription", "manual"), ("key", "plan")]
+    ("login", "mode", "name"),
+    [
+        ("key", "bypassPermissions", "claude-haiku-4-5"),
+        ("subscription", "manual", "default"),
+        ("key", "plan", "default"),
+    ],
 )
-def test_every_tool_that_claude_has_is_classed(world, model, login, mode):
+def test_every_tool_that_claude_has_is_classed(world, model, login, mode, name):
     """Claudex gives it a list, behind which a new tool would go unnoticed. So it runs bare."""
     if login == "subscription":
         subscribe(world)
@@ -70,7 +76,7 @@ def test_every_tool_that_claude_has_is_classed(world, model, login, mode):
     world.configure_claude(useAutoModeDuringPlan=False)
     model.on("go", tools.delegate("claude", "SUBTASK"))
     stream = ("--output-format=stream-json", "--verbose", "--permission-prompt-tool=stdio")
-    bare(world, "claude", "-p", "go", f"--permission-mode={mode}", *stream)
+    bare(world, "claude", "-p", "go", f"--permission-mode={mode}", f"--model={name}", *stream)
     assert any("SUBTASK" in request.prompt for request in model.received)
     assert {"Bash", "CronCreate", "EnterWorktree", "ExitPlanMode"} <= offered(model)
     assert offered(model) - claude_tools.CLASSES.keys() == set()
@@ -106,6 +112,14 @@ def test_codex_is_offered_nothing_unclassed_or_withheld(world, live, model, proj
     live.say("go", "codex")
     assert any("SUBTASK" in request.prompt for request in model.received)
     assert {"exec", "curr_time", "tool_search", "close_agent", "followup_task"} <= offered(model)
+    assert unfit("codex", offered(model)) == set()
+
+
+def test_codex_with_a_subscription_is_offered_nothing_unclassed_or_withheld(world, model, project):
+    world.subscribe_to_codex()
+    model.on("list", LIST_NESTED)
+    world.serve("--live").say("list", "codex", project=str(project), access="edit")
+    assert "curr_time" in offered(model)
     assert unfit("codex", offered(model)) == set()
 
 

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from claudex.protocol import hunks
 from tests.support import tools
 from tests.support.model import Step
 
@@ -87,6 +88,18 @@ def test_a_replace_all_shows_every_replacement(allow, project):
     changed = [row for row in approval["diff"].splitlines() if row[0] in "+-"]
     assert changed == ["-cat and cat", "+dog and dog", "-last cat", "+last dog"]
     assert path.read_text().count("dog") == 3
+
+
+def test_an_edit_that_claude_reads_loosely_is_shown_as_it_turns_out(allow, project):
+    path = project / "a.txt"
+    path.write_text("one\nsay \u201chi\u201d\nspare\nend\n")
+    for old, new in [('say "hi"', "say hello"), ("spare", "")]:
+        before, edit = (
+            path.read_text(),
+            {"file_path": str(path), "old_string": old, "new_string": new},
+        )
+        approval = allow("claude", tools.read("claude", path), Step(tools=[("Edit", edit)]))
+        assert approval["diff"] == hunks.between(before, path.read_text())
 
 
 def test_a_notebooks_cell_is_shown_with_what_it_replaces(allow, project):

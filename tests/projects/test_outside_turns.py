@@ -154,3 +154,16 @@ def test_a_goal_that_codex_starts_on_is_stopped_and_does_not_return(world, model
     assert live.say("three", "codex").status == "completed"
     live.say("long enough for a goal to go on", "codex", "d")
     assert len(model.received) == calls + 3
+
+
+def test_a_script_that_codex_leaves_running_ends_with_the_turn(live, model, project, full):
+    run = "await tools.exec_command({cmd: 'touch early; until [ -e go ]; do sleep 0.1; done'});"
+    script = f"yield_control(); {run} await tools.exec_command({{cmd: 'touch late'}})"
+    closing = model.on("work", Step(tools=[("exec", script)]), Step("Left it.", hold=1))
+    with live.sending("work", "codex", **full) as stream:
+        eventually((project / "early").exists)
+        closing.release.set()
+        stream.finish()
+    (project / "go").touch()
+    live.say("long enough for it to go on", "codex", "d")
+    assert not (project / "late").exists()

@@ -77,3 +77,11 @@ def test_what_cannot_be_shown_is_said_to_be_there(tmp_path, make, unseen):
     put, replaced = files(edits.Put(path, "new"), edits.Replace(path, "x", "y", everywhere=True))
     assert (put.change, put.unseen, put.diff) == ("overwritten", unseen, "+new\n")
     assert (replaced.diff, replaced.replace_all, replaced.replacements) == ("-x\n+y\n", True, None)
+
+
+def test_a_file_in_a_linked_folder_is_named_where_it_really_is(tmp_path):
+    (tmp_path / "outside").mkdir()
+    (tmp_path / "outside/f").write_text("lost\n")
+    (tmp_path / "link").symlink_to("outside")
+    (file,) = files(edits.Delete(str(tmp_path / "link/f")))
+    assert (file.path, file.link_to, file.diff) == (str(tmp_path / "outside/f"), None, "-lost\n")

@@ -1,5 +1,6 @@
 """A user's machine built from nothing: a scratch home, dummy keys, and the CLIs from PyPI."""
 
+import base64
 import importlib.util
 import json
 import subprocess
@@ -99,6 +100,25 @@ class World:
             "subscriptionType": "max",
         }
         (self.home / ".claude/.credentials.json").write_text(json.dumps({"claudeAiOauth": login}))
+
+    def subscribe_to_codex(self):
+        """The same for ChatGPT. Gives the token."""
+        account = {"chatgpt_plan_type": "plus", "chatgpt_account_id": "dummy"}
+        claims = {"email": "user@example.com", "https://api.openai.com/auth": account, "exp": 2**32}
+        payload = base64.urlsafe_b64encode(json.dumps(claims).encode()).decode().rstrip("=")
+        token = f"e30.{payload}.c2ln"
+        tokens = {
+            "id_token": token,
+            "access_token": token,
+            "refresh_token": "x",
+            "account_id": "dummy",
+        }
+        login = {"tokens": tokens, "last_refresh": "2099-01-01T00:00:00Z"}
+        (self.home / ".codex/auth.json").write_text(json.dumps(login))
+        self.configure_codex(
+            "features.enable_request_compression = false", auth="requires_openai_auth = true"
+        )
+        return token
 
     def run(self, *args, stdin=b"", cwd=None):
         """Run one command to its end."""

@@ -7,7 +7,7 @@ CLASSES = by_name(
         # A script in `exec` ends with its turn, and a sub-agent's report starts no new one.
         ToolClass.IN_TURN: """
             exec wait apply_patch view_image web_search tool_search update_plan sleep curr_time
-            request_user_input request_user_input_async
+            request_user_input request_user_input_async imagegen
             list_mcp_resources list_mcp_resource_templates read_mcp_resource
             spawn_agent followup_task send_message send_input wait_agent list_agents
             interrupt_agent resume_agent close_agent
