@@ -1,5 +1,6 @@
 """What a snapshot holds and what Undo gives back, in real repositories but without an engine."""
 
+import hashlib
 import os
 import time
 
@@ -276,3 +277,40 @@ async def test_an_undo_that_a_crash_cut_in_half_is_taken_back(project, player, m
     assert not (project / "a.txt").exists()
     undo.roll_back(turn.access.store, turn.access.store.load(undo.JOURNAL, undo.Journal))
     assert tree(project) == after
+
+
+async def test_undo_does_not_reach_through_a_link_that_it_puts_back(project, player):
+    write(outside := project.parent / "outside", {"inner/x": "theirs"})
+    (project / "link").symlink_to(outside)
+    before = tree(outside)
+    turn = await player.run(
+        project, "rm link; umask 077; mkdir -p link/inner; echo x > link/inner/x"
+    )
+    await turn.undo()
+    assert ((project / "link").readlink(), tree(outside)) == (outside, before)
+
+
+async def test_a_file_in_git_lfs_comes_back_from_its_store_without_being_copied_first(
+    project, player, tmp_path
+):
+    data = os.urandom(1_000_000)
+    name = hashlib.sha256(data).hexdigest()
+    pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{name}\nsize {len(data)}\n"
+    write(
+        project, {f".git/lfs/objects/{name[:2]}/{name[2:4]}/{name}": data, ".git/pointer": pointer}
+    )
+    git(project, "config", "filter.lfs.clean", "cat > /dev/null; cat .git/pointer")
+    write(project, {".gitattributes": "*.bin filter=lfs\n", "model.bin": data})
+    os.utime(project / "model.bin", (0, 1))
+    commit(project)
+    await player.run(project, "true")
+    assert size(tmp_path / "kept") < 200_000
+    await (await player.run(project, "rm model.bin")).undo()
+    assert (project / "model.bin").read_bytes() == data
+
+
+async def test_a_damaged_baseline_is_made_again(project, player, tmp_path):
+    await player.run(project, "true")
+    (index,) = tmp_path.glob("kept/snapshots/*/baselines/*/index")
+    index.write_bytes(b"")
+    assert (await player.run(project, "echo x >> a.txt")).paths == ["a.txt"]

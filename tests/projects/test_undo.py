@@ -200,6 +200,25 @@ def test_a_moved_project_keeps_its_diffs_and_undo(live, model, repository):
     assert [(f / "a.txt").read_text() for f in (moved, repository)] == ["one\n", "one\ntwo\n"]
 
 
+@pytest.fixture
+def confined(world):
+    """Codex's sandbox leaves its folders wherever it may write, so that is only the project."""
+    world.configure_codex("sandbox_workspace_write.exclude_slash_tmp = true")
+
+
+@pytest.mark.usefixtures("confined")
+def test_an_engine_that_is_killed_leaves_no_folders_of_its_sandbox(live, model, project):
+    model.on("slow", tools.run("codex", "touch new; sleep 20"))
+    with live.sending("slow", "codex", project=str(project), access="edit") as stream:
+        eventually((project / "new").exists)
+        assert (project / ".codex").is_dir()
+        for process in live.engines("codex"):
+            process.kill()
+        assert stream.finish().status == "failed"
+    assert (tree(project, skip=()).keys(), changed(live)) == ({"new"}, ["new"])
+
+
+@pytest.mark.usefixtures("confined")
 @pytest.mark.parametrize("ending", ["kill", "close"])
 def test_a_turn_that_a_crash_cut_short_has_its_diff_and_undo(world, live, model, project, ending):
     write(project, {"a.txt": "one\n", "mine.txt": "one\n"})

@@ -112,8 +112,10 @@ class TurnChanges:
         elif isinstance(item, ev.ApprovalResolved):
             await tracker.answering(item.approval)
         else:
+            died = item.error is not None and item.error.kind == "engine_crashed"
             try:
-                found += [ev.ChangesUpdated(changes)] if (changes := await tracker.finish()) else []
+                if changes := await tracker.finish(engine_died=died):
+                    found.append(ev.ChangesUpdated(changes))
             except Refusal as refusal:
                 found.append(ev.Noticed(_undo_off(refusal)))
         await self._mailbox.send(Scanned(self._turn.turn_id, [*found, item]))

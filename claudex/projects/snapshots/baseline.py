@@ -62,12 +62,13 @@ class Baseline:
         self.folder = folder
         self._store = store
         self._directory = store.path / "baselines" / self.name
+        self._exceptions = f"baselines/{self.name}/exceptions"
         self.git = repositories.view(self._directory, repository, folder)
         self.unindexed = self.git.using(GIT_INDEX_FILE=str(self._directory / "none"))
 
     @property
     def exists(self) -> bool:
-        return (self._directory / "exceptions").exists()
+        return self._store.load(self._exceptions, _Exceptions) is not None
 
     def create(self) -> Survey:
         repositories.make_view(self._directory, self.repository)
@@ -83,7 +84,7 @@ class Baseline:
             # they are followed as untracked ones are.
             self.git("update-index", "--force-remove", "-z", "--stdin", stdin=joined(odd))
             survey.pinned.update(path for path in odd if look(self.folder + b"/" + path))
-        self._store.save(f"baselines/{self.name}/exceptions", exceptions)
+        self._store.save(self._exceptions, exceptions)
         return survey
 
     def settle(self) -> None:
@@ -110,9 +111,10 @@ class Baseline:
 
     def adopt(self, paths: Collection[bytes]) -> dict[bytes, Version]:
         """Those of the paths that are in the index, as they were, copied into our store."""
-        exceptions = self._store.load(f"baselines/{self.name}/exceptions", _Exceptions)
-        if not (paths and self.repository and exceptions):
+        if not (paths and self.repository):
             return {}
+        if not (exceptions := self._store.load(self._exceptions, _Exceptions)):
+            raise FileNotFoundError(self._exceptions)
         entries = [entry for entry in self._entries() if entry[2] in paths]
         found = {}
         contents = blobs(self._detached(), (name.decode() for _, name, _ in entries))

@@ -92,12 +92,17 @@ def watch_for_crash(store: Store, turn_id: str) -> subprocess.Popen[bytes]:
     )
 
 
-def recover(scanner: Scanner, progress: Progress) -> TurnRecord | None:
-    """End a turn that a crash cut short. What was written after the crash is not surely its own."""
-    store = scanner.store
+def remove_placeholders(progress: Progress) -> None:
+    """For when the engine was killed before it could. Only empty ones go."""
     for name in progress.placeholders:
         with suppress(OSError):
             Path(os.fsdecode(progress.folder + b"/" + name)).rmdir()
+
+
+def recover(scanner: Scanner, progress: Progress) -> TurnRecord | None:
+    """End a turn that a crash cut short. What was written after the crash is not surely its own."""
+    store = scanner.store
+    remove_placeholders(progress)
     if finished := store.load(f"turns/{progress.turn_id}", TurnRecord):
         return finished
     stopped = look(bytes(store.path / "stopped" / progress.turn_id))

@@ -64,9 +64,8 @@ def plan(store: Store, folder: Path, edits: Iterable[Edit]) -> Plan:
 
 
 def current(store: Store, folder: Path, path: bytes) -> Version | None:
-    """What is behind a link is not in the folder."""
     file = folder / os.fsdecode(path)
-    return store.keep(bytes(file)) if os.path.realpath(file.parent) == str(file.parent) else None
+    return store.keep(bytes(file)) if _is_there(file) else None
 
 
 def staging_of(folder: Path, steps: list[Edit]) -> Path:
@@ -119,7 +118,7 @@ class _Move:
             with _blaming(step):
                 self._fill(step, staged.get(step.path))
         for step in reversed(steps):
-            if (version := step.after or step.before) and look(bytes(self._file(step))):
+            if (version := step.after or step.before) and _is_there(self._file(step)):
                 self._chmod(step, version.mode)
         for step in steps:
             if step.is_file and current(self.store, self.folder, step.path) != step.after:
@@ -139,10 +138,10 @@ class _Move:
                     continue
                 with file.open("wb") as target:
                     copy(source, target, size)
+                if old := look(bytes(self._file(step))):
+                    with suppress(OSError):
+                        os.chown(file, old.st_uid, old.st_gid)
                 file.chmod(stat.S_IMODE(version.mode))
-            if old := look(bytes(self._file(step))):
-                with suppress(OSError):
-                    os.chown(file, old.st_uid, old.st_gid)
         return staged
 
     def _clear(self, step: Edit, aside: Path) -> None:
@@ -196,6 +195,11 @@ class _Move:
 
 def names(edits: Iterable[Edit]) -> str:
     return ", ".join(edit.name for edit in edits)
+
+
+def _is_there(file: Path) -> bool:
+    """What is behind a link is not."""
+    return os.path.lexists(file) and os.path.realpath(file.parent) == str(file.parent)
 
 
 def _rewrites(step: Edit) -> bool:

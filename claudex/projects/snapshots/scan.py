@@ -61,11 +61,9 @@ class Scanner:
         """The scan that a turn starts from. `latest` only saves work."""
         repository = repositories.discover(Path(os.fsdecode(self.folder)))
         if latest and latest.repository == repository and not latest.outdated:
-            baseline = self._baseline(latest)
-            if baseline.exists and not (known := self._with_restaged(baseline, latest)).outdated:
-                changed, untracked = self._list(baseline)
-                if len(changed.keys() - known.files.keys()) < _MANY:
-                    return self._read(baseline, known, changed, untracked, beginning=True)
+            with suppress(Refusal):  # A power cut may have damaged it.
+                if scan := self._resume(latest):
+                    return scan
         return self._begin_anew(repository, latest)
 
     def again(self, earlier: Scan) -> Scan:
@@ -101,6 +99,16 @@ class Scanner:
             within = self._inner(path).compare(inner, later.inner[path])
             edits += [Edit(path + b"/" + edit.path, edit.before, edit.after) for edit in within]
         return edits
+
+    def _resume(self, latest: Scan) -> Scan | None:
+        """None if a new baseline is due."""
+        baseline = self._baseline(latest)
+        if not baseline.exists or (known := self._with_restaged(baseline, latest)).outdated:
+            return None
+        changed, untracked = self._list(baseline)
+        if len(changed.keys() - known.files.keys()) >= _MANY:
+            return None
+        return self._read(baseline, known, changed, untracked, beginning=True)
 
     def _begin_anew(self, repository: Repository | None, latest: Scan | None) -> Scan:
         baseline = Baseline(self.store, repository, self.folder)

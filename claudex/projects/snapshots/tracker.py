@@ -70,8 +70,10 @@ class Tracker:
         except Refusal:
             self._missed_scan = True
 
-    async def finish(self) -> Changes | None:
+    async def finish(self, *, engine_died: bool = False) -> Changes | None:
         """Raises a Refusal that says why Undo is off."""
+        if engine_died and self._progress and not self._is_shared:
+            steps.remove_placeholders(self._progress)
         try:
             async with self._access.held():
                 await self._advance(waiting=False)
@@ -90,13 +92,18 @@ class Tracker:
         """Once the turn's end is stored. If it was never finished, the next start does that."""
         self.closed = True
         self._work.ended(time.time())
-        if watcher := self._watcher:
+        watcher, self._watcher, self._progress, self._others = self._watcher, None, None, []
+        if watcher:
             if self._finished:
                 watcher.kill()
             watcher.communicate()
         if self._finished:
             with suppress(OSError):
                 steps.forget(self._store, self._turn_id)
+
+    @property
+    def _is_shared(self) -> bool:
+        return any(not (other._finished or other.closed) for other in self._others)
 
     def _begin(self, placeholders: Iterable[str]) -> None:
         git.lay_out(self._store.path)
@@ -124,8 +131,7 @@ class Tracker:
         self._missed_scan = False
 
     def _save(self, progress: Progress, waiting: bool) -> None:
-        shared = any(not (other._finished or other.closed) for other in self._others)
-        progress = replace(progress, alone=not (waiting or shared))
+        progress = replace(progress, alone=not (waiting or self._is_shared))
         steps.save(self._store, progress)
         self._progress = progress
 
