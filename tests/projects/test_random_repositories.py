@@ -12,8 +12,9 @@ from claudex.projects.files import find_files
 from claudex.projects.working_diff import working_diff
 from claudex.protocol.failures import Refusal
 from tests.projects.folders import commit, git, tree, write
+from tests.soak import scale
 
-SEEDS = int(os.environ.get("CLAUDEX_TEST_SEEDS", 24))
+SEEDS = scale(16, 300)
 FOLDERS = ["", "", "src/", "src/deep/", "build/", ".hidden/", "a b/", "新/"]
 NAMES = ["a.txt", "b.ini", "c.log", "d.dat", "e.c", "f.u16", "sp ace", "café", "-dash", ":colon"]
 NAMES += ["st*r", 'q"uote', "tab\t.txt", "new\nline", "back\\slash", os.fsdecode(b"latin\xe9")]
@@ -168,7 +169,8 @@ def paths_of(diff):
 
 def check_against_git(project, data):
     states = status(project)
-    ours = paths_of(working_diff(project, 0, data)["diff"])
+    answer = working_diff(project, 0, data)
+    ours = paths_of(answer["diff"])
     # Status calls a file modified when its size changed, even if it is the same once converted;
     # and it lists what was staged and then taken back. Here a diff has nothing to show.
     doubtful = {name for name, state in states.items() if state not in ("??", " D", "A ", "D ")}
@@ -178,6 +180,9 @@ def check_against_git(project, data):
         doubtful -= {
             row.split("\t", 2)[2] for row in rows[:-1] if not row.startswith(("0\t0", "-"))
         }
+    unfiltered = set(answer.get("unfiltered", ()))
+    assert all(name.endswith(".ini") for name in unfiltered)
+    doubtful |= unfiltered
     assert ours - set(map(shown, doubtful)) == set(map(shown, states.keys() - doubtful))
     there = {n for n in visible(project) if n.isprintable() and (project / n).is_file()}
     assert set(find_files(project, ".c")["files"]) == {
@@ -239,5 +244,4 @@ async def test_a_turn_is_shown_and_undone_exactly(tmp_path, home, player, seed):
         assert tree(project) == after
         if rng.random() < 0.5:
             await turn.undo()
-    if not any(name.endswith(".ini") for name in status(project)):
-        check_against_git(project, tmp_path / "kept")
+    check_against_git(project, tmp_path / "kept")

@@ -35,6 +35,8 @@ def test_what_git_converts_or_ignores_is_no_change(project, home, scope):
     assert diff(project) == ""
     write(project, {"run.bat": "two\r\n", "model.big": "WRITTEN\n"})
     assert diff(project) == git(project, "diff", "HEAD").decode() != ""
+    unfiltered = working_diff(project, 0, home).get("unfiltered")
+    assert unfiltered == (["model.big"] if scope == "--local" else None)
 
 
 def test_a_linked_worktree_has_its_repositorys_excludes(project):

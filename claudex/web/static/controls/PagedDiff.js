@@ -4,9 +4,10 @@ import { useState } from "preact/hooks";
 import { html } from "../html.js";
 import { t } from "../text/i18n.js";
 import { Button } from "./Button.js";
+import { Callout } from "./Callout.js";
 import { Diff } from "./Diff.js";
 
-/** @typedef {{diff: string, next?: number}} Page */
+/** @typedef {{diff: string, next?: number, unfiltered?: string[]}} Page */
 
 /** @param {{first: Page, read: (offset: number) => Promise<Page>}} props */
 export function PagedDiff({ first, read }) {
@@ -16,7 +17,12 @@ export function PagedDiff({ first, read }) {
     const page = await read(next ?? 0);
     setLater({ first, pages: { diff: diff + page.diff, next: page.next } });
   }
+  const files = first.unfiltered?.slice(0, 20).join(", ");
+  const doubt = t("The repository's own filter was not run, so git may see no change in: {files}", {
+    files,
+  });
   return html`
+    ${files && html`<${Callout} text=${doubt} />`}
     <${Diff} diff=${diff} />
     ${next && html`<${Button} look="outline" onClick=${more}>${t("Show more of this diff")}<//>`}
   `;
