@@ -5,7 +5,7 @@ from importlib import resources
 
 import pytest
 
-from tests.support import tools
+from tests.support import limits, tools
 from tests.support.builds import Build, commit, statuses, subjects
 from tests.support.model import Step
 
@@ -160,3 +160,11 @@ def test_without_bubblewrap_there_is_no_silent_fallback(world):
 def test_no_client_can_send_to_a_builds_chat(live, build):
     body = {"chatId": f"build.{build.id}", "message": "hi", "provider": "claude"}
     assert live.http.post("/api/chat", json=body).status_code == 400
+
+
+@pytest.mark.parametrize("provider", ["codex"])
+def test_a_run_that_goes_past_the_plan_says_so(build, model, provider):
+    paid = limits.paid_for(provider, limits.in_seconds(3600))
+    model.on("WORK", Step("ok", headers=paid))
+    said = [m["words"]["kind"] for m in build.do("WORK")["messages"] if m["role"] == "claudex"]
+    assert said == ["overage"]

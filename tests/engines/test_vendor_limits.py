@@ -4,7 +4,7 @@ import itertools
 
 import pytest
 
-from tests.support import limits
+from tests.support import limits, tools
 from tests.support.model import Step
 from tests.support.world import World
 
@@ -193,3 +193,15 @@ def test_a_refused_turn_has_spent_nothing(world, model, provider):
     live.say("two", provider)
     spent = [turn["usage"] and turn["usage"]["inputTokens"] for turn in live.turns()]
     assert spent == [150, None, None, 150, None]
+
+
+def test_spent_credit_is_not_taken_for_a_refused_handoff(with_key):
+    (live,), model, project = with_key.servers, with_key.model, with_key.root / "project"
+    project.mkdir()
+    model.forget_script()
+    model.on("work", tools.run("codex", "echo hello"))
+    live.say("work", "codex", "handoff", project=str(project), access="full")
+    model.on("two", *WITH_A_KEY["own limit"][0])
+    stream = live.say("two", chat="handoff")
+    assert stream.ended["error"]["kind"] == "usage_limit"
+    assert stream.notices == []

@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 import claudex
-from claudex.protocol.failures import ADVICE
+from claudex.protocol.failures import ADD_CREDIT, ADVICE
 from tests.support.model import Step
 
 PACKAGE = Path(claudex.__file__).parent
@@ -38,7 +38,7 @@ def strings_in_script(path):
 
 def templates_in_module(path):
     if path.name == "failures.py":
-        yield from ADVICE.values()
+        yield from (*ADVICE.values(), ADD_CREDIT)
     for node in ast.walk(ast.parse(path.read_text())):
         match node:
             case ast.Call(

@@ -73,3 +73,19 @@ async def test_a_program_that_is_not_there_is_an_os_error(tmp_path):
     with pytest.raises(FileNotFoundError):
         async with host.start(ENVIRONMENT, Spawn(argv=(str(tmp_path / "none"),), cwd="/")):
             pass
+
+
+async def test_an_idle_child_is_left_to_exit_by_itself(tmp_path):
+    script = "echo ready; cat; sleep 1; echo saved >heard"
+    async with shell(script, tmp_path) as child:
+        await child.stdout.receive_some()
+        await child.dismiss()
+    assert (tmp_path / "heard").read_text() == "saved\n"
+
+
+async def test_an_idle_child_has_five_seconds_after_each_request(autojump_clock, tmp_path):
+    async with shell(STUBBORN, tmp_path) as child:
+        family, began = processes(await child.stdout.receive_some()), trio.current_time()
+        await child.dismiss()
+        assert trio.current_time() - began == 10
+    eventually(lambda: not alive(family))

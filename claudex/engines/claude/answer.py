@@ -57,6 +57,8 @@ class Answer:
                     return m.Finished.failed(self._job.engine, "auth", "The service answered 401")
                 self._unauthorized = True
                 self._system(frame)
+            case f.System() if spent := limits.behind_fallback(self._job.engine, frame):
+                return m.Finished("failed", spent)
             case f.System(trigger="last_resort") if (
                 "(400 " in str(frame.content) and self._may_redo
             ):

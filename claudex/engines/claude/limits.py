@@ -72,6 +72,14 @@ def failure_of(
     return failure(engine, kind, result.detail, resets_at if kind == "usage_limit" else None)
 
 
+def behind_fallback(engine: Identity, notice: f.System) -> Failure | None:
+    """After a 400 the CLI tries its older models, although spent credit is spent for them all."""
+    said = str(notice.content).partition("(400 ")[2].removesuffix(")")
+    if notice.trigger != "last_resort" or not _NO_CREDIT.match(said):
+        return None
+    return failure(engine, "usage_limit", said, _reset_named_in(said), ADD_CREDIT)
+
+
 def _reset_named_in(said: str) -> float | None:
     if found := _RESET.search(said):
         with suppress(ValueError):
