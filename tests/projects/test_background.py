@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support import tools
-from tests.support.world import eventually
+from tests.support.world import alive, eventually
 
 
 @pytest.fixture
@@ -57,3 +57,13 @@ def test_after_a_crash_of_its_engine_its_outcome_is_unknown(live, provider, star
     (engine,) = live.engines(provider)
     engine.kill()
     eventually(lambda: fates(live) == [("unknown", None)])
+
+
+def test_one_that_a_sub_agent_of_codexs_leaves_is_listed_and_can_be_stopped(live, model, project):
+    model.on("serve", tools.delegate("codex", "SUBTASK"))
+    model.on("SUBTASK", tools.run("codex", "sleep 100", background=True))
+    live.say("serve", "codex", project=str(project), access="full")
+    (listed,) = live.get("/api/chats/c")["background"]
+    (sleeper,) = eventually(lambda: [p for p in live.descendants() if p.name() == "sleep"])
+    assert live.http.delete(f"/api/chats/c/background/{listed['commandId']}").status_code == 200
+    eventually(lambda: not alive([sleeper]) and fates(live) == [("done", None), ("stopped", None)])

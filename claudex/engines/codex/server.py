@@ -29,6 +29,7 @@ class Terminal(Wire):
     item_id: str
     process_id: str
     command: str
+    thread_id: str = ""  # Where we found it, which may be a sub-agent's thread.
 
 
 class Terminals(Wire):
@@ -212,8 +213,8 @@ class Server:
 
     def terminate(self, item_id: str) -> None:
         if item_id in self._terminals:
-            thread_id, terminal = self._terminals[item_id]
-            params = {"threadId": thread_id, "processId": terminal.process_id}
+            _, terminal = self._terminals[item_id]
+            params = {"threadId": terminal.thread_id, "processId": terminal.process_id}
             self.send("thread/backgroundTerminals/terminate", params)
             self._untrack(CommandEnd(item_id, "stopped"))
 

@@ -186,16 +186,19 @@ class Turn:
         """Once nothing is working any more, see to the commands that are still running."""
         if not self._result or self._answer.agents:
             return
-        if not self.job.workspace:
-            self._finish([])
-            return
-        self._server.call(
-            "thread/backgroundTerminals/list",
-            {"threadId": self.thread.id},
-            Terminals,
-            lambda listed: self._finish(listed.data),
-            lambda _: self._finish([]),
-        )
+        agents = [key for key, action in self.reply.actions.items() if action.kind == "agent"]
+        self._list_terminals([self.thread.id or "", *agents] if self.job.workspace else [], [])
+
+    def _list_terminals(self, threads: list[str], found: list[Terminal]) -> None:
+        if not threads:
+            return self._finish(found)
+
+        def listed(terminals: Terminals) -> None:
+            own = (replace(terminal, thread_id=threads[0]) for terminal in terminals.data)
+            self._list_terminals(threads[1:], [*found, *own])
+
+        asked = ("thread/backgroundTerminals/list", {"threadId": threads[0]})
+        return self._server.call(*asked, Terminals, listed, lambda _: listed(Terminals([])))
 
     def _finish(self, terminals: list[Terminal]) -> None:
         if self.outcome or not (result := self._result):
