@@ -124,7 +124,8 @@ def test_a_build_changes_engine_between_runs_and_fails_over_within_one(
         (provider, "completed"),
     ]
     assert "Made one." in model.received[2].raw
-    assert "Command echo two.txt > two.txt (exit 0)" in model.last.raw
+    assert "echo two.txt > two.txt" in str(model.last.carried_calls[-1].input)
+    assert model.last.results[-1] == "Exit code 0"
     assert (statuses(done), subjects(done)) == (["done", "done"], ["One", AUTOSAVE])
 
 

@@ -37,9 +37,10 @@ def test_a_denied_command_does_not_run_and_both_engines_are_told(
     assert not (project / "denied").exists()
     assert "Use the other folder" in model.last.raw
     live.say("next", other)
-    told = model.last.dialogue[1][1]
-    assert "- Command touch denied (denied, so it did not happen)" in told
-    assert "Use the other folder" in told
+    (call,), (result,) = model.last.carried_calls, model.last.results
+    assert "touch denied" in str(call.input)
+    assert result.endswith("This was denied, so it did not happen.]")
+    assert ("note", "The user denied this, saying: Use the other folder") in model.last.dialogue
 
 
 def test_an_edit_is_shown_as_a_diff_before_it_is_allowed(live, project, provider, asking):
@@ -77,7 +78,7 @@ def test_a_question_and_its_answer(live, model, provider, other, asking):
         assert stream.finish().status == "completed"
     assert "Ochre" in model.last.raw
     live.say("next", other)
-    assert "Asked the user: Which colour? Answer: Ochre" in model.last.dialogue[1][1]
+    assert ("note", "The user was asked: Which colour? Answer: Ochre") in model.last.dialogue
 
 
 def test_two_open_at_once(world, model, project, provider):

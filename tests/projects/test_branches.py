@@ -8,6 +8,7 @@ from claudex.protocol.context import CARRY_ON
 from tests.support import tools
 from tests.support.api import answered
 from tests.support.model import Step
+from tests.support.notes import CUT_SHORT
 
 
 def test_an_edited_prompt_reaches_neither_model(live, model, provider, other):
@@ -59,9 +60,11 @@ def test_a_limit_after_an_edit_moves_on_with_the_prompt_once_and_the_edit(
     stream = live.say("PROMPT", provider, **fields)
     assert [event["status"] for event in stream.of("turn.ended")] == ["failed", "completed"]
     assert stream.notices == ["failover"]
-    asked, told, ours = model.last.dialogue
+    asked, _, ending, ours = model.last.dialogue
     assert (model.last.provider, asked, ours) == (other, ("user", "PROMPT"), ("user", CARRY_ON))
-    assert f"- Change to {project}/a.txt\n    +THE-EDIT" in told[1]
+    (call,) = model.last.carried_calls
+    assert (f"{project}/a.txt" in str(call), "THE-EDIT" in str(call)) == (True, True)
+    assert ending == CUT_SHORT
     assert model.last.raw.count("PROMPT") == 1
     assert [turn["origin"] for turn in live.turns()] == ["user", "failover"]
     assert live.say("PROMPT", provider, **fields).text == stream.text

@@ -71,7 +71,7 @@ def test_undo_and_redo_keep_a_later_edit_and_tell_the_engine(
     assert live.turns()[0]["changes"]["undone"]
     assert undo(live, edited.turn_id).status_code == 409
     assert live.say("next", provider).handoff == ("caught_up", 1)
-    assert "The user undid the file changes" in model.last.dialogue[-3][1]
+    assert "The user undid the file changes" in model.last.dialogue[-2][1]
 
     live.post(f"/api/chats/c/turns/{edited.turn_id}/redo")
     assert kept.read_text() == LINES.replace("line 4\n", "MINE\n").replace("line 2\n", "THEIRS\n")
@@ -83,7 +83,7 @@ def test_undo_and_redo_keep_a_later_edit_and_tell_the_engine(
     }
     assert live.http.post(f"/api/chats/c/turns/{edited.turn_id}/redo").status_code == 409
     live.say("again", provider)
-    assert "The user restored, after undoing them, the file" in model.last.dialogue[-3][1]
+    assert "The user restored, after undoing them, the file" in model.last.dialogue[-2][1]
     assert undo(live, edited.turn_id).status_code == 200
 
 

@@ -4,7 +4,6 @@ import psutil
 import pytest
 
 from tests.support import tools
-from tests.support.entries import Result
 from tests.support.model import Step
 from tests.support.notes import CUT_SHORT
 from tests.support.world import alive, eventually
@@ -41,8 +40,8 @@ def test_work_without_words_is_told_to_the_other_engine(
     assert (stream.text, stream.ended["empty"]) == ("", False)
     live.say("next", other)
     assert model.last.dialogue[1] == ("note", "The to-do list:\n- (active) Fix\n- (pending) Test")
-    read, failed = (entry.text for entry in model.last.entries if isinstance(entry, Result))
-    assert ("WHAT-WAS-READ" in read, failed.strip()) == (True, "Exit code 3\nit broke")
+    read, failed = model.last.results
+    assert ("WHAT-WAS-READ" in read, failed) == (True, "Exit code 3\nit broke")
 
 
 @pytest.mark.parametrize("restart", [False, True])
@@ -87,7 +86,7 @@ def test_a_slow_command_is_not_silence_and_sigkill_ends_it(
         live.kill()
     eventually(lambda: not alive(processes))
     world.serve("--live").say("next", other)
-    assert "its outcome is unknown" in model.last.raw
+    assert model.last.results[0].endswith("its outcome is unknown.]")
     assert model.last.dialogue[1] == CUT_SHORT
 
 

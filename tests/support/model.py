@@ -15,7 +15,7 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from tests.support import anthropic_api, openai_api
-from tests.support.entries import Call
+from tests.support.entries import Call, Result
 
 _APIS = {api.PROVIDER: api for api in (anthropic_api, openai_api)}
 _OWN_CALL = re.compile(r"(toolu|call)_\d+_\d+")
@@ -71,6 +71,10 @@ class Received:
         """The calls that no scripted model made."""
         calls = (entry for entry in self.entries if isinstance(entry, Call))
         return [call for call in calls if not _OWN_CALL.fullmatch(call.call_id)]
+
+    @property
+    def results(self):
+        return [entry.text.strip() for entry in self.entries if isinstance(entry, Result)]
 
     @property
     def raw(self):

@@ -21,5 +21,7 @@ def spoken(role, texts):
             notes = (_NOTE.fullmatch(text)[1] for text in run)
             found += [("note", note) for note in notes if not note.startswith(_INTRO)]
         else:
-            found.append((role, "".join(run)))
+            first, *rest = run
+            undo = first.startswith("[From Claudex]")  # A prompt of its own, with no reply.
+            found += [(role, text) for text in ([first, *rest] if undo else [first + "".join(rest)])]
     return found

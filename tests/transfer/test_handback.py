@@ -46,11 +46,15 @@ def test_a_project_is_resumed_in_its_folder_with_its_work(world, live, model, pr
     live.say("write it", other, project=str(folder), access="full", attachments=[attachment])
 
     model.on("where", tools.run(provider, "pwd > where.txt"), Step("There."))
-    resume(world, hand_back(live, provider)["command"], "where")
+    session = hand_back(live, provider)
+    resume(world, session["command"], "where")
     assert (folder / "where.txt").read_text() == f"{folder}\n"
-    assert f"Change to {folder / 'a.txt'}" in model.last.dialogue[1][1]
+    (call,) = model.last.carried_calls
+    assert "a $(project)/a.txt" in str(call.input)
     assert "image/png" in model.last.raw
     assert model.last.raw.count("Keep the kettle on.") == 1
+    assert import_session(live, session)["added"] == 1
+    assert said(live) == [("write it", "Written."), ("where", "There.")]
 
 
 def test_codex_asks_in_the_terminal_as_it_usually_does(world, live, project):

@@ -93,7 +93,8 @@ def test_a_session_comes_with_its_work_and_goes_on(live, model, terminal, projec
     for engine in (other, provider):
         live.say("next", engine, chat["chatId"])
         assert model.last.dialogue[0] == ("user", "fix it")
-        assert "exit 3 (exit 3)\n    broken" in model.last.dialogue[1][1]
+        assert "echo broken; exit 3" in str(model.last.carried_calls[0].input)
+        assert model.last.results[0] == "Exit code 3\nbroken"
     assert file.read_bytes() == before
 
 
@@ -127,7 +128,7 @@ def test_a_reply_that_was_growing_is_finished_and_told_anew(live, model, termina
     assert live.turns(chat)[0]["status"] == "completed"
 
     live.say("after", other, chat)
-    assert model.last.dialogue[1][1].startswith("First.\n\nSecond.")
+    assert model.last.dialogue[1:3] == [("assistant", "First."), ("assistant", "Second.")]
 
 
 def test_a_failed_and_a_stopped_turn_keep_their_endings(demo, model, terminal, project, provider):
