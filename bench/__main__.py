@@ -11,6 +11,7 @@ from bench.plot import draw
 
 PARTS = (
     "first_text",
+    "switch",
     "projects",
     "footprint",
     "streams",

@@ -52,13 +52,19 @@ class Bare:
 
 
 class BareClaude(Bare):
-    def __init__(self, world, **place):
+    """Earlier turns reach it as a session file, which is quicker than any frames."""
+
+    def __init__(self, world, earlier=lambda server: "claude-sample", **place):
         server = world.serve("--live")
-        server.say("Hello", "claude", "claude-sample", **place)
+        server.say("Hello", "claude", earlier(server), **place)
         (seen,) = server.engines("claude")
         argv = [flag for flag in seen.cmdline() if not flag.startswith("--session-id")]
         env, cwd = seen.environ(), seen.cwd()
+        seeds = {path: path.read_bytes() for path in world.data.rglob("*.jsonl")}
         server.close()
+        for path, data in seeds.items():
+            (kept := world.root / path.name).write_bytes(data)
+            argv = [flag.replace(str(path), str(kept)) for flag in argv]
         super().__init__(argv, env, cwd)
 
     def ask(self, prompt):
@@ -73,10 +79,12 @@ class BareClaude(Bare):
 
 
 class BareCodex(Bare):
-    def __init__(self, world, **place):
+    """Earlier turns reach it in one `thread/inject_items`."""
+
+    def __init__(self, world, earlier=lambda server: "codex-sample", **place):
         sent = tee_codex(world)
         server = world.serve("--live")
-        server.say("Hello", "codex", "codex-sample", **place)
+        server.say("Hello", "codex", earlier(server), **place)
         server.close()
         world.env["CODEX_PATH"] = PROGRAMS["codex"]
         seen = {frame["method"]: frame.get("params") for frame in sent()}
@@ -92,6 +100,8 @@ class BareCodex(Bare):
         if folder:  # The folder is named in several places.
             settings = json.loads(json.dumps(settings).replace(settings["cwd"], str(folder)))
         thread = self._call("thread/start", settings)["thread"]["id"]
+        if injected := self._seen.get("thread/inject_items"):
+            self._call("thread/inject_items", injected | {"threadId": thread})
         self._turn = self._seen["turn/start"] | {"threadId": thread}
         return self
 

@@ -12,7 +12,8 @@ from msgspec.structs import replace
 from claudex.actors.engine import EngineActor, ForTurn, Inbox, Retire, Submit
 from claudex.actors.mailbox import Mailbox, Promise, gone
 from claudex.actors.read_pacer import ReadPacer
-from claudex.actors.spares import Spares
+from claudex.actors.spares import Pick, Spares
+from claudex.actors.standbys import Standbys
 from claudex.engines.catalog import Engines
 from claudex.engines.description import Engine
 from claudex.protocol import events as ev
@@ -40,12 +41,14 @@ class EnginePool:
         self._actors: dict[_Key, EngineActor] = {}
         self._idle: list[EngineActor] = []  # The longest idle first.
         self._pacer = ReadPacer()
+        self._standbys = Standbys()
 
     def submit(self, job: m.Job, chat: Mailbox[Any]) -> None:
         """The job's reports go to `chat`, the last of them saying how it ended."""
         key = self._key(job)
         if job.unattended and (key not in self._actors or self._actors[key].mailbox.closed):
             raise gone()  # It has full access, so it runs in its sandbox or not at all.
+        self._standbys.saw(job)
         # With a process of its own, a chat has no use for the spare. A shared one has it inside.
         if self._spares and not (key[1] and key in self._actors) and self._spares.take(job):
             job = replace(job, takes_spare=True)
@@ -60,6 +63,17 @@ class EnginePool:
             with suppress(Refusal):
                 self._wake(self._key(job)).mailbox.post(Submit(job, None))
         return self._spares is not None
+
+    def standby_picks(self) -> dict[Provider, Pick]:
+        """The engines that are worth a standby, and what to start each with."""
+        picks = self._standbys.picks() if self._spares else {}
+        return {
+            p: pick for p, pick in picks.items() if not self._engines[p].abilities.share_process
+        }
+
+    def move_standby(self, provider: Provider, chat_id: str) -> None:
+        if before := self._standbys.move(provider, chat_id):
+            self._post((provider, before), Retire())
 
     @asynccontextmanager
     async def sandboxed(

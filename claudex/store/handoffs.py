@@ -37,6 +37,16 @@ def plan_turn(
     return handoff.rebuild(branch[::-1]), None
 
 
+def plain_turns_without(db: Connection, chat_id: str, provider: Provider) -> int:
+    """How many turns a plain chat has, if no session of this engine stands in it. Otherwise 0."""
+    query = """SELECT 1 FROM sessions JOIN turns ON turns.id = sessions.turn_id
+        WHERE sessions.chat_id = ? AND json_extract(turns.body, '$.provider') = ?"""
+    if rows.get_chat(db, chat_id).project or db.execute(query, (chat_id, provider)).fetchone():
+        return 0
+    query = "SELECT count(*) FROM turns WHERE chat_id = ?"
+    return int(db.execute(query, (chat_id,)).fetchone()[0])
+
+
 def read_branch(db: Connection, chat_id: str, turn_id: str | None) -> list[Turn]:
     return list(rows.ancestry(db, chat_id, turn_id))[::-1]
 

@@ -23,5 +23,7 @@ def spoken(role, texts):
         else:
             first, *rest = run
             undo = first.startswith("[From Claudex]")  # A prompt of its own, with no reply.
-            found += [(role, text) for text in ([first, *rest] if undo else [first + "".join(rest)])]
+            found += [
+                (role, text) for text in ([first, *rest] if undo else [first + "".join(rest)])
+            ]
     return found

@@ -72,9 +72,7 @@ class ChatActor:
         try:
             async with trio.open_nursery() as nursery:
                 parts = (self._id, self._services, self.mailbox, self._feed, self._prewarmer)
-                self._turns = RunningTurns(
-                    *parts, self._limits, nursery, self._queue.chat_became_idle
-                )
+                self._turns = RunningTurns(*parts, self._limits, nursery, self._became_idle)
                 await self._serve()
                 self.mailbox.close()  # With no await since it was seen to be empty.
                 nursery.cancel_scope.cancel()
@@ -233,6 +231,12 @@ class ChatActor:
         if unfit or self._activity.busy or self._turns.owes_writes:
             return False
         return await self._prewarmer.begin(asked)
+
+    async def _became_idle(self, completed: bool) -> None:
+        await self._queue.chat_became_idle(completed)
+        if completed and not (self._activity.busy or self._turns.owes_writes):
+            with suppress(Refusal):
+                await self._prewarmer.stand_by(self._id)
 
     def _stop(self) -> None:
         self._turns.stop()

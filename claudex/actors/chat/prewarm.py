@@ -10,7 +10,7 @@ from typing import Any
 import trio
 from msgspec.structs import replace
 
-from claudex.actors import handoff_packer, projects, sharing
+from claudex.actors import handoff_packer, projects, sharing, standbys
 from claudex.actors.chat.requests import chat_or_new
 from claudex.actors.mailbox import Mailbox
 from claudex.actors.services import Services
@@ -19,7 +19,7 @@ from claudex.protocol.handoff import Plan
 from claudex.protocol.machine import Finished, Job, Place, Report, SessionLost
 from claudex.protocol.records import Provider
 from claudex.protocol.toolkit import Shared
-from claudex.store.handoffs import forget_position
+from claudex.store.handoffs import forget_position, plain_turns_without
 
 
 class Prewarmer:
@@ -48,6 +48,15 @@ class Prewarmer:
             pool.submit(job, self._mailbox)
             self._jobs[job.provider] = job, trio.Event()
         return True
+
+    async def stand_by(self, chat_id: str) -> None:
+        """After a turn, have engines that a long plain chat has never met follow it unasked."""
+        services = self._services
+        for provider, (model, effort) in services.pool.standby_picks().items():
+            if await services.history.ask(plain_turns_without, chat_id, provider) in standbys.TURNS:
+                asked = c.Prepare(chat_id=chat_id, provider=provider, model=model, effort=effort)
+                if await self.begin(asked):
+                    services.pool.move_standby(provider, chat_id)
 
     def start_engine(self, job: Job) -> None:
         """Open the session of a turn that must first wait for something else."""
