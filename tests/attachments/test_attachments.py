@@ -17,7 +17,7 @@ def picture(size=(8, 8), kind="PNG", *, noise=False, **options):
     return buffer.getvalue()
 
 
-def pdf(text=None, password=None):
+def pdf(text=None, password=None, padding=0):
     def named(**fields):
         return DictionaryObject({NameObject(f"/{key}"): value for key, value in fields.items()})
 
@@ -28,6 +28,8 @@ def pdf(text=None, password=None):
         page.update(named(Resources=named(Font=named(F=font))))
         (content := DecodedStreamObject()).set_data(f"BT /F 12 Tf ({text}) Tj ET".encode())
         page.replace_contents(content)
+    if padding:
+        writer.add_attachment("padding", bytes(padding))
     if password:
         writer.encrypt(password)
     writer.write(buffer := io.BytesIO())
@@ -137,3 +139,11 @@ def test_an_attachment_goes_with_the_last_chat_that_holds_it(demo, shared):
         demo.say("hi", chat=chat, attachments=[key])
     demo.http.delete("/api/chats/c")
     assert demo.http.get(f"/api/attachments/{key}").status_code == (200 if shared else 404)
+
+
+def test_a_message_that_would_be_too_large_once_encoded_is_refused(demo):
+    padded = demo.upload("big.pdf", pdf("Words", padding=22_000_000)).json()
+    body = {"chatId": "c", "message": "see", "attachments": [padded["attachmentId"]]}
+    refused = demo.http.post("/api/chat", json=body | {"provider": "claude"})
+    assert (refused.status_code, "21 MB" in refused.text) == (413, True)
+    assert demo.say("see", "codex", attachments=body["attachments"]).status == "completed"

@@ -106,3 +106,36 @@ def test_the_budget_is_half_of_the_window_last_reported(live, model, provider, o
     live.say("two", provider)
     (exchange,) = preview["exchanges"]
     assert model.last.dialogue == answered(exchange["prompt"], "two")
+
+
+@pytest.mark.parametrize("provider", ["codex"])
+def test_a_newest_turn_that_is_too_long_costs_one_summary_of_the_rest(live, model, provider, other):
+    live.say("short", other)
+    model.on("long", Step(["START " + "wörd " * 100 + "word " * 86_000 + "END"]))
+    live.say("long", other)
+    model.received.clear()
+    model.on(SUMMARISE, Step("THE-REST"))
+    stream = live.say("next", provider)
+    aside, turn = model.received
+    assert len(aside.prompt) < 60_000
+    assert outline(turn)[:4] == ["short", "re: shor", "long", "START wö"]
+    assert [role for role, _ in turn.dialogue[3:7]] == ["assistant", "note", "assistant", "note"]
+    assert turn.dialogue[4][1].endswith("characters are left out here.")
+    assert (turn.dialogue[5][1][-3:], turn.dialogue[6][1][-8:]) == ("END", "THE-REST")
+    record = live.get(f"/api/chats/c/turns/{stream.turn_id}/handoff")
+    assert [exchange["shortened"] for exchange in record["exchanges"]] == [False, True]
+
+
+def test_a_long_log_is_cut_at_a_mark_that_names_the_history_tool(
+    live, model, project, provider, other
+):
+    log = live.upload("big.log", b"FIRST\n" + b"a line of the log\n" * 24_000 + b"LAST").json()
+    live.say("see", other, project=str(project), attachments=[log["attachmentId"]])
+    turn_id, calls = live.turns()[0]["turnId"], len(model.received)
+    preview = live.get("/api/chats/c/handoff", provider=provider)
+    stream = live.say("next", provider)
+    told = model.last.dialogue[0][1]
+    assert (len(model.received), len(told) / 4 < preview["budget"]) == (calls + 1, True)
+    assert all(text in told for text in ("FIRST", "LAST", f"read_history, turn {turn_id[:8]}."))
+    record = live.get(f"/api/chats/c/turns/{stream.turn_id}/handoff")
+    assert record["exchanges"] == preview["exchanges"]

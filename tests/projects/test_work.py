@@ -91,7 +91,7 @@ def test_a_slow_command_is_not_silence_and_sigkill_ends_it(
 
 
 def test_a_turn_stays_open_for_its_sub_agent_whose_work_shows_under_it(
-    live, model, project, provider, full
+    live, model, project, provider, other, full
 ):
     model.on("work", tools.delegate(provider, "SUBTASK"), Step("Delegated."))
     report = model.on("SUBTASK", tools.run(provider, "touch made"), Step("All found.", hold=1))
@@ -106,6 +106,9 @@ def test_a_turn_stays_open_for_its_sub_agent_whose_work_shows_under_it(
     assert "All found." in agent["output"]
     assert (command["title"], command["parentId"]) == ("touch made", agent["actionId"])
     assert live.turns()[0]["changes"]["files"][0]["path"] == "made"
+    live.say("next", other)
+    report, step = model.last.results
+    assert ("All found." in report, step.endswith("A sub-agent did this.]")) == (True, True)
 
 
 def test_stop_reaches_a_sub_agent(live, model, provider, full):

@@ -41,6 +41,15 @@ def test_it_opens_whole_and_can_be_carried_on(world, model, folder):
     assert model.received[0].dialogue[:3] == answered("one", "two")
 
 
+def test_work_that_format_1_stored_crosses_as_calls(world, model):
+    sample.restore(SAMPLES[0], world)
+    assert world.serve("--live").say("Go on", "codex", "work").status == "completed"
+    (call,) = model.last.carried_calls
+    assert "a.txt\\n+hello" in call.input
+    assert [text for role, text in model.last.dialogue if role == "assistant"] == ["Done."]
+    assert ("note", "The user was asked: Which? Answer: This") in model.last.dialogue
+
+
 def test_the_newest_sample_holds_every_kind_of_record():
     script = (SAMPLES[-1] / "history.sql").read_text()
     tables = set(re.findall(r"CREATE TABLE (\w+)", script))
