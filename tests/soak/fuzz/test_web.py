@@ -22,6 +22,8 @@ from wsproto.events import TextMessage
 
 from claudex.protocol import commands as c
 from claudex.protocol.failures import Refusal
+from claudex.transfer import routes as transfer_routes
+from claudex.web import routes as chat_routes
 from claudex.web.guard import Guard
 from claudex.web.server import Server
 from tests.soak import scale
@@ -93,7 +95,8 @@ class Door(trio.abc.Listener):
 
 @pytest.fixture
 async def door(rig, nursery):
-    nursery.start_soon(Server(Guard(80, "token"), rig.gateway).run, door := Door())
+    routes = [*chat_routes.ROUTES, *transfer_routes.ROUTES]
+    nursery.start_soon(Server(Guard(80, "token"), rig.gateway, routes).run, door := Door())
     return door
 
 
@@ -123,7 +126,8 @@ def mostly_spoilt(rng, fields):
 def spoilt_request(rng, turns):
     route = rng.choice([route for route in ROUTES if not _OTHER_WORK.match(route.path)])
     path = route.path.replace("{*}", "{name}")
-    kind = inspect.getclosurevars(route.handler).nonlocals.get("kind")
+    handler = getattr(route.handler, "func", route.handler)  # A feature binds its actor to it.
+    kind = inspect.getclosurevars(handler).nonlocals.get("kind")
     names = names_in(rng, kind) if kind else rng.sample(["provider", "path", "format", "name"], 1)
     fields = sound_fields(rng, [name for name in names if f"{{{name}}}" not in path], turns)
     params = sound_fields(rng, re.findall(r"{(\w+)}", path), turns)
