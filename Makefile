@@ -15,7 +15,7 @@ test: $(VENV)/.test $(JS_TOOLS)
 
 soak: $(VENV)/.test
 	@sh scripts/system-packages.sh
-	SOAK=1 $(BIN)/pytest -n 2 tests/soak $(ARGS)
+	SOAK=1 $(BIN)/pytest -n 2 tests/soak tests/projects/test_random_repositories.py $(ARGS)
 
 lint: $(VENV)/.test lint-js
 	$(BIN)/ruff check .

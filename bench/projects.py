@@ -17,7 +17,7 @@ from tests.support.engines import NAMES
 from tests.support.world import World, eventually
 
 BARE = {"claude": BareClaude, "codex": BareCodex}
-ROUNDS = {10: 5, 50_000: 5, 500_000: 1}  # First turns for each size. Each has three later ones.
+ROUNDS = {10: 3, 50_000: 3, 500_000: 1}  # First turns for each size. Each has three later ones.
 PAUSE_SECONDS = 0.2
 
 

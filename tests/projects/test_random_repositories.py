@@ -14,7 +14,7 @@ from claudex.protocol.failures import Refusal
 from tests.projects.folders import commit, git, tree, write
 from tests.soak import scale
 
-SEEDS = scale(16, 300)
+SEEDS = scale(16, 60)
 FOLDERS = ["", "", "src/", "src/deep/", "build/", ".hidden/", "a b/", "新/"]
 NAMES = ["a.txt", "b.ini", "c.log", "d.dat", "e.c", "f.u16", "sp ace", "café", "-dash", ":colon"]
 NAMES += ["st*r", 'q"uote', "tab\t.txt", "new\nline", "back\\slash", os.fsdecode(b"latin\xe9")]

@@ -18,6 +18,7 @@ import trio
 from claudex.projects.git import diff_page
 from claudex.projects.snapshots import progress, record
 from claudex.projects.snapshots.access import StoreAccess
+from claudex.projects.snapshots.folder import Folder
 from claudex.projects.snapshots.record import TurnRecord
 from claudex.projects.snapshots.scan import Scanner
 from claudex.projects.snapshots.store import Store
@@ -111,7 +112,7 @@ class Snapshots:
         return self._stores.setdefault(path, StoreAccess(Store(path)))
 
     def _scanner(self, store: Store, folder: bytes) -> Scanner:
-        return Scanner(store, folder, bytes(self.data_dir))
+        return Scanner(store, Folder(folder, bytes(self.data_dir)))
 
 
 def _upgrade(store: Store, turn: Turn) -> TurnRecord:

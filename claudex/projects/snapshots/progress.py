@@ -42,8 +42,8 @@ class Progress(msgspec.Struct, frozen=True):
 def begin(scanner: Scanner, turn_id: str, placeholders: Iterable[str]) -> Progress:
     latest, since = scanner.store.load("latest", Latest), time.time()
     scan = scanner.begin(latest.scan if latest else None)
-    absent = [n for n in map(os.fsencode, placeholders) if not look(scanner.folder + b"/" + n)]
-    return Progress(turn_id, scanner.folder, _head(scan), absent, scan, since)
+    absent = [n for n in map(os.fsencode, placeholders) if not look(scanner.folder.path + b"/" + n)]
+    return Progress(turn_id, scanner.folder.path, _head(scan), absent, scan, since)
 
 
 def advance(scanner: Scanner, progress: Progress, appoint: Callable[[], Judge]) -> Progress:

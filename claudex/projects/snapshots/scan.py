@@ -6,7 +6,7 @@ A scan costs about one `git status`, and reads only the files that changed since
 import os
 import stat
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,14 +14,13 @@ from pathlib import Path
 import msgspec
 
 from claudex.projects import repository as repositories
-from claudex.projects.git import joined, records
 from claudex.projects.repository import Repository
 from claudex.projects.snapshots.baseline import SECOND, Baseline
+from claudex.projects.snapshots.folder import MAX_FILES, Folder, too_many
 from claudex.projects.snapshots.store import Store
 from claudex.projects.snapshots.versions import Edit, Stamp, Version, look, parents, stamp
 from claudex.protocol.failures import Refusal
 
-MAX_FILES = 100_000  # That differ from the index. Those that do not are not counted.
 MAX_BYTES = 500_000_000  # Copied by one scan, smallest file first.
 _MANY = 1_000  # With more files out of date, a new baseline is cheaper than copying them.
 
@@ -54,12 +53,11 @@ class Scan(msgspec.Struct, frozen=True):
 @dataclass(frozen=True, slots=True)
 class Scanner:
     store: Store
-    folder: bytes
-    data_dir: bytes  # Never scanned, should it lie in the project.
+    folder: Folder
 
     def begin(self, latest: Scan | None) -> Scan:
         """The scan that a turn starts from. `latest` only saves work."""
-        repository = repositories.discover(Path(os.fsdecode(self.folder)))
+        repository = repositories.discover(Path(os.fsdecode(self.folder.path)))
         if latest and latest.repository == repository and not latest.outdated:
             with suppress(Refusal):  # A power cut may have damaged it.
                 if scan := self._resume(latest):
@@ -69,9 +67,11 @@ class Scanner:
     def again(self, earlier: Scan) -> Scan:
         """A later scan in the same turn. It has the same baselines, so the two can be compared."""
         baseline = self._baseline(earlier)
-        if _is_real_folder(self.folder):
+        if self.folder.is_real_folder(b""):
             known = self._with_restaged(baseline, earlier)
-            return self._read(baseline, known, *self._list(baseline), beginning=False)
+            return self._read(
+                baseline, known, *self.folder.changed_and_untracked(baseline), beginning=False
+            )
         gone = dict.fromkeys([*earlier.files, *baseline.tracked()])
         inner = {path: self._inner(path).again(scan) for path, scan in earlier.inner.items()}
         return msgspec.structs.replace(earlier, files=gone, folders={}, inner=inner, outdated=True)
@@ -81,7 +81,7 @@ class Scanner:
         paths = earlier.files.keys() | later.files.keys()
         paths = {p for p in paths if earlier.files.get(p, ()) != later.files.get(p, ())}
         if len(paths) > 2 * MAX_FILES:
-            raise _too_many()
+            raise too_many()
         before = self._baseline(earlier).adopt(paths - earlier.files.keys())
         before |= {path: entry.version for path in paths if (entry := earlier.files.get(path))}
         after = {path: entry.version for path in paths if (entry := later.files.get(path))}
@@ -105,21 +105,21 @@ class Scanner:
         baseline = self._baseline(latest)
         if not baseline.exists or (known := self._with_restaged(baseline, latest)).outdated:
             return None
-        changed, untracked = self._list(baseline)
+        changed, untracked = self.folder.changed_and_untracked(baseline)
         if len(changed.keys() - known.files.keys()) >= _MANY:
             return None
         return self._read(baseline, known, changed, untracked, beginning=True)
 
     def _begin_anew(self, repository: Repository | None, latest: Scan | None) -> Scan:
-        baseline = Baseline(self.store, repository, self.folder)
+        baseline = Baseline(self.store, repository, self.folder.path)
         index = _index_stamp(repository)
         survey = baseline.create()
-        if repository and not survey.folders and self._ignored(baseline, [b"."]):
+        if repository and not survey.folders and self.folder.ignored(baseline, [b"."]):
             return self._begin_anew(None, latest)  # The repository above wants nothing of it.
-        changed, untracked = self._list(baseline)
+        changed, untracked = self.folder.changed_and_untracked(baseline)
         if len(changed) >= _MANY:  # As in a copy of a repository, where only their times differ.
             baseline.git("update-index", "-q", "--ignore-submodules", "--refresh", worst=1)
-            changed, untracked = self._list(baseline)
+            changed, untracked = self.folder.changed_and_untracked(baseline)
         baseline.settle()
         known = Scan(
             baseline.name,
@@ -142,18 +142,6 @@ class Scanner:
         outdated = scan.outdated or any_left or len(paths) >= _MANY
         return msgspec.structs.replace(scan, index=index, pinned=pinned, outdated=outdated)
 
-    def _list(self, baseline: Baseline) -> tuple[dict[bytes, bytes], list[bytes]]:
-        """Tracked files whose times or size changed, with git's letter; and all that is not."""
-        changing = ("diff-files", "--relative", "--name-status", "-z", "--", ".")
-        with (
-            baseline.git.start(*changing) as changed,
-            baseline.git.start("ls-files", "--others", "--directory", "-z") as others,
-        ):
-            rows = records(changed)
-            letters = {path: letter for letter, path in zip(rows, rows, strict=True)}
-            untracked = [path.removesuffix(b"/") for path in records(others)]
-        return letters, self._children(b"") if untracked == [b"."] else untracked
-
     def _read(
         self,
         baseline: Baseline,
@@ -169,20 +157,20 @@ class Scanner:
         # Within a turn, a file that becomes ignored is still followed.
         paths = {*changed, *pinned, *(() if beginning else known.files)}
         # Git does not list what is in a folder that stands where it tracks a file.
-        unlisted = [path for path in paths if _is_real_folder(self._whole(path), quick=True)]
+        unlisted = [path for path in paths if self.folder.is_folder(path)]
         inner = set() if beginning else set(known.inner)
-        found, ignored = self._walk(baseline, untracked, unlisted, inner, beginning=beginning)
+        found, ignored = self.folder.walk(baseline, untracked, unlisted, inner, beginning=beginning)
         paths |= found
-        folders = self._folders([*known.folders, *found, *unlisted], paths)
+        folders = self.folder.folders([*known.folders, *found, *unlisted], paths)
         present = {
             path: seen
             for path in paths
             if (b"/" not in path or path.rpartition(b"/")[0] in folders)  # Not behind a link.
-            and (seen := look(self._whole(path)))
+            and (seen := look(self.folder.whole(path)))
             and (stat.S_ISREG(seen.st_mode) or stat.S_ISLNK(seen.st_mode))
         }
         if len(present) > MAX_FILES:
-            raise _too_many()
+            raise too_many()
         files: dict[bytes, Entry | None] = dict.fromkeys(changed)
         files |= self._keep(present, known.files, now)
         scans = {}
@@ -205,70 +193,12 @@ class Scanner:
         """Git compares whole seconds. Gives those still to watch, and those that have changed."""
         watched, moved = {}, set()
         for path, then in recent.items():
-            seen = look(self._whole(path))
+            seen = look(self.folder.whole(path))
             if not seen or _trusted_stamp(seen, now) != then:
                 moved.add(path)
             elif seen.st_ctime_ns > now - 2 * SECOND:
                 watched[path] = then
         return watched, moved
-
-    def _walk(
-        self,
-        baseline: Baseline,
-        level: list[bytes],
-        folders: list[bytes],
-        inner: set[bytes],
-        *,
-        beginning: bool,
-    ) -> tuple[set[bytes], set[bytes]]:
-        """What is untracked, and what is ignored, asking git a level at a time. Adds to `inner`.
-
-        A repository that appears during a turn is walked as any folder, since it has no baseline.
-        """
-        found, ignored = set[bytes](), set[bytes]()
-        while level or folders:
-            ignored |= self._ignored(baseline, level)
-            level = [path for path in level if path not in ignored]
-            found.update(level)
-            if len(found) > 2 * MAX_FILES:
-                raise _too_many()
-            folders += [path for path in level if _is_real_folder(self._whole(path), quick=True)]
-            folders = [path for path in set(folders) if _is_real_folder(self._whole(path))]
-            if beginning:
-                top = Path(os.fsdecode(self.folder))
-                inner.update(path for path in folders if repositories.at(top, path))
-            level = [
-                child for path in folders if path not in inner for child in self._children(path)
-            ]
-            folders = []
-        return found, ignored
-
-    def _ignored(self, baseline: Baseline, paths: list[bytes]) -> set[bytes]:
-        if not paths:
-            return set()
-        asked = joined(b"./" + path for path in paths)  # Or a leading colon would be magic.
-        checking = ("check-ignore", "--no-index", "--stdin", "-z")
-        answers = baseline.unindexed.using(GIT_FLUSH="0").records(*checking, stdin=asked, worst=1)
-        ours = (path for path in paths if self._whole(path) == self.data_dir)
-        return {*(path.removeprefix(b"./") for path in answers), *ours}
-
-    def _children(self, path: bytes) -> list[bytes]:
-        with suppress(OSError):
-            names = os.listdir(self._whole(path))  # noqa: PTH208, as pathlib takes no bytes.
-            return [(path + b"/" + name).lstrip(b"/") for name in names if name != b".git"]
-        return []
-
-    def _folders(self, candidates: list[bytes], files: Iterable[bytes]) -> dict[bytes, int]:
-        """Those that are folders, and are not behind a link, with their modes."""
-        paths = set(candidates)
-        for path in {path.rpartition(b"/")[0] for path in (*files, *candidates)} - {b""}:
-            paths.update([path] if path.rpartition(b"/")[0] in paths else [path, *parents(path)])
-        folders: dict[bytes, int] = {}
-        for path in sorted(paths):
-            reachable = b"/" not in path or path.rpartition(b"/")[0] in folders
-            if reachable and (seen := look(self._whole(path))) and stat.S_ISDIR(seen.st_mode):
-                folders[path] = seen.st_mode
-        return folders
 
     def _keep(
         self, present: dict[bytes, os.stat_result], known: dict[bytes, Entry | None], now: int
@@ -277,25 +207,16 @@ class Scanner:
         for path, seen in sorted(present.items(), key=lambda item: item[1].st_size):
             if (entry := known.get(path)) and entry.stamp == stamp(seen):
                 entries[path] = entry
-            elif version := self.store.keep(self._whole(path), room):
+            elif version := self.store.keep(self.folder.whole(path), room):
                 entries[path] = Entry(version, _trusted_stamp(seen, now))
                 room -= seen.st_size
         return entries
 
     def _baseline(self, scan: Scan) -> Baseline:
-        return Baseline(self.store, scan.repository, self.folder, scan.baseline)
+        return Baseline(self.store, scan.repository, self.folder.path, scan.baseline)
 
     def _inner(self, path: bytes) -> "Scanner":
-        return Scanner(self.store, self._whole(path), self.data_dir)
-
-    def _whole(self, path: bytes) -> bytes:
-        return self.folder.rstrip(b"/") + b"/" + path
-
-
-def _is_real_folder(path: bytes, *, quick: bool = False) -> bool:
-    """Unless `quick`, also that no folder above it is a link."""
-    seen = look(path)
-    return bool(seen and stat.S_ISDIR(seen.st_mode) and (quick or os.path.realpath(path) == path))
+        return Scanner(self.store, Folder(self.folder.whole(path), self.folder.data_dir))
 
 
 def _trusted_stamp(seen: os.stat_result, now: int) -> Stamp | None:
@@ -306,11 +227,3 @@ def _trusted_stamp(seen: os.stat_result, now: int) -> Stamp | None:
 
 def _index_stamp(repository: Repository | None) -> Stamp | None:
     return stamp(seen) if repository and (seen := look(repository.index)) else None
-
-
-def _too_many() -> Refusal:
-    return Refusal(
-        "too_large",
-        "Undo is off: the folder has over 100,000 changed or untracked files that git does not "
-        "ignore.",
-    )
