@@ -15,6 +15,7 @@ from claudex.actors.mailbox import Lull, Mailbox, Promise, gone
 from claudex.actors.pipes import Pipes, ProcessEvent
 from claudex.actors.read_pacer import ReadPacer
 from claudex.protocol import machine as m
+from claudex.protocol.engine_info import EngineInfo
 from claudex.protocol.events import DELTAS
 from claudex.protocol.failures import Refusal, failure
 from claudex.protocol.parts import CommandEnd
@@ -59,7 +60,7 @@ class EngineActor:
         self._chats: dict[str, Mailbox[Any]] = {}  # Where each running turn's reports go.
         self._owner: Mailbox[Any] | None = None  # The chat that hears of background commands.
         self._in_background: tuple[BackgroundCommand, ...] = ()
-        self._asking: list[Promise[m.EngineInfo]] = []
+        self._asking: list[Promise[EngineInfo]] = []
         self._pipes: Pipes | None = None
         self._serial = 0  # Of the process that the machine is listening to; 0 for none.
         self._retiring = False

@@ -19,9 +19,11 @@ from claudex.engines.description import Engine
 from claudex.protocol import events as ev
 from claudex.protocol import machine as m
 from claudex.protocol.draft import Draft
+from claudex.protocol.engine_info import EngineInfo
 from claudex.protocol.failures import Refusal
 from claudex.protocol.records import Provider
 from claudex.protocol.turns import BackgroundCommand, Turn
+from claudex.protocol.workspace import Workspace
 from claudex.sandbox import Launcher
 
 MAX_IDLE = 6
@@ -106,9 +108,9 @@ class EnginePool:
                 self._post(key, Retire())
 
     async def describe(
-        self, provider: Provider, workspace: m.Workspace | None = None, skills: str | None = None
-    ) -> m.EngineInfo:
-        asked, promise = m.Describe(workspace, skills), Promise[m.EngineInfo]()
+        self, provider: Provider, workspace: Workspace | None = None, skills: str | None = None
+    ) -> EngineInfo:
+        asked, promise = m.Describe(workspace, skills), Promise[EngineInfo]()
         key = (provider, workspace and asked)
         spare = self._actors.get((provider, m.SPARE))
         fits = spare and not workspace and self._spares and self._spares.can_describe(provider)

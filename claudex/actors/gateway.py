@@ -12,7 +12,7 @@ from claudex.actors.edge import EVERY_CHAT, Attach, Detach
 from claudex.actors.mailbox import Listener
 from claudex.projects import files, project
 from claudex.protocol import commands as c
-from claudex.protocol.machine import Place
+from claudex.protocol.workspace import Place
 from claudex.store import facts
 from claudex.store.chats import read_chats
 from claudex.store.handoffs import rewrite_summary

@@ -15,10 +15,11 @@ from claudex.protocol.budget import Fit, Summary
 from claudex.protocol.context import Exchange, introduced
 from claudex.protocol.failures import Refusal, failure
 from claudex.protocol.handoff import Plan
-from claudex.protocol.machine import Job, Place, Workspace
+from claudex.protocol.machine import Job
 from claudex.protocol.parts import Notice
 from claudex.protocol.records import Provider
 from claudex.protocol.turns import PLAIN, Usage
+from claudex.protocol.workspace import Place, Workspace
 from claudex.store import handoffs, rows
 from claudex.store.attachments import read_blobs
 

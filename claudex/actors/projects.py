@@ -12,9 +12,9 @@ from claudex.projects import project
 from claudex.protocol import commands as c
 from claudex.protocol.content import MAX_ATTACHMENT_BYTES
 from claudex.protocol.failures import Refusal
-from claudex.protocol.machine import Place, Workspace
 from claudex.protocol.records import Provider
 from claudex.protocol.turns import Attachment, Chat
+from claudex.protocol.workspace import Place, Workspace
 from claudex.store import attachments as stored
 from claudex.store import facts
 

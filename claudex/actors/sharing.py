@@ -12,11 +12,12 @@ from claudex.engines.description import Engine, Scope, Site
 from claudex.projects import shared_skills
 from claudex.protocol import toolkit
 from claudex.protocol.failures import Refusal
-from claudex.protocol.machine import Job, Place, Workspace
+from claudex.protocol.machine import Job
 from claudex.protocol.parts import Notice
 from claudex.protocol.records import Provider
 from claudex.protocol.toolkit import Shared, Toolkit
 from claudex.protocol.turns import Turn
+from claudex.protocol.workspace import Place, Workspace
 from claudex.store import rows
 from claudex.store.notices import read_recent
 

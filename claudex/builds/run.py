@@ -22,9 +22,10 @@ from claudex.protocol import commands as c
 from claudex.protocol import events as ev
 from claudex.protocol.draft import Draft
 from claudex.protocol.failures import Refusal
-from claudex.protocol.machine import STOP_SECONDS, Place, Spawn, Unattended
+from claudex.protocol.machine import STOP_SECONDS, Spawn
 from claudex.protocol.records import Words
 from claudex.protocol.turn_request import Choice, TurnRequest
+from claudex.protocol.workspace import Place, Unattended
 from claudex.sandbox import Launcher, Process
 
 _ChatEvent = ev.Event | ev.BackgroundUpdated

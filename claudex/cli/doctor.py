@@ -12,7 +12,7 @@ from claudex import app, folder
 from claudex.cli import builds, trial
 from claudex.cli.client import connect_to
 from claudex.cli.common import command
-from claudex.protocol.machine import EngineInfo
+from claudex.protocol.engine_info import EngineInfo
 from claudex.settings import Settings
 
 

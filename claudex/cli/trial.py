@@ -22,8 +22,8 @@ from claudex.cli.client import Client, connect, events
 from claudex.cli.common import say
 from claudex.engines.catalog import Engines
 from claudex.protocol import commands as c
+from claudex.protocol.engine_info import EngineInfo
 from claudex.protocol.failures import ADVICE, Refusal, storage_errors
-from claudex.protocol.machine import EngineInfo
 from claudex.protocol.records import Failure, Provider
 from claudex.protocol.turns import Turn
 from claudex.settings import Settings

@@ -10,7 +10,8 @@ import msgspec
 
 from claudex.engines.imported_turn import ImportedTurn, Prompt
 from claudex.engines.session_file import RowFile
-from claudex.protocol.machine import Abilities, Machine, Setup, Spawn
+from claudex.protocol.engine_info import Abilities
+from claudex.protocol.machine import Machine, Setup, Spawn
 from claudex.protocol.records import Identity, Words
 from claudex.protocol.toolkit import SkillFolder, Toolkit, Transport
 from claudex.sandbox import Launcher, Process

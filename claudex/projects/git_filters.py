@@ -4,7 +4,7 @@ import os
 import subprocess
 from collections.abc import Mapping
 
-from claudex.protocol.machine import GitGuard
+from claudex.protocol.workspace import GitGuard
 
 _LIST = ("git", "config", "--show-scope", "-z", "--get-regexp", r"^filter\..*\.(clean|process)$")
 _USERS_OWN = ("system", "global", "command")

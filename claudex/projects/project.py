@@ -9,8 +9,8 @@ from claudex.engines.description import DenyRules, Engine, Site
 from claudex.projects import configuration, git_filters, instructions
 from claudex.projects.repository import root_of
 from claudex.protocol.failures import Refusal
-from claudex.protocol.machine import Place, Workspace
 from claudex.protocol.records import Provider
+from claudex.protocol.workspace import Place, Workspace
 
 
 @dataclass(frozen=True, slots=True)

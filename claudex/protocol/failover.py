@@ -10,7 +10,6 @@ from msgspec.structs import replace
 
 from claudex.protocol import context
 from claudex.protocol.failures import Refusal, explained, in_utc
-from claudex.protocol.machine import Place
 from claudex.protocol.parts import Notice, Text
 from claudex.protocol.records import EngineOrder, Failure, Provider, Spent
 from claudex.protocol.turn_request import (
@@ -21,6 +20,7 @@ from claudex.protocol.turn_request import (
     require_decided,
 )
 from claudex.protocol.turns import Chat, Fallback, Pick, Turn, Wait
+from claudex.protocol.workspace import Place
 
 # Before each try, at the least: a service may go on refusing after the reset that it named.
 _PAUSES = (1, 30, 120, 600, 1800)

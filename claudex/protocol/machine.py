@@ -14,26 +14,26 @@ from claudex.protocol import cuts
 from claudex.protocol.content import Binary, pieces
 from claudex.protocol.context import Exchange
 from claudex.protocol.edits import Edit
+from claudex.protocol.engine_info import EngineInfo, Model, Skill
 from claudex.protocol.events import Event
 from claudex.protocol.failures import Kind, failure
 from claudex.protocol.framing import Oversized
 from claudex.protocol.handoff import Plan
 from claudex.protocol.parts import Approval, CommandEnd
-from claudex.protocol.records import Failure, Identity, Message, Provider, Record, Words
+from claudex.protocol.records import Failure, Identity, Message, Provider, Record
 from claudex.protocol.steps import Call, Step
 from claudex.protocol.toolkit import Shared
 from claudex.protocol.turns import (
     PLAIN,
-    Access,
     Allowance,
     Anchor,
     Attachment,
     BackgroundCommand,
-    Chat,
     Form,
     Handoff,
     Turn,
 )
+from claudex.protocol.workspace import Unattended, Workspace
 
 START_SECONDS = 60  # For any one step before the prompt is accepted.
 STOP_SECONDS = 3  # For an engine to acknowledge Stop, before its process is ended.
@@ -48,14 +48,6 @@ SYSTEM_PROMPT = (
 )
 
 
-class Abilities(Record, frozen=True):
-    fork: bool = False  # Begin a session from an earlier point of another.
-    compact: bool = False
-    steer: bool = False  # Take a message in the middle of a turn.
-    pdf: bool = False  # Read a PDF itself, rather than the text that we extract.
-    share_process: bool = False  # Serve all plain chats from one process.
-
-
 class Setup(Record, frozen=True):
     """Where an engine's program is, where it runs, and where it may keep files for us."""
 
@@ -68,82 +60,6 @@ class Setup(Record, frozen=True):
     def passing(self, name: str) -> str:
         """A path for one of `Spawn.files`."""
         return f"{self.scratch}/{PASSING}{name}"
-
-
-class Unattended(Record, frozen=True):
-    """For a turn that never asks: its instructions, its settings file and each hook's command."""
-
-    instructions: str
-    settings: str
-    hooks: tuple[tuple[str, str], ...]
-
-
-class Place(Record, frozen=True):
-    """Where a turn works, and what it may do there. A plain chat's turn has none."""
-
-    path: str
-    access: Access
-    plan: bool = False
-    unattended: Unattended | None = None
-
-    @classmethod
-    def of(cls, chat: Chat, *, plan: bool = False) -> "Place | None":
-        return cls(chat.project, chat.access, plan) if chat.project and chat.access else None
-
-
-class GitGuard(Record, frozen=True):
-    """Environment variables that turn the folder's own git filters off, and on again."""
-
-    on: tuple[tuple[str, str], ...]
-    lifted: tuple[tuple[str, str], ...]
-
-
-class Workspace(Record, frozen=True):
-    """A place once its folder has been inspected.
-
-    If it is not `trusted`, the engine loads nothing of the folder. `instructions` are those that
-    it would not read by itself. `root` is the top of its git repository, or the folder itself.
-    """
-
-    path: str
-    root: str
-    access: Access
-    trusted: bool = False
-    instructions: str = ""
-    plan: bool = False
-    unattended: Unattended | None = None
-    reads_instructions: bool = False  # The engine finds some by itself.
-    deny_rules: tuple[str, ...] = ()  # The project's, in the engine's own terms.
-    git_guard: GitGuard | None = None
-
-
-class Skill(Record, frozen=True):
-    """A command or a skill, which `/name` runs."""
-
-    name: str
-    description: str = ""
-
-
-class Model(Record, frozen=True):
-    id: str
-    name: str
-    efforts: tuple[str, ...] = ()
-
-
-class Billing(Words, frozen=True):
-    """Who pays: a `subscription`, an `api_key`, another `provider`, or `none`."""
-
-
-class EngineInfo(Record, frozen=True):
-    provider: Provider
-    program: str
-    simulated: bool = False
-    version: str | None = None
-    billing: Billing | None = None
-    default_model: str | None = None
-    models: tuple[Model, ...] = ()
-    problem: Failure | None = None
-    commands: tuple[Skill, ...] = ()
 
 
 # Inputs

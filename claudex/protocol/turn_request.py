@@ -6,10 +6,10 @@ from typing import TypeVar
 from msgspec import UNSET, UnsetType
 
 from claudex.protocol.failures import Refusal
-from claudex.protocol.machine import Place
 from claudex.protocol.parts import Notice
 from claudex.protocol.records import EngineOrder, Message, Provider, Record, Words
 from claudex.protocol.turns import Attachment, Chat, Fallback, Origin, Turn
+from claudex.protocol.workspace import Place
 
 W = TypeVar("W", bound=Words)
 

@@ -11,9 +11,10 @@ from claudex.actors.gateway import Gateway
 from claudex.actors.services import Services
 from claudex.protocol import handoff
 from claudex.protocol.failures import Refusal, failure
-from claudex.protocol.machine import Job, Place
+from claudex.protocol.machine import Job
 from claudex.protocol.records import Provider
 from claudex.protocol.turn_request import require_decided
+from claudex.protocol.workspace import Place
 from claudex.store import rows
 from claudex.store.handoffs import read_branch
 from claudex.transfer.sessions import Sessions, read_errors

@@ -14,9 +14,10 @@ from claudex.protocol.budget import Summary
 from claudex.protocol.content import MAX_REQUEST_BYTES, Binary
 from claudex.protocol.context import Exchange, transcript
 from claudex.protocol.handoff import Plan
-from claudex.protocol.machine import Job, Workspace
+from claudex.protocol.machine import Job
 from claudex.protocol.steps import Call, Note, Said
 from claudex.protocol.turns import Attachment
+from claudex.protocol.workspace import Workspace
 from tests.support.engines import ENGINES, IDENTITIES
 
 LIMIT = 129_200

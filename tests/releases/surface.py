@@ -19,7 +19,7 @@ from claudex.cli import main
 from claudex.protocol import commands, events
 from claudex.protocol.budget import Summary
 from claudex.protocol.context import Exchange
-from claudex.protocol.machine import EngineInfo
+from claudex.protocol.engine_info import EngineInfo
 from claudex.protocol.turns import Allowance, Chat
 from claudex.speech import actor
 from claudex.transfer import progress

@@ -18,16 +18,11 @@ from claudex.actors.services import Services
 from claudex.protocol import events as ev
 from claudex.protocol import handoff
 from claudex.protocol.failures import Refusal
-from claudex.protocol.machine import (
-    Finished,
-    Job,
-    Place,
-    Report,
-    SessionLost,
-)
+from claudex.protocol.machine import Finished, Job, Report, SessionLost
 from claudex.protocol.parts import Notice
 from claudex.protocol.records import Message
 from claudex.protocol.turns import Turn
+from claudex.protocol.workspace import Place
 from claudex.store.handoffs import put_carried, read_branch
 
 

@@ -16,9 +16,10 @@ from claudex.actors.mailbox import Mailbox
 from claudex.actors.services import Services
 from claudex.protocol import commands as c
 from claudex.protocol.handoff import Plan
-from claudex.protocol.machine import Finished, Job, Place, Report, SessionLost
+from claudex.protocol.machine import Finished, Job, Report, SessionLost
 from claudex.protocol.records import Provider
 from claudex.protocol.toolkit import Shared
+from claudex.protocol.workspace import Place
 from claudex.store.handoffs import forget_position, plain_turns_without
 
 

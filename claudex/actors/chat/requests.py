@@ -11,11 +11,11 @@ from claudex.actors.services import Services
 from claudex.protocol import commands as c
 from claudex.protocol.content import require_sendable
 from claudex.protocol.failures import Refusal
-from claudex.protocol.machine import Place
 from claudex.protocol.records import Provider
 from claudex.protocol.text import headline
 from claudex.protocol.turn_request import Choice, TurnRequest, require_decided
 from claudex.protocol.turns import Chat, Fallback, Pick
+from claudex.protocol.workspace import Place
 from claudex.store import limits, rows, turns
 
 

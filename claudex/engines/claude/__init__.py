@@ -11,7 +11,7 @@ from claudex.engines.claude import (
 )
 from claudex.engines.claude.machine import ClaudeMachine
 from claudex.engines.description import Engine
-from claudex.protocol.machine import Abilities
+from claudex.protocol.engine_info import Abilities
 from claudex.protocol.records import Identity
 
 ENGINE = Engine(

@@ -6,9 +6,9 @@ from typing import Any
 
 from claudex.engines.claude import actions, launch
 from claudex.protocol import edits
-from claudex.protocol.machine import Workspace
 from claudex.protocol.parts import Approval, Question
 from claudex.protocol.text import well_formed
+from claudex.protocol.workspace import Workspace
 
 DENY_UNATTENDED = {"behavior": "deny", "message": "There is no one to ask here."}
 

@@ -5,8 +5,9 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from claudex.protocol.engine_info import Billing, EngineInfo, Model, Skill
 from claudex.protocol.failures import failure
-from claudex.protocol.machine import Billing, EngineInfo, Model, Setup, Skill
+from claudex.protocol.machine import Setup
 
 # Its other built-in commands act on the session or the terminal, behind our back.
 _BUILT_IN = ("code-review", "init", "security-review", "simplify", "verify")

@@ -6,8 +6,9 @@ import uuid
 from claudex.engines.claude import frames as f
 from claudex.engines.claude import history_server, shared, tools
 from claudex.engines.claude.seed import Seed
-from claudex.protocol.machine import SYSTEM_PROMPT, Job, Setup, Spawn, Workspace, Write
+from claudex.protocol.machine import SYSTEM_PROMPT, Job, Setup, Spawn, Write
 from claudex.protocol.turns import Access
+from claudex.protocol.workspace import Workspace
 
 # Every session that we start has an id that begins so, which tells it from the user's own.
 OUR_SESSIONS = "c1a0dec5-"

@@ -27,6 +27,7 @@ from claudex.engines.claude.turn import TIMEOUTS, Stage, Turn
 from claudex.protocol import elicitation
 from claudex.protocol import machine as m
 from claudex.protocol.context import Exchange
+from claudex.protocol.engine_info import EngineInfo
 from claudex.protocol.failures import Kind, failure
 from claudex.protocol.framing import TOO_LONG, Oversized
 from claudex.protocol.handoff import Plan
@@ -162,7 +163,7 @@ class ClaudeMachine:
         else:
             self._close(idle=True)
 
-    def _described(self, info: m.EngineInfo) -> None:
+    def _described(self, info: EngineInfo) -> None:
         if self._describing:
             self._describing = False
             self._effects.append(m.Described(info))
@@ -265,7 +266,7 @@ class ClaudeMachine:
     def _on_failure(self, kind: Kind, detail: str) -> None:
         """The process cannot go on. What that means depends on how far the turn had come."""
         turn, process, problem = self._turn, self._process, failure(self._engine, kind, detail)
-        self._described(m.EngineInfo(self._engine.provider, self._setup.program, problem=problem))
+        self._described(EngineInfo(self._engine.provider, self._setup.program, problem=problem))
         if not turn:
             self._close(idle=False)
         elif turn.reply.stopping:

@@ -3,7 +3,7 @@
 from claudex.engines.codex import account, config_files, session_reader, toolkit_reader
 from claudex.engines.codex.machine import CodexMachine
 from claudex.engines.description import Engine
-from claudex.protocol.machine import Abilities
+from claudex.protocol.engine_info import Abilities
 from claudex.protocol.records import Identity
 
 ENGINE = Engine(

@@ -4,8 +4,10 @@ from collections.abc import Collection
 from typing import Any
 
 from claudex.engines.codex.frames import Wire
+from claudex.protocol.engine_info import Billing, EngineInfo, Model, Skill
 from claudex.protocol.failures import failure
-from claudex.protocol.machine import Billing, EngineInfo, Model, Setup, Skill, Workspace
+from claudex.protocol.machine import Setup
+from claudex.protocol.workspace import Workspace
 
 
 class _Provider(Wire, rename=None):

@@ -7,8 +7,9 @@ import msgspec
 
 from claudex.engines.codex import mcp_requests, permissions, shared, tools
 from claudex.engines.codex.discovery import Config, HookList, SkillList
-from claudex.protocol.machine import SYSTEM_PROMPT, Job, Setup, Unattended, Workspace
+from claudex.protocol.machine import SYSTEM_PROMPT, Job, Setup
 from claudex.protocol.turns import Access
+from claudex.protocol.workspace import Unattended, Workspace
 
 
 class Traits(NamedTuple):

@@ -12,8 +12,10 @@ from claudex.engines.codex.server import Server
 from claudex.engines.codex.thread_setup import LoadedThread
 from claudex.engines.codex.turn import Turn
 from claudex.protocol import machine as m
+from claudex.protocol.engine_info import EngineInfo
 from claudex.protocol.failures import Kind, failure
 from claudex.protocol.framing import TOO_LONG, Oversized
+from claudex.protocol.workspace import GitGuard, Unattended
 
 _MAX_LOADED = 32
 
@@ -99,9 +101,7 @@ class CodexMachine:
         self._effects.clear()
         return effects
 
-    def _start(
-        self, unattended: m.Unattended | None = None, guard: m.GitGuard | None = None
-    ) -> Server:
+    def _start(self, unattended: Unattended | None = None, guard: GitGuard | None = None) -> Server:
         if not self._server:
             # A build starts a server for every run, and wants only the families from the catalog.
             given = launch.server_flags(unattended), self._catalog if unattended else None
@@ -188,14 +188,14 @@ class CodexMachine:
 
         server.call("config/read", {}, discovery.ConfigRead, configured, refused)
 
-    def _described(self, info: m.EngineInfo) -> None:
+    def _described(self, info: EngineInfo) -> None:
         self._effects.append(m.Described(info))
         self._describing = None
         self._needs_restart |= info.problem is not None  # Only a new process sees a new login.
 
     def _describe_failed(self, kind: Kind, detail: str) -> None:
         problem = failure(self._setup.engine, kind, detail)
-        info = m.EngineInfo(self._setup.engine.provider, self._setup.program, problem=problem)
+        info = EngineInfo(self._setup.engine.provider, self._setup.program, problem=problem)
         if server := self._server:
             models = tuple(listed.model for listed in server.models.data)
             info = replace(info, version=server.version or None, models=models)

@@ -16,6 +16,7 @@ from claudex.protocol.framing import encode_line
 from claudex.protocol.parts import CommandEnd
 from claudex.protocol.text import headline
 from claudex.protocol.turns import BackgroundCommand
+from claudex.protocol.workspace import GitGuard
 
 T = TypeVar("T")
 Failed = Callable[[RpcError], None]
@@ -56,7 +57,7 @@ class Server:
         on_failed: Failed,
         flags: tuple[str, ...] = (),
         catalog: launch.Catalog | None = None,
-        guard: m.GitGuard | None = None,
+        guard: GitGuard | None = None,
     ) -> None:
         self.now = clock
         self.ready = False

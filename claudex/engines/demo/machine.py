@@ -10,6 +10,7 @@ from claudex import __version__
 from claudex.protocol import events as ev
 from claudex.protocol import machine as m
 from claudex.protocol.context import Exchange
+from claudex.protocol.engine_info import Billing, EngineInfo, Model
 from claudex.protocol.reply import Reply
 from claudex.protocol.text import count, headline
 from claudex.protocol.turns import Anchor
@@ -17,7 +18,7 @@ from claudex.protocol.turns import Anchor
 _DELTA_SECONDS = 0.025  # Slow enough to watch and to stop.
 _MAX_DELTAS = 80
 _MAX_LISTED = 40
-_MODELS = (m.Model("demo", "Demo", ("low", "high")), m.Model("demo-mini", "Demo mini"))
+_MODELS = (Model("demo", "Demo", ("low", "high")), Model("demo-mini", "Demo mini"))
 
 
 @dataclass(slots=True)
@@ -56,8 +57,8 @@ class DemoMachine:
                 due = [stream for stream in self._streams.values() if stream.due <= now]
                 return [report for stream in due for report in self._advance(stream, now).take()]
             case m.Describe():
-                billing = m.Billing.of("none", "Nothing: replies are simulated")
-                info = m.EngineInfo(
+                billing = Billing.of("none", "Nothing: replies are simulated")
+                info = EngineInfo(
                     self._engine.provider, "built in", True, __version__, billing, "demo", _MODELS
                 )
                 return [m.Described(info)]

@@ -1,7 +1,7 @@
 """Parrot: a whole engine in one package. Copied into claudex/engines/, it is the third."""
 
 from claudex.engines.description import Engine
-from claudex.protocol.machine import Abilities
+from claudex.protocol.engine_info import Abilities
 from claudex.protocol.records import Identity
 
 from .machine import ParrotMachine

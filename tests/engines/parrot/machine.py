@@ -6,12 +6,13 @@ import msgspec
 
 from claudex.protocol import events as ev
 from claudex.protocol import machine as m
+from claudex.protocol.engine_info import Billing, EngineInfo, Model
 from claudex.protocol.failures import failure, kind_of_status
 from claudex.protocol.records import Failure
 from claudex.protocol.reply import Reply
 from claudex.protocol.turns import Anchor
 
-MODEL = m.Model("polly", "Polly")
+MODEL = Model("polly", "Polly")
 
 
 class Frame(msgspec.Struct):
@@ -85,11 +86,11 @@ class ParrotMachine:
         return [m.Close(), *self._reply.take()]
 
     def _described(self, version: str | None, problem: Failure | None = None) -> m.Described:
-        info = m.EngineInfo(
+        info = EngineInfo(
             self._setup.engine.provider,
             self._setup.program,
             version=version,
-            billing=m.Billing.of("provider", "Your {name} account", name="Parrot"),
+            billing=Billing.of("provider", "Your {name} account", name="Parrot"),
             default_model=MODEL.id,
             models=(MODEL,),
             problem=problem,
