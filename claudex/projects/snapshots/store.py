@@ -62,22 +62,24 @@ class Store:
 
         It is written here, since a process for each file of a large rename would take minutes.
         """
-        digest, packer = hashlib.sha1(usedforsecurity=False), zlib.compressobj(1)
+        first = source.read(min(size, CHUNK_BYTES))
+        chunk, left = b"blob %d\0%b" % (size, first), size - len(first)
+        digest, packer = hashlib.sha1(chunk, usedforsecurity=False), zlib.compressobj(1)
+        # A power cut can leave an object empty.
+        if not left and (found := look(bytes(self._loose(digest.hexdigest())))) and found.st_size:
+            return digest.hexdigest()
         with self._new_file() as (file, temporary):
-            chunk = b"blob %d\0" % size
             while chunk:
-                digest.update(chunk)
                 file.write(packer.compress(chunk))
-                chunk = source.read(min(size, CHUNK_BYTES))
-                size -= len(chunk)
-            if size:
+                digest.update(chunk := source.read(min(left, CHUNK_BYTES)))
+                left -= len(chunk)
+            if left:
                 return None
             file.write(packer.flush())
             file.flush()
-            blob = digest.hexdigest()
-            (self.path / "objects" / blob[:2]).mkdir(exist_ok=True)
-            temporary.replace(self.path / "objects" / blob[:2] / blob[2:])
-        return blob
+            (target := self._loose(digest.hexdigest())).parent.mkdir(exist_ok=True)
+            temporary.replace(target)
+        return digest.hexdigest()
 
     def put_bytes(self, data: bytes) -> str:
         blob = self.put(io.BytesIO(data), len(data))
@@ -133,6 +135,9 @@ class Store:
     def leftovers(self) -> list[Path]:
         """What a crash left of files that were being written."""
         return [*self.path.glob("tmp*"), *self.path.glob("objects/pack/tmp_*")]
+
+    def _loose(self, blob: str) -> Path:
+        return self.path / f"objects/{blob[:2]}/{blob[2:]}"
 
     @contextmanager
     def _new_file(self) -> Iterator[tuple[IO[bytes], Path]]:
