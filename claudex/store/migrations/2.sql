@@ -1,0 +1,2 @@
+-- No table changes. Turns, chats and handoff records may now hold values that format 1 cannot read,
+-- such as a stopped action or a carried call, so an older Claudex must refuse the store.
