@@ -2,13 +2,12 @@
 
 import secrets
 import time
-from typing import Any, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 import trio
 
 from claudex.actors.mailbox import gone
 from claudex.builds import commands as c
-from claudex.builds.actor import BuildActor
 from claudex.builds.pictures import generation
 from claudex.builds.pictures.records import Album
 from claudex.builds.records import Build, SandboxKind
@@ -18,6 +17,9 @@ from claudex.protocol.failures import Refusal
 from claudex.protocol.records import Failure, Words
 from claudex.protocol.text import headline
 from claudex.sandbox import kinds
+
+if TYPE_CHECKING:
+    from claudex.builds.actor import BuildActor
 
 
 class Builds:
@@ -77,6 +79,8 @@ class Builds:
         return await actor.mailbox.ask(command, urgent=isinstance(command, c.StopBuild))
 
     def _wake(self, build: Build) -> None:
+        from claudex.builds.actor import BuildActor  # Late, to keep a gateway without builds small.
+
         if self._nursery.cancel_scope.cancel_called:
             raise gone()
         if build.build_id not in self._actors:

@@ -13,7 +13,6 @@ import msgspec
 import trio
 
 from claudex.builds.checkpoints.repository import Repository
-from claudex.builds.pictures import slots
 from claudex.builds.pictures.records import Album, Credit, Slot
 from claudex.builds.pictures.storage import PictureStorage
 from claudex.protocol.records import Record
@@ -93,6 +92,8 @@ def served(album: Album, storage: PictureStorage) -> dict[str, bytes | Path]:
 
 
 async def read(repository: Repository, commit: str, template: str) -> Site:
+    from claudex.builds.pictures import slots  # Late: its HTML parser is large.
+
     public, files = _PUBLIC[template], await repository.files(commit)
     paths = [
         path
