@@ -8,7 +8,7 @@ from typing import assert_never
 from claudex.protocol.content import Binary
 from claudex.protocol.context import Exchange
 from claudex.protocol.machine import Job
-from claudex.protocol.steps import GAP, Call, Note, Said, call_id
+from claudex.protocol.steps import GAP, Call, Note, Said, Step, call_id
 
 Item = dict[str, object]
 
@@ -18,10 +18,12 @@ _IN_SCRIPTS = ("exec_command", "apply_patch")
 def items(job: Job, exchanges: Iterable[Exchange], *, scripted: bool) -> Iterator[Item]:
     """A `scripted` model is offered one tool, `exec`, whose scripts call the others."""
     for earlier in exchanges:
-        yield message_item("user", job.content(earlier))
         steps = job.steps(earlier)
+        # Codex takes its time over each item, so the first notes share the prompt's.
+        first = list(_leading_notes(steps))
+        yield message_item("user", [*job.content(earlier), *first])
         last_call = max((n for n, step in enumerate(steps) if isinstance(step, Call)), default=None)
-        for position, step in enumerate(steps):
+        for position, step in enumerate(steps[len(first) :], len(first)):
             match step:
                 case Said(text) if last_call is None:
                     yield message_item("assistant", [text])
@@ -45,6 +47,13 @@ def message_item(role: str, content: list[str | Binary]) -> Item:
         for piece in content
     ]
     return {"type": "message", "role": role, "content": parts}
+
+
+def _leading_notes(steps: Iterable[Step]) -> Iterator[str]:
+    for step in steps:
+        if not isinstance(step, Note):
+            return
+        yield step.labelled
 
 
 def _pair(call: Call, key: str, scripted: bool) -> Iterator[Item]:
