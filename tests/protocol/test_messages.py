@@ -40,7 +40,9 @@ def values(kind):
         case inspect.ListType():
             return st.lists(values(kind.item_type), max_size=2)
         case inspect.VarTupleType():
-            return st.lists(values(kind.item_type), max_size=2).map(tuple)
+            return st.lists(values(kind.item_type), min_size=kind.min_length or 0, max_size=2).map(
+                tuple
+            )
         case inspect.FrozenSetType():
             return st.frozensets(values(kind.item_type), max_size=2)
         case inspect.TupleType():

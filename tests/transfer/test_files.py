@@ -129,7 +129,8 @@ def test_one_endless_turn_keeps_every_action_but_not_all_their_output(world):
         contents += [[call], [result]]
     (turn,), _ = read(write_claude(world, contents))
     assert [action.status for action in turn.actions] == ["done"] * 300
-    assert sum(len(action.output) for action in turn.actions) == imported_turn.MAX_DETAIL
+    assert sum(action.output.count("x") for action in turn.actions) == imported_turn.MAX_DETAIL
+    assert turn.actions[-1].output.strip() == "[… 8,000 characters left out …]"
     assert [part.kind for part in turn.parts if part not in turn.actions] == ["import"]
 
 
