@@ -51,6 +51,7 @@ class EngineActor:
     _idle_seconds: float
     _on_idle: Callable[["EngineActor"], None]
     _pacer: ReadPacer
+    _on_learned: Callable[[object], None] = lambda _: None
 
     def __post_init__(self) -> None:
         self.mailbox = Mailbox[Inbox](1024)
@@ -166,6 +167,8 @@ class EngineActor:
                 case m.Described(info):
                     while self._asking:
                         self._asking.pop().give(info)
+                case m.Learned(facts):
+                    self._on_learned(facts)
                 case _:
                     assert_never(effect)
         return None

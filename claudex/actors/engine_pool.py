@@ -4,6 +4,7 @@ import math
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import trio
@@ -44,6 +45,7 @@ class EnginePool:
         self._idle: list[EngineActor] = []  # The longest idle first.
         self._pacer = ReadPacer()
         self._standbys = Standbys()
+        self._learned: dict[Provider, object] = {}
 
     def submit(self, job: m.Job, chat: Mailbox[Any]) -> None:
         """The job's reports go to `chat`, the last of them saying how it ended."""
@@ -51,6 +53,7 @@ class EnginePool:
         if job.unattended and (key not in self._actors or self._actors[key].mailbox.closed):
             raise gone()  # It has full access, so it runs in its sandbox or not at all.
         self._standbys.saw(job)
+        job = replace(job, learned=self._learned.get(job.provider))
         # With a process of its own, a chat has no use for the spare. A shared one has it inside.
         if self._spares and not (key[1] and key in self._actors) and self._spares.take(job):
             job = replace(job, takes_spare=True)
@@ -142,7 +145,9 @@ class EnginePool:
         if key not in self._actors or self._actors[key].mailbox.closed:
             engine = self._engines[key[0]]
             when_idle = (self._idle_seconds, self._became_idle)
-            actor = EngineActor(engine.identity, *self._equip(engine), *when_idle, self._pacer)
+            learn = partial(self._learned.__setitem__, key[0])
+            equipped = self._equip(engine)
+            actor = EngineActor(engine.identity, *equipped, *when_idle, self._pacer, learn)
             self._start(key, actor)
         self._idle = [other for other in self._idle if other is not self._actors[key]]
         return self._actors[key]

@@ -65,6 +65,7 @@ class Desk:
         self.stage = Stage()
         self.followed = {}
         self.described = []
+        self.learned = []
         self.now = 0
         self.cli = None
         self._fake = fake or FAKES[provider]
@@ -132,6 +133,8 @@ class Desk:
                         self.followed[turn_id].add(item)
                 case m.Described(info=info):
                     self.described.append(info)
+                case m.Learned(facts=facts):
+                    self.learned.append(facts)
 
     def _close(self):
         if self.cli:

@@ -8,14 +8,14 @@ from msgspec.structs import replace
 from claudex.engines.codex import discovery, history_calls, launch
 from claudex.engines.codex import frames as f
 from claudex.engines.codex.limits import LimitsRead
-from claudex.engines.codex.server import Server
+from claudex.engines.codex.server import KnownCatalog, Server
 from claudex.engines.codex.thread_setup import LoadedThread
 from claudex.engines.codex.turn import Turn
 from claudex.protocol import machine as m
 from claudex.protocol.engine_info import EngineInfo
 from claudex.protocol.failures import Kind, failure
 from claudex.protocol.framing import TOO_LONG, Oversized
-from claudex.protocol.workspace import GitGuard, Unattended
+from claudex.protocol.workspace import Workspace
 
 _MAX_LOADED = 32
 
@@ -26,7 +26,7 @@ class CodexMachine:
         self._now = 0.0
         self._effects: list[m.Effect] = []
         self._server: Server | None = None
-        self._catalog: launch.Catalog | None = None
+        self._known: KnownCatalog | None = None
         self._turns: dict[str, Turn] = {}
         self._loaded: dict[str, LoadedThread] = {}  # By chat, least recently used first.
         self._describing: m.Describe | None = None
@@ -46,7 +46,9 @@ class CodexMachine:
                 guard = message.workspace.git_guard if message.workspace else None
                 if self._server and self._server.guard != guard:  # A project has it to itself.
                     self._close()
-                server = self._start(message.unattended, guard)
+                if isinstance(message.learned, KnownCatalog) and not message.unattended:
+                    self._known = message.learned  # A sandbox may have another Codex.
+                server = self._start(message.workspace)
                 turn = Turn(message, self._setup, server, self._thread_for(server, message))
                 self._turns[message.turn_id] = turn
                 if self._strayed and message.workspace and message.task == "answer":
@@ -101,18 +103,17 @@ class CodexMachine:
         self._effects.clear()
         return effects
 
-    def _start(self, unattended: Unattended | None = None, guard: GitGuard | None = None) -> Server:
+    def _start(self, workspace: Workspace | None = None) -> Server:
         if not self._server:
-            # A build starts a server for every run, and wants only the families from the catalog.
-            given = launch.server_flags(unattended), self._catalog if unattended else None
             self._server = Server(
                 self._setup,
                 self._effects,
                 lambda: self._now,
                 self._ready,
                 self._start_failed,
-                *given,
-                guard,
+                launch.server_flags(workspace.unattended if workspace else None),
+                self._known if workspace else None,  # A plain chat needs its copy of the whole.
+                workspace.git_guard if workspace else None,
             )
         return self._server
 
@@ -124,7 +125,7 @@ class CodexMachine:
         return own or (self._loaded.pop(m.SPARE, None) if job.takes_spare else None)
 
     def _ready(self, server: Server) -> None:
-        self._catalog = server.catalog
+        self._known = server.known
         for turn in self._turns.values():
             turn.thread.begin()
         if self._describing:

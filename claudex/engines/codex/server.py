@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
@@ -37,6 +37,14 @@ class Terminals(Wire):
     data: list[Terminal]
 
 
+class KnownCatalog(NamedTuple):
+    """A catalog, which is trusted while a server has the same version and lists the same models."""
+
+    catalog: launch.Catalog
+    version: str
+    models: discovery.ModelList
+
+
 @dataclass(slots=True)
 class _Call:
     result_type: Any
@@ -46,7 +54,7 @@ class _Call:
 
 
 class Server:
-    """First `codex debug models` runs, for the catalog; then the app-server takes its place."""
+    """First `codex debug models` runs, unless the catalog is known; then the app-server."""
 
     def __init__(
         self,
@@ -56,7 +64,7 @@ class Server:
         on_ready: Callable[["Server"], None],
         on_failed: Failed,
         flags: tuple[str, ...] = (),
-        catalog: launch.Catalog | None = None,
+        known: KnownCatalog | None = None,
         guard: GitGuard | None = None,
     ) -> None:
         self.now = clock
@@ -64,24 +72,27 @@ class Server:
         self.version = ""
         self.limits = Limits()
         self.models = discovery.ModelList()
-        self.catalog = catalog
+        self.catalog = known.catalog if known else None
+        self.known = known
         self.guard = guard
         self.catalog_path: str | None = None
-        self.catalog_lines: list[bytes] | None = []  # Not None while the catalog is being printed.
+        self.catalog_lines: list[bytes] | None = (
+            None  # Not None while the catalog is being printed.
+        )
         self.shared = shared.SharedState()
         self._setup = setup
         self._flags = flags
         self._effects = effects
         self._on_ready = on_ready
         self._on_failed = on_failed
-        self._catalog_deadline = clock() + _CATALOG_SECONDS
+        self._catalog_deadline = math.inf
         self._calls: dict[int | str | None, _Call] = {}
         self._last_id = 0
         self._terminals: dict[str, tuple[str, Terminal]] = {}  # With their threads, by item.
-        if catalog is not None:
+        if known:
             self._launch()
         else:
-            effects.append(m.Spawn((setup.program, "debug", "models"), setup.cwd))
+            self._print_catalog()
 
     @property
     def deadline(self) -> float:
@@ -94,6 +105,11 @@ class Server:
 
     def family(self, model: str | None) -> str | None:
         return str(self.traits(model).family or model or "") if self.catalog else model
+
+    def _print_catalog(self) -> None:
+        self.catalog, self.known, self.catalog_lines = None, None, []
+        self._catalog_deadline = self.now() + _CATALOG_SECONDS
+        self._effects.append(m.Spawn((self._setup.program, "debug", "models"), self._setup.cwd))
 
     def serve(self) -> None:
         """Start the app-server, with the catalog if one was printed."""
@@ -246,8 +262,13 @@ class Server:
         self.call("model/list", {}, discovery.ModelList, self._on_models, self._on_failed)
 
     def _on_models(self, models: discovery.ModelList) -> None:
+        if self.known and (self.known.version, self.known.models) != (self.version, models):
+            return self._print_catalog()
+        if self.catalog and not self.known:
+            self.known = KnownCatalog(self.catalog, self.version, models)
+            self._effects.append(m.Learned(self.known))
         self.models, self.ready = models, True
-        self._on_ready(self)
+        return self._on_ready(self)
 
     def _write(self, frame: dict[str, object]) -> None:
         self._effects.append(m.Write(encode_line(frame)))
