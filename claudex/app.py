@@ -77,9 +77,9 @@ async def open_pool(
     folder.remove_files(home, f"{PASSING}*")
 
     def equip(engine: Engine) -> tuple[Machine, Launcher]:
-        program = settings.programs.get(engine.identity.provider, "")
-        setup = Setup(engine.identity, program, str(cwd), str(home), settings.ephemeral)
-        start: Launcher = partial(host.start, environment)
+        command, model = settings.command_of(engine), settings.model_of(engine)
+        setup = Setup(engine.identity, command[0], str(cwd), str(home), settings.ephemeral, model)
+        start: Launcher = partial(host.start_as, command, engine.environment(environment))
         if engine.launch:
             start = partial(engine.launch, engine.home(environment), start)
         return (engine.machine if settings.live else DemoMachine)(setup), launcher or start

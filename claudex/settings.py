@@ -1,6 +1,7 @@
 """The configuration: flags, then the environment, then one `.env` file."""
 
 import logging
+import os
 import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -14,8 +15,9 @@ from claudex.builds.pictures.settings import ImageSettings
 from claudex.builds.prompts import settings as prompts
 from claudex.builds.prompts.settings import PromptSettings
 from claudex.engines.catalog import Engines, installed
+from claudex.engines.description import Engine
 from claudex.protocol.failures import Refusal, os_errors
-from claudex.protocol.records import Identity, Provider
+from claudex.protocol.records import Provider
 from claudex.protocol.setting_values import seconds, word
 from claudex.sandbox.e2b import settings as e2b
 from claudex.sandbox.e2b.settings import E2BSettings
@@ -28,7 +30,7 @@ DEFAULT_PORT = 4317
 NAMES_OF_SETTINGS = (
     "GATEWAY_MODE",
     *(e.identity.setting(suffix) for suffix in ("PATH", "MODEL") for e in installed().values()),
-    *("CLAUDEX_TOKEN", "CLAUDEX_DATA_DIR", "CLAUDEX_SPARE"),
+    *("CLAUDEX_TOKEN", "CLAUDEX_DATA_DIR", "CLAUDEX_SPARE", "CLAUDEX_ENGINES"),
     *("CLAUDEX_IDLE_SECONDS", "CLAUDEX_SILENCE_SECONDS"),
     *e2b.NAMES,
     *prompts.NAMES,
@@ -55,10 +57,21 @@ class Settings:
     spare: bool = False
     ephemeral: bool = False  # The CLIs keep no file of any session.
     engines: Engines = field(default_factory=installed)
+    engines_file: Path | None = None  # It need not exist.
 
     @property
     def live(self) -> bool:
         return self.mode == "live"
+
+    def command_of(self, engine: Engine) -> tuple[str, ...]:
+        """Without a command of its own, an added engine runs the program of its kind."""
+        program, *arguments = engine.command or (self.programs.get(engine.kind, engine.kind),)
+        if engine.identity.kind:
+            program = _program(program, engine.environment(self.engine_environment))
+        return program, *arguments
+
+    def model_of(self, engine: Engine) -> str | None:
+        return engine.model or self.models.get(engine.identity.provider)
 
 
 def load(
@@ -77,14 +90,17 @@ def load(
     data_dir = data_dir or Path(
         values.get("CLAUDEX_DATA_DIR", platformdirs.user_data_dir("claudex"))
     )
-    engines = installed()
+    engines, engines_file = installed(), _engines_file(values)
     dropped = {"E2B_API_KEY"}.union(*(engine.dropped_variables for engine in engines.values()))
     return Settings(
         data_dir.expanduser().absolute(),
         mode,
         port,
         word(values, "CLAUDEX_TOKEN"),
-        {key: _program(values, engine.identity) for key, engine in engines.items()},
+        {
+            k: _program(values.get(e.identity.setting("PATH"), k), values)
+            for k, e in engines.items()
+        },
         {key: word(values, engine.identity.setting("MODEL")) for key, engine in engines.items()},
         {k: v for k, v in environment.items() if not k.startswith("CLAUDEX_") and k not in dropped},
         seconds(values, "CLAUDEX_IDLE_SECONDS", 600),
@@ -94,7 +110,23 @@ def load(
         images.read(values),
         speech.read(values),
         _spare(values),
+        engines=load_engines(engines_file, environment),
+        engines_file=engines_file,
     )
+
+
+def load_engines(path: Path, environment: Mapping[str, str]) -> Engines:
+    """A mistake in the file is among the result's `problems`, and the other engines work."""
+    if not os.path.lexists(path):
+        return Engines(installed().values())
+    from claudex.engines import named
+
+    return named.load(path, environment)
+
+
+def _engines_file(values: Mapping[str, str]) -> Path:
+    usual = platformdirs.user_config_path("claudex") / "engines.toml"
+    return Path(values.get("CLAUDEX_ENGINES", usual)).expanduser().absolute()
 
 
 def _spare(values: Mapping[str, str]) -> bool:
@@ -119,9 +151,8 @@ def _read(named: Path | None) -> dict[str, str]:
     return {name: text for name, text in values.items() if text and name in NAMES_OF_SETTINGS}
 
 
-def _program(values: Mapping[str, str], engine: Identity) -> str:
+def _program(named: str, values: Mapping[str, str]) -> str:
     """Absolute where it can be, because engines start in another folder."""
-    named = values.get(engine.setting("PATH"), engine.provider)
     program = str(Path(named).expanduser())
     if "/" in named:
         return str(Path(program).absolute())

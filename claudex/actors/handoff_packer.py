@@ -131,7 +131,7 @@ async def _next_job(services: Services, asked: c.PreviewHandoff | c.Summarise) -
     chat = await services.history.ask(rows.get_chat, asked.chat_id)
     place, engine = Place.of(chat), services.engines[asked.provider].identity
     plan, _ = await plan_turn(services, chat.chat_id, chat.head, asked.provider, place)
-    model = asked.model or services.models.get(asked.provider)
+    model = asked.model or services.model_of(asked.provider)
     workspace = Workspace(place.path, place.path, place.access) if place else None
     return Job(chat.chat_id, "", engine, "", plan, model, workspace=workspace)
 

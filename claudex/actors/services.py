@@ -23,9 +23,13 @@ class Services:
     pool: EnginePool
     snapshots: Snapshots
     engines: Engines
-    models: Mapping[Provider, str | None]  # For a turn that names none.
+    models: Mapping[Provider, str | None]  # Of the built-in engines. Ask `model_of`.
     environment: Mapping[str, str]  # The one that engines inherit.
     home: Path
     simulated: bool
     silence_seconds: float
     idle_seconds: float
+
+    def model_of(self, provider: Provider) -> str | None:
+        """For a turn that names none."""
+        return self.engines[provider].model or self.models.get(provider)

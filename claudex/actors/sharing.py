@@ -101,7 +101,7 @@ def _read(services: Services, engine: Engine, workspace: Workspace | None) -> To
     """As for an engine's own: a project's need trust, and `read` starts nothing."""
     if not engine.sharing:
         return Toolkit()
-    home, environment = engine.home(services.environment), services.environment
+    home, environment = engine.home(services.environment), engine.environment(services.environment)
     if not workspace:
         return engine.sharing.read(Site(home, home, home, environment), Scope())
     site = Site(Path(workspace.path), Path(workspace.root), home, environment)

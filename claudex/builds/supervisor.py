@@ -50,7 +50,7 @@ class Builds:
             kind,
             now,
             now,
-            command.model or core.models.get(provider),
+            command.model or core.model_of(provider),
             command.failover,
             core.simulated,
             album=Album(command.picture_source),

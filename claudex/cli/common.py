@@ -11,10 +11,16 @@ import click
 import trio
 
 from claudex import settings as configuration
-from claudex.engines.catalog import installed
 from claudex.protocol.failures import Refusal
 
-ENGINE = click.Choice(list(installed()))
+
+class _EngineKey(click.types.StringParamType):
+    """`command` checks it, since the settings say which engines there are."""
+
+    name = "engine"
+
+
+ENGINE = _EngineKey()
 FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True)
 
 
@@ -36,6 +42,7 @@ def command(body: Callable[..., Awaitable[int | None]]) -> Callable[..., None]:
                 data_dir=data_dir,
                 env_file=env_file,
             )
+            _check_engines(settings)
             status = trio.run(lambda: body(settings, **rest))
         except* Refusal as refusals:
             say(f"Error: {Refusal.first_of(refusals)}")
@@ -46,6 +53,15 @@ def command(body: Callable[..., Awaitable[int | None]]) -> Callable[..., None]:
         raise SystemExit(status)
 
     return run
+
+
+def _check_engines(settings: configuration.Settings) -> None:
+    for problem in settings.engines.problems:
+        say(f"{settings.engines_file}: {problem.message}")
+    context = click.get_current_context()
+    for param in context.command.params:
+        if param.type is ENGINE and (key := context.params.get(param.name or "")) is not None:
+            click.Choice(list(settings.engines)).convert(key, param, context)
 
 
 def say(message: str) -> None:

@@ -60,7 +60,7 @@ def _report(info: EngineInfo, settings: Settings) -> bool:
         "Version": info.version,
         "Signed in": info.version and ("yes" if info.billing else "no"),
         "Billed to": info.billing and info.billing.message,
-        "Model": settings.models[info.provider] or info.default_model,
+        "Model": settings.model_of(engine) or info.default_model,
         "Fix": fix,
     }
     click.echo(f"\n{engine.name}: {'needs attention' if fix else 'ready'}")

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractAsyncContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
@@ -131,6 +131,22 @@ class Engine:
     sessions: SessionFormat | None = None  # Without it, nothing is imported or handed back.
     # Wraps each launch on this machine. The path is the engine's home.
     launch: Callable[[Path, Launcher, Spawn], AbstractAsyncContextManager[Process]] | None = None
+    # Its home, from its environment, if that is not just `home_variable` or else `~/.KIND`.
+    find_home: Callable[[Mapping[str, str]], Path] | None = None
+
+    # The rest comes from an entry in engines.toml, as do the provider and name in its identity.
+    command: tuple[str, ...] = ()  # Its launcher puts this in place of `Setup.program`.
+    model: str | None = None  # For a turn that names none.
+    variables: Mapping[str, str] = field(default_factory=dict, repr=False)  # Never shown.
+
+    @property
+    def kind(self) -> str:
+        return self.identity.kind or self.identity.provider
+
+    @property
+    def login_arguments(self) -> list[str]:
+        """What follows the program in its own command to sign in."""
+        return self.identity.login.split()[4 if self.identity.kind else 1 :]
 
     @property
     def name(self) -> str:
@@ -144,10 +160,17 @@ class Engine:
         return {**named, "colours": colours, "abilities": msgspec.to_builtins(self.abilities) | has}
 
     def home(self, environment: Mapping[str, str]) -> Path:
-        return home_of(self, environment)
+        own = self.environment(environment)
+        return self.find_home(own) if self.find_home else home_of(self, own)
+
+    def environment(self, inherited: Mapping[str, str]) -> Mapping[str, str]:
+        """What its processes get. An entry takes a variable away by leaving it empty."""
+        merged = {**inherited, **self.variables}
+        return {name: text for name, text in merged.items() if self.variables.get(name) != ""}
 
 
 def home_of(engine: Engine | Cli, environment: Mapping[str, str]) -> Path:
     """Where the user's own copy of the CLI keeps its settings and sessions."""
-    usual = Path(environment.get("HOME") or Path.home(), f".{engine.identity.provider}")
+    kind = engine.identity.kind or engine.identity.provider
+    usual = Path(environment.get("HOME") or Path.home(), f".{kind}")
     return Path(environment.get(engine.home_variable) or usual)

@@ -72,8 +72,9 @@ def inspect(path: str, engines: Collection[Engine], environment: Mapping[str, st
         if engine.instructions and (provider := engine.identity.provider)
     }
     every = [note for found in notes.values() for note in found]
+    names = dict.fromkeys(name for engine in engines for name in engine.project_config)
     config = configuration.check(
-        (level / name for level in levels for engine in engines for name in engine.project_config),
+        (level / name for level in levels for name in names),
         {note.target for note in every if note.needs_trust},
     )
     return Project(
@@ -88,7 +89,7 @@ def inspect(path: str, engines: Collection[Engine], environment: Mapping[str, st
 
 
 def _site(engine: Engine, folder: Path, root: Path, environment: Mapping[str, str]) -> Site:
-    return Site(folder, root, engine.home(environment).resolve(), environment)
+    return Site(folder, root, engine.home(environment).resolve(), engine.environment(environment))
 
 
 def workspace(

@@ -56,6 +56,7 @@ class Setup(Record, frozen=True):
     cwd: str
     scratch: str
     ephemeral: bool = False  # No session is written to the engine's own folder.
+    model: str | None = None  # The one that the user configured, for a launch that serves no job.
 
     def passing(self, name: str) -> str:
         """A path for one of `Spawn.files`."""

@@ -54,10 +54,14 @@ class Identity(Record, frozen=True):
     provider: Provider
     name: str
     login: str  # The command that signs in.
-    package: str  # On npm.
+    package: str  # On npm. Empty for a kind that has no program of its own.
     other: str = ""
+    kind: str = ""  # Only of an engine that engines.toml adds.
 
     def setting(self, suffix: str) -> str:
+        if self.kind:
+            key = "command" if suffix == "PATH" else suffix.lower()
+            return f"engines.{self.provider}.{key} (engines.toml)"
         return f"{self.provider.upper()}_{suffix}"
 
 

@@ -3,11 +3,12 @@
 import os
 import signal
 from collections.abc import AsyncIterator, Mapping
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
 from functools import partial
 from subprocess import DEVNULL, PIPE
 
 import trio
+from msgspec.structs import replace
 
 from claudex.protocol.machine import Spawn
 from claudex.sandbox import Process
@@ -47,6 +48,15 @@ async def start(environment: Mapping[str, str], spawn: Spawn) -> AsyncIterator[P
         assert child.stdin and child.stdout and child.stderr
         dismiss = partial(_end, child, _IDLE_SECONDS, _IDLE_SECONDS)
         yield Process(child.stdin, child.stdout, child.stderr, child.wait, dismiss)
+
+
+def start_as(
+    command: tuple[str, ...], environment: Mapping[str, str], spawn: Spawn
+) -> AbstractAsyncContextManager[Process]:
+    """Where `spawn` runs the command's program, the command's own arguments come first."""
+    if spawn.argv[0] == command[0]:
+        spawn = replace(spawn, argv=(*command, *spawn.argv[1:]))
+    return start(environment, spawn)
 
 
 async def _end(child: trio.Process, after_eof: float, after_term: float) -> None:

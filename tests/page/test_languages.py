@@ -9,6 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 import claudex
+from claudex.engines.engines_file import EXPECTED
 from claudex.protocol.failures import ADD_CREDIT, ADVICE
 from tests.support.model import Step
 
@@ -18,6 +19,7 @@ TERMINAL_ONLY = (PACKAGE / "cli", PACKAGE / "folder.py", *PACKAGE.rglob("setting
 # Each folder of phrases, and the source files that it serves. The first that fits wins.
 FOLDERS = {
     "locales/e2b": "e2b",
+    "locales/engines": "static/engines/|engine_setup|engines_file|engines/named",
     "locales/speech": "speech",
     "locales/builds": "build|sandbox|account",
     "locales": "",
@@ -39,6 +41,8 @@ def strings_in_script(path):
 def templates_in_module(path):
     if path.name == "failures.py":
         yield from (*ADVICE.values(), ADD_CREDIT)
+    if path.name == "engines_file.py":
+        yield from EXPECTED.values()
     for node in ast.walk(ast.parse(path.read_text())):
         match node:
             case ast.Call(

@@ -97,7 +97,7 @@ class Prewarmer:
         place, engine = Place.of(chat, plan=asked.plan), services.engines[provider].identity
         workspace = await projects.workspace(services, place, provider) if place else None
         plan, _ = await handoff_packer.plan_turn(services, chat_id, chat.head, provider, place)
-        launch = (asked.model or services.models.get(provider), asked.effort)
+        launch = (asked.model or services.model_of(provider), asked.effort)
         job = Job(chat_id, uuid.uuid4().hex, engine, "", plan, *launch, "prepare", workspace)
         if chat.share:
             job = replace(job, shared=(await sharing.gather(services, provider, workspace))[0])

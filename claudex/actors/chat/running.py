@@ -71,7 +71,7 @@ class RunningTurns:
         chat = request.chat or await requests.chat_or_new(services, self._chat_id)
         begun, runs, moving = request.turns(chat, now, simulated=services.simulated), [], []
         for turn in begun:
-            turn = replace(turn, model=turn.model or services.models.get(turn.provider))
+            turn = replace(turn, model=turn.model or services.model_of(turn.provider))
             asked = (self._chat_id, turn.parent_id, turn.provider, request.place)
             plan, base_id = await handoff_packer.plan_turn(services, *asked)
             moving += [plan.anchor.session] if plan.anchor and plan.start == "resume" else []
