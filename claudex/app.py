@@ -23,6 +23,7 @@ from claudex.actors import snapshot_upkeep
 from claudex.actors.activity import ActivityActor
 from claudex.actors.alarm_clock import AlarmClock
 from claudex.actors.chats import Chats
+from claudex.actors.devices import Devices
 from claudex.actors.edge import EdgeActor
 from claudex.actors.engine_pool import EnginePool
 from claudex.actors.gateway import Gateway
@@ -38,6 +39,7 @@ from claudex.engines.description import Engine
 from claudex.projects import shared_skills
 from claudex.projects.snapshots import Snapshots
 from claudex.protocol.machine import PASSING, Machine, Setup
+from claudex.remote import routes as remote_routes
 from claudex.sandbox import Launcher, host
 from claudex.sandbox.host_info import HostInfo
 from claudex.settings import Settings
@@ -61,7 +63,7 @@ class Address:
 
 def all_routes(builds: Builds, speech: SpeechActor) -> list[Route]:
     rest = [*transfer_routes.ROUTES, *build_routes.routes(builds), *speech_routes.routes(speech)]
-    return [*chat_routes.ROUTES, *rest]
+    return [*chat_routes.ROUTES, *remote_routes.routes(), *rest]
 
 
 def host_info_of(settings: Settings, packages: Path) -> HostInfo:
@@ -116,6 +118,7 @@ async def open_gateway(
                         edge,
                         activity,
                         AlarmClock(),
+                        Devices(settings.data_dir / "devices"),
                         pool,
                         Snapshots(folder.subfolder(home, "snapshots"), settings.data_dir),
                         settings.engines,
@@ -150,7 +153,8 @@ async def open_server(settings: Settings, *, passing: bool = False) -> AsyncIter
             port = listener.socket.getsockname()[1]
 
             def serve(nursery: trio.Nursery, gateway: Gateway, routes: list[Route]) -> None:
-                nursery.start_soon(Server(Guard(port, token), gateway, routes).run, listener)
+                guard = Guard(port, token, gateway.services.devices, settings.reach)
+                nursery.start_soon(Server(guard, gateway, routes).run, listener)
 
             async with open_gateway(settings, serve=serve, passing=passing) as gateway:
                 owner = folder.LockOwner(os.getpid(), port, gateway.mode, passing)

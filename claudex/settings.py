@@ -19,10 +19,12 @@ from claudex.engines.description import Engine
 from claudex.protocol.failures import Refusal, os_errors
 from claudex.protocol.records import Provider
 from claudex.protocol.setting_values import seconds, word
+from claudex.remote import settings as remote
 from claudex.sandbox.e2b import settings as e2b
 from claudex.sandbox.e2b.settings import E2BSettings
 from claudex.speech import settings as speech
 from claudex.speech.settings import SpeechSettings
+from claudex.web.reach import Reach
 
 log = logging.getLogger(__name__)
 
@@ -32,6 +34,7 @@ NAMES_OF_SETTINGS = (
     *(e.identity.setting(suffix) for suffix in ("PATH", "MODEL") for e in installed().values()),
     *("CLAUDEX_TOKEN", "CLAUDEX_DATA_DIR", "CLAUDEX_SPARE", "CLAUDEX_ENGINES"),
     *("CLAUDEX_IDLE_SECONDS", "CLAUDEX_SILENCE_SECONDS"),
+    *remote.NAMES,
     *e2b.NAMES,
     *prompts.NAMES,
     *images.NAMES,
@@ -58,6 +61,7 @@ class Settings:
     ephemeral: bool = False  # The CLIs keep no file of any session.
     engines: Engines = field(default_factory=installed)
     engines_file: Path | None = None  # It need not exist.
+    reach: Reach = field(default_factory=Reach)
 
     @property
     def live(self) -> bool:
@@ -112,6 +116,7 @@ def load(
         _spare(values),
         engines=load_engines(engines_file, environment),
         engines_file=engines_file,
+        reach=remote.read(values),
     )
 
 

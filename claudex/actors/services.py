@@ -6,6 +6,7 @@ from pathlib import Path
 
 from claudex.actors.activity import ActivityActor
 from claudex.actors.alarm_clock import AlarmClock
+from claudex.actors.devices import Devices
 from claudex.actors.edge import EdgeActor
 from claudex.actors.engine_pool import EnginePool
 from claudex.actors.history import HistoryActor
@@ -20,6 +21,7 @@ class Services:
     edge: EdgeActor
     activity: ActivityActor
     alarms: AlarmClock
+    devices: Devices
     pool: EnginePool
     snapshots: Snapshots
     engines: Engines

@@ -5,6 +5,7 @@ from collections.abc import AsyncGenerator, AsyncIterable, Awaitable, Callable, 
 from contextlib import suppress
 from dataclasses import dataclass
 from http import HTTPStatus
+from typing import cast
 
 import h11
 import trio
@@ -46,6 +47,10 @@ class Connection:
     @property
     def reusable(self) -> bool:
         return self.state.our_state is h11.DONE and self.state.their_state is h11.DONE
+
+    def hang_up(self) -> None:
+        """From any task, and at once: whoever reads or writes gets a ClosedResourceError."""
+        cast(trio.SocketStream, self.stream).socket.close()
 
     async def read_more(self) -> bool:
         """Buffer what arrives next. Returns False if the other end has hung up."""

@@ -18,11 +18,13 @@ from claudex.protocol import commands as c
 from claudex.protocol import framing
 from claudex.protocol.failures import Refusal
 from claudex.web.http import LIMITS, Request, Response, json_response
+from claudex.web.reach import Reach
 
 MAX_BODY = 13_000_000  # The longest message, every character of it escaped as a surrogate pair.
 
 _MAX_VALUES = c.MAX_MESSAGE + 10_000  # The commas within a message are counted too.
 _HEARTBEAT_SECONDS = 15
+_SLOWEST_UPLOAD = 20_000  # Bytes a second, which a phone with a poor signal still manages.
 _OBJECT = msgspec.json.Decoder(dict[str, Any])
 
 
@@ -32,6 +34,8 @@ class Call:
     connection: Connection
     request: Request
     params: dict[str, str]
+    reach: Reach
+    device_id: str | None  # Of the paired device that asks. None for the owner, or an open route.
 
     async def command(self, kind: type[c.Command]) -> Any:
         """The command that the path, with the query or else the JSON body, describes."""
@@ -57,11 +61,12 @@ class Call:
     ) -> None:
         if int(self.request.headers.get("content-length", 0)) > limit:
             raise too_large
-        with trio.fail_after(LIMITS.idle_seconds):
+        with trio.fail_after(LIMITS.idle_seconds) as patience:
             async with aclosing(self.connection.body()) as chunks:
                 async for data in chunks:
                     if (limit := limit - len(data)) < 0:
                         raise too_large
+                    patience.deadline += len(data) / _SLOWEST_UPLOAD
                     await into(data)
 
 

@@ -23,6 +23,7 @@ _STATUS = {
     "busy": 409,
     "conflict": 409,
     "too_large": 413,
+    "too_many": 429,
     "unavailable": 503,
     "storage": 507,
 }
@@ -75,6 +76,8 @@ async def respond(connection: Connection, response: Response) -> None:
         while state.their_state is h11.SEND_BODY and state.next_event() is not h11.NEED_DATA:
             pass
     headers = _DEFAULT_HEADERS | {"content-type": response.content_type} | response.headers
+    if callable(response.body):
+        headers["x-accel-buffering"] = "no"  # Or nginx would hold a stream back.
     if state.their_state is not h11.DONE:
         headers["connection"] = "close"
     await connection.respond(response.status, headers, response.body)

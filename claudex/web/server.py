@@ -3,6 +3,7 @@
 import errno
 import logging
 from collections.abc import Sequence
+from contextlib import ExitStack
 
 import h11
 import trio
@@ -63,19 +64,20 @@ class Server:
 
     async def _exchange(self, connection: Connection) -> None:
         try:
-            if response := await self._answer(connection):
-                await http.respond(connection, response)
+            with ExitStack() as until_answered:
+                if response := await self._answer(connection, until_answered):
+                    await http.respond(connection, response)
         except* Refusal as refusals:  # Its head has gone, so the client can only see it break off.
             log.warning("An answer broke off: %s", refusals.exceptions[0])
 
-    async def _answer(self, connection: Connection) -> Response | None:
+    async def _answer(self, connection: Connection, stack: ExitStack) -> Response | None:
         """None if the client has hung up, or its WebSocket has ended."""
         try:
             if not (request := await http.read_head(connection)):
                 return None
             self._guard.check_source(request)
             if (request.method, request.path) != ("GET", "/ws"):
-                return await self._route(connection, request)
+                return await self._route(connection, request, stack)
             await websocket.serve(connection, request, self._guard, self._gateway)
         except h11.RemoteProtocolError as error:
             return error_response(
@@ -85,12 +87,16 @@ class Server:
             return error_response(refusal)
         return None
 
-    async def _route(self, connection: Connection, request: Request) -> Response:
+    async def _route(self, connection: Connection, request: Request, stack: ExitStack) -> Response:
         for route in self._routes:
             if (params := route.match(request)) is not None:
-                if not route.open:
-                    self._guard.check_bearer(request)
-                return await route.handler(Call(self._gateway, connection, request, params))
+                if device_id := None if route.open else self._guard.check_bearer(request):
+                    # Not cancelled: work that has begun, such as an Undo, must not stop halfway.
+                    devices = self._gateway.services.devices
+                    stack.enter_context(devices.connected(device_id, connection.hang_up))
+                reach = self._guard.reach
+                call = Call(self._gateway, connection, request, params, reach, device_id)
+                return await route.handler(call)
         self._guard.check_bearer(request)
         raise Refusal(
             "not_found",

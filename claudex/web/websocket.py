@@ -71,20 +71,30 @@ async def serve(connection: Connection, request: Request, guard: Guard, gateway:
             upgrade = await wrap_server_stream(nursery, stream, max_message_size=MAX_BODY)
             socket = await upgrade.accept()
         with suppress(ConnectionClosed):
-            if await _authenticate(socket, guard):
+            try:
+                device_id = await _authenticate(socket, guard)
+            except Refusal:
+                await _turn_away(socket, "The first message must be the token, within 5 s.")
+            else:
                 stream.authenticated.set()
-                await _run_session(socket, gateway)
+                session = trio.CancelScope()
+                with session, gateway.services.devices.connected(device_id, session.cancel):
+                    await _run_session(socket, gateway)
+                if session.cancel_called:
+                    await _turn_away(socket, "This device was revoked.")
         nursery.cancel_scope.cancel()
 
 
-async def _authenticate(socket: WebSocketConnection, guard: Guard) -> bool:
-    with trio.move_on_after(TOKEN_SECONDS), suppress(Refusal):
+async def _authenticate(socket: WebSocketConnection, guard: Guard) -> str | None:
+    token: str | bytes = ""
+    with trio.move_on_after(TOKEN_SECONDS):
         token = await socket.get_message()
-        guard.check_token(token if isinstance(token, str) else "")
-        return True
+    return guard.check_token(token if isinstance(token, str) else "")
+
+
+async def _turn_away(socket: WebSocketConnection, reason: str) -> None:
     with trio.move_on_after(1):
-        await socket.aclose(UNAUTHORIZED, "The first message must be the token, within 5 s.")
-    return False
+        await socket.aclose(UNAUTHORIZED, reason)
 
 
 async def _run_session(socket: WebSocketConnection, gateway: Gateway) -> None:

@@ -21,6 +21,7 @@ FOLDERS = {
     "locales/e2b": "e2b",
     "locales/engines": "static/engines/|engine_setup|engines_file|engines/named",
     "locales/speech": "speech",
+    "locales/remote": "remote|devices",
     "locales/builds": "build|sandbox|account",
     "locales": "",
 }

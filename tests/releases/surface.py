@@ -13,6 +13,7 @@ import msgspec.inspect as types
 
 import claudex
 from claudex import app, settings
+from claudex.actors.devices import Device
 from claudex.builds import commands as build_commands
 from claudex.builds.records import Build
 from claudex.cli import main
@@ -21,13 +22,14 @@ from claudex.protocol.budget import Summary
 from claudex.protocol.context import Exchange
 from claudex.protocol.engine_info import EngineInfo
 from claudex.protocol.turns import Allowance, Chat
+from claudex.remote import commands as remote_commands
 from claudex.speech import actor
 from claudex.transfer import progress
 from tests.support.engines import ENGINES
 from tests.support.routes import ROUTES
 
 PINNED = Path(__file__).with_name("surface.txt")
-RECORDS = (Chat, EngineInfo, Allowance, Exchange, Summary, Build, actor.Status)
+RECORDS = (Chat, Device, EngineInfo, Allowance, Exchange, Summary, Build, actor.Status)
 NEWS = (
     events.QueueUpdated,
     events.BackgroundUpdated,
@@ -61,6 +63,7 @@ def current():
 def inputs():
     found = (kind for kind in vars(build_commands).values() if inspect.isclass(kind))
     leaves = {k for k in found if issubclass(k, commands.Command) and not k.__subclasses__()}
+    leaves |= {remote_commands.AddDevice, remote_commands.RevokeDevice}
     return [*get_args(commands.AnyCommand), *leaves - {build_commands.AddPicture}]  # Ours alone.
 
 

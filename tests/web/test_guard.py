@@ -10,6 +10,7 @@ from claudex.web.handlers import Route
 from tests.support.routes import ROUTES
 
 OPEN = {"/", "/chat/{chatId}", "/builds", "/build/{buildId}", "/static/{*}", "/api/health"}
+PAIRS = ("POST", "/api/devices")
 
 
 def as_stranger(server, method, path, **headers):
@@ -22,14 +23,15 @@ def test_it_listens_on_loopback_alone(server):
     assert listening == [("127.0.0.1", server.port)]
 
 
-def test_only_the_page_and_health_are_open():
-    assert {route.path for route in ROUTES if route.open} == OPEN
+def test_only_the_page_health_and_pairing_are_open():
+    found = {(route.method, route.path) for route in ROUTES if route.open}
+    assert found == {("GET", path) for path in OPEN} | {PAIRS}
     assert not Route("GET", "/new", print).open
 
 
 @pytest.mark.parametrize(
     ("method", "path"),
-    [(route.method, route.path) for route in ROUTES if route.path not in OPEN] + [("GET", "/none")],
+    [(route.method, route.path) for route in ROUTES if not route.open] + [("GET", "/none")],
 )
 def test_every_other_route_wants_the_token(server, method, path):
     response = as_stranger(server, method, re.sub("{.*?}", "x", path))

@@ -1,0 +1,1 @@
+"""Using Claudex from another device: the public address, and pairing."""
