@@ -50,6 +50,10 @@ from claudex.web import routes as chat_routes
 from claudex.web.guard import Guard
 from claudex.web.handlers import Route
 from claudex.web.server import Server, listen
+from claudex.worktrees import routes as worktree_routes
+from claudex.worktrees import upkeep as worktree_upkeep
+from claudex.worktrees.checks import Checks
+from claudex.worktrees.service import WorktreeService
 
 _GOODBYE_SECONDS = 0.05  # For the last events to reach clients.
 
@@ -61,8 +65,9 @@ class Address:
     mode: str
 
 
-def all_routes(builds: Builds, speech: SpeechActor) -> list[Route]:
+def all_routes(builds: Builds, speech: SpeechActor, worktrees: WorktreeService) -> list[Route]:
     rest = [*transfer_routes.ROUTES, *build_routes.routes(builds), *speech_routes.routes(speech)]
+    rest += worktree_routes.routes(worktrees)
     return [*chat_routes.ROUTES, *remote_routes.routes(), *rest]
 
 
@@ -113,6 +118,7 @@ async def open_gateway(
                     _scope() as for_chats,
                     _scope() as for_features,
                 ):
+                    worktrees = await _open_worktrees(for_features, settings, history, edge)
                     services = Services(
                         history,
                         edge,
@@ -128,13 +134,14 @@ async def open_gateway(
                         not settings.live,
                         settings.silence_seconds,
                         settings.idle_seconds,
+                        worktrees,
                     )
                     await snapshot_upkeep.recover(services)
                     for_features.start_soon(snapshot_upkeep.run, services)
                     gateway = Gateway(Chats(for_chats, services))
                     # A passing gateway would start another chat's turn only to cut it short.
                     for_features.start_soon(partial(gateway.chats.end_waits, stored=not passing))
-                    routes = await _start_features(for_features, settings, gateway.chats)
+                    routes = await _start_features(for_features, settings, gateway.chats, worktrees)
                     if serve:
                         serve(serving, gateway, routes)
                     yield gateway
@@ -164,7 +171,20 @@ async def open_server(settings: Settings, *, passing: bool = False) -> AsyncIter
                 yield Address(owner.url, token, gateway.mode)
 
 
-async def _start_features(nursery: trio.Nursery, settings: Settings, chats: Chats) -> list[Route]:
+async def _open_worktrees(
+    nursery: trio.Nursery, settings: Settings, history: HistoryActor, edge: EdgeActor
+) -> WorktreeService:
+    home = (settings.worktrees_dir or settings.data_dir / "worktrees").resolve()
+    environment = settings.engine_environment
+    checks = Checks(nursery, history, edge, environment)
+    worktrees = WorktreeService(home, history, settings.engines, environment, checks)
+    await worktree_upkeep.recover(worktrees)
+    return worktrees
+
+
+async def _start_features(
+    nursery: trio.Nursery, settings: Settings, chats: Chats, worktrees: WorktreeService
+) -> list[Route]:
     home, start = chats.services.home, partial(host.start, settings.engine_environment)
     speech = SpeechActor(settings.speech.model, start, home, settings.idle_seconds)
     nursery.start_soon(speech.run)
@@ -172,7 +192,7 @@ async def _start_features(nursery: trio.Nursery, settings: Settings, chats: Chat
     services = BuildServices(chats.services, chats, host_info, settings.images, settings.prompts)
     builds = Builds(nursery, services)
     await builds.recover()
-    return all_routes(builds, speech)
+    return all_routes(builds, speech, worktrees)
 
 
 @asynccontextmanager

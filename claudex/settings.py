@@ -33,7 +33,7 @@ NAMES_OF_SETTINGS = (
     "GATEWAY_MODE",
     *(e.identity.setting(suffix) for suffix in ("PATH", "MODEL") for e in installed().values()),
     *("CLAUDEX_TOKEN", "CLAUDEX_DATA_DIR", "CLAUDEX_SPARE", "CLAUDEX_ENGINES"),
-    *("CLAUDEX_IDLE_SECONDS", "CLAUDEX_SILENCE_SECONDS"),
+    *("CLAUDEX_IDLE_SECONDS", "CLAUDEX_SILENCE_SECONDS", "CLAUDEX_WORKTREES_DIR"),
     *remote.NAMES,
     *e2b.NAMES,
     *prompts.NAMES,
@@ -62,6 +62,7 @@ class Settings:
     engines: Engines = field(default_factory=installed)
     engines_file: Path | None = None  # It need not exist.
     reach: Reach = field(default_factory=Reach)
+    worktrees_dir: Path | None = None  # None for one in the data folder.
 
     @property
     def live(self) -> bool:
@@ -95,6 +96,7 @@ def load(
         values.get("CLAUDEX_DATA_DIR", platformdirs.user_data_dir("claudex"))
     )
     engines, engines_file = installed(), _engines_file(values)
+    worktrees = values.get("CLAUDEX_WORKTREES_DIR")
     dropped = {"E2B_API_KEY"}.union(*(engine.dropped_variables for engine in engines.values()))
     return Settings(
         data_dir.expanduser().absolute(),
@@ -117,6 +119,7 @@ def load(
         engines=load_engines(engines_file, environment),
         engines_file=engines_file,
         reach=remote.read(values),
+        worktrees_dir=Path(worktrees).expanduser().absolute() if worktrees else None,
     )
 
 

@@ -104,10 +104,10 @@ class EnginePool:
     def stop_command(self, chat_id: str, command: BackgroundCommand) -> None:
         self._post((command.provider, chat_id), m.StopCommand(command.command_id))
 
-    def release(self, chat_id: str) -> None:
+    def release(self, chat_id: str, provider: Provider | None = None) -> None:
         """Retire the processes that were kept for one chat."""
         for key in self._actors:
-            if key[1] == chat_id:
+            if key[1] == chat_id and provider in (None, key[0]):
                 self._post(key, Retire())
 
     async def describe(

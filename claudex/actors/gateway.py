@@ -28,8 +28,9 @@ class Gateway:
     def parse(self, fields: object, kind: Any, *, strict: bool = True) -> Any:
         """As `commands.parse`, which cannot know whether there is such an engine."""
         command = c.parse(fields, kind, strict=strict)
-        if provider := getattr(command, "provider", None):
-            self.services.engines.require(provider)
+        for field in ("provider", "rival"):
+            if provider := getattr(command, field, None):
+                self.services.engines.require(provider)
         for provider in getattr(command, "picks", ()):
             self.services.engines.require(provider)
         return command

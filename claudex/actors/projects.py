@@ -18,18 +18,25 @@ from claudex.protocol.workspace import Place, Workspace
 from claudex.store import attachments as stored
 from claudex.store import facts
 
+_WITHDRAWN = ""  # Unlike no answer at all, it keeps a worktree from inheriting trust.
+
 
 async def with_choice(chat: Chat, choice: c.Prompt | c.Prepare | c.ChangeChat) -> Chat:
     """The chat in the chosen project, at the chosen access. What is not chosen is kept."""
     chat = with_share(chat, choice.share)
     folder = chat.project if choice.project is msgspec.UNSET else choice.project
-    if folder and (isinstance(choice, c.Prompt) or folder != chat.project):
+    # A worktree's folder may not be there yet, and has its own words for having gone.
+    if folder and (folder != chat.project or (isinstance(choice, c.Prompt) and not chat.worktree)):
         folder = await trio.to_thread.run_sync(project.locate, folder)
+    if chat.worktree and folder == chat.worktree.origin_project:
+        # A client that names its project with each send must not land in the user's checkout.
+        folder = folder if isinstance(choice, c.ChangeChat) else chat.project
     kept = chat.access if folder == chat.project else None
     access = (choice.access or kept or "ask") if folder else None
     if (folder, access) == (chat.project, chat.access):
         return chat
-    return replace(chat, project=folder, access=access, allowed=())
+    worktree = chat.worktree if folder == chat.project else None
+    return replace(chat, project=folder, access=access, allowed=(), worktree=worktree)
 
 
 def with_share(chat: Chat, share: bool | None) -> Chat:
@@ -51,7 +58,7 @@ async def trust(services: Services, command: c.Trust) -> dict[str, object]:
         )
     if command.trusted and command.fingerprint != found.fingerprint:
         raise Refusal("conflict", "The folder's configuration has just changed. Look at it again.")
-    fingerprint = found.fingerprint if command.trusted else None
+    fingerprint = found.fingerprint if command.trusted else _WITHDRAWN
     await services.history.ask(facts.put_fact, facts.trust(found.path), fingerprint)
     return await describe(services, found.path)
 
@@ -116,5 +123,10 @@ async def inspect(services: Services, path: str) -> project.Project:
 
 async def _with_trust(services: Services, path: str) -> tuple[project.Project, str | None]:
     """The project, and its fingerprint when it was trusted."""
-    found = await inspect(services, path)
-    return found, await services.history.ask(facts.read_fact, facts.trust(found.path))
+    worktree, ask = await services.worktrees.around(path), services.history.ask
+    asked = (path, services.engines.values(), services.environment, worktree)
+    found = await trio.to_thread.run_sync(project.inspect, *asked)
+    trusted = await ask(facts.read_fact, facts.trust(found.path))
+    if worktree and trusted not in (_WITHDRAWN, found.fingerprint):
+        trusted = await ask(facts.read_fact, facts.trust(worktree.in_origin(found.path))) or trusted
+    return found, trusted or None

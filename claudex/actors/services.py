@@ -10,6 +10,7 @@ from claudex.actors.devices import Devices
 from claudex.actors.edge import EdgeActor
 from claudex.actors.engine_pool import EnginePool
 from claudex.actors.history import HistoryActor
+from claudex.actors.worktrees import Worktrees
 from claudex.engines.catalog import Engines
 from claudex.projects.snapshots import Snapshots
 from claudex.protocol.records import Provider
@@ -31,6 +32,7 @@ class Services:
     simulated: bool
     silence_seconds: float
     idle_seconds: float
+    worktrees: Worktrees
 
     def model_of(self, provider: Provider) -> str | None:
         """For a turn that names none."""

@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,13 +18,18 @@ class Configuration(NamedTuple):
     whole: bool
 
 
-def check(places: Iterable[Path], outside: Collection[Path]) -> Configuration:
-    """`outside` is what instructions reach beyond the project. Of those only the paths count."""
+def check(
+    places: Iterable[Path], outside: Collection[Path], known_as: Callable[[str], str] = str
+) -> Configuration:
+    """`outside` is what instructions reach beyond the project. Of those only the paths count.
+
+    `known_as` gives the path under which a file counts, so a copy can have the same fingerprint.
+    """
     files, whole = _listed(places)
     digest = hashlib.sha256()
     for file in files if whole else ():
-        digest.update(os.fsencode(file) + b"\0" + _digest(file))
-    for file in sorted(outside):
+        digest.update(os.fsencode(known_as(str(file))) + b"\0" + _digest(file))
+    for file in sorted(Path(known_as(str(each))) for each in outside):
         digest.update(os.fsencode(file) + b"\0outside\0")
     if not whole:  # So that it equals no fingerprint that was ever trusted.
         digest.update(b"unchecked")

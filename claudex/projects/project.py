@@ -11,6 +11,9 @@ from claudex.projects.repository import root_of
 from claudex.protocol.failures import Refusal
 from claudex.protocol.records import Provider
 from claudex.protocol.workspace import Place, Workspace
+from claudex.protocol.worktree import Worktree
+
+WORKTREE_RECIPE = ".claudex/worktree.toml"  # It names commands, so it needs trust.
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +27,7 @@ class Project:
     checkable: bool  # If not, it has more configuration than can be watched for changes.
     notes: dict[Provider, list[instructions.Instruction]]
     rules: dict[Provider, DenyRules]
+    own_files: tuple[Path, ...] = ()  # Its configuration and its instructions.
 
     def is_trusted(self, fingerprint: str | None) -> bool:
         """With nothing to trust it stays untrusted, in case an engine writes something there."""
@@ -59,7 +63,13 @@ def locate(path: str) -> str:
     return str(folder.resolve())
 
 
-def inspect(path: str, engines: Collection[Engine], environment: Mapping[str, str]) -> Project:
+def inspect(
+    path: str,
+    engines: Collection[Engine],
+    environment: Mapping[str, str],
+    worktree: Worktree | None = None,
+) -> Project:
+    """In a `worktree`, the fingerprint is that of the same files in the user's checkout."""
     folder = Path(locate(path))
     root = root_of(folder)
     # Both CLIs also look upwards. What is in the home folder is the user's own.
@@ -74,8 +84,9 @@ def inspect(path: str, engines: Collection[Engine], environment: Mapping[str, st
     every = [note for found in notes.values() for note in found]
     names = dict.fromkeys(name for engine in engines for name in engine.project_config)
     config = configuration.check(
-        (level / name for level in levels for name in names),
+        [*(level / name for level in levels for name in names), folder / WORKTREE_RECIPE],
         {note.target for note in every if note.needs_trust},
+        worktree.in_origin if worktree else str,
     )
     return Project(
         str(folder),
@@ -85,6 +96,7 @@ def inspect(path: str, engines: Collection[Engine], environment: Mapping[str, st
         config.whole,
         notes,
         rules,
+        (*config.files, *(note.path for note in every)),
     )
 
 

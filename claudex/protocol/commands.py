@@ -49,6 +49,8 @@ class Prompt(ChatCommand, frozen=True):
     files: Annotated[tuple[FilePath, ...], Meta(max_length=20)] = ()
     wait_for_reset: bool = False
     picks: dict[Provider, Pick] = {}  # For the other engines, in a failover or a compare.
+    worktree: bool = False
+    rival: Provider | None = None  # The second engine of a compare, if not the next in order.
 
     def __post_init__(self) -> None:
         if len(self.message) > MAX_MESSAGE:
@@ -59,6 +61,8 @@ class Prompt(ChatCommand, frozen=True):
             raise ValueError("With `command`, the message must begin with / and its name")
         if self.compare and self.command:
             raise ValueError("A command belongs to one engine, so it cannot be compared")
+        if self.rival and (not self.compare or self.rival == self.provider):
+            raise ValueError("`rival` needs `compare`, and an engine other than `provider`")
 
 
 class Send(Prompt, frozen=True, tag="send"):

@@ -44,6 +44,8 @@ class Draft:
                 self._parts[object()] = notice
             case ev.HandoffDone(handoff):
                 self._turn = replace(self._turn, handoff=handoff)
+            case ev.WorktreeUpdated(setup):
+                self._turn = replace(self._turn, setup=setup)
             case ev.PromptExpanded(expansion):
                 self._turn = replace(self._turn, expansion=expansion)
             case ev.ModelReported(model):
@@ -105,6 +107,8 @@ def ended(turn: Turn) -> ev.TurnEnded:
 def as_events(turn: Turn) -> Iterator[ev.Event]:
     """The shortest run of events that folds into `turn`."""
     yield started(turn)
+    if turn.setup:
+        yield ev.WorktreeUpdated(turn.setup)
     if turn.handoff:
         yield ev.HandoffDone(turn.handoff)
     if turn.answered_by:

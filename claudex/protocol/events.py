@@ -23,6 +23,7 @@ from claudex.protocol.turns import (
     Usage,
     Wait,
 )
+from claudex.protocol.worktree import WorktreeSetup
 
 T = TypeVar("T")
 
@@ -40,6 +41,10 @@ class TurnStarted(BaseEvent, frozen=True, tag="turn.started"):
 
 class HandoffDone(BaseEvent, frozen=True, tag="handoff.done"):
     handoff: Handoff
+
+
+class WorktreeUpdated(BaseEvent, frozen=True, tag="worktree.updated"):
+    setup: WorktreeSetup
 
 
 class PromptExpanded(BaseEvent, frozen=True, tag="prompt.expanded"):
@@ -136,7 +141,7 @@ WorkEvent = ActionUpdated | ApprovalRequested | ApprovalResolved | TodosUpdated 
 StatusEvent = (
     HandoffDone | PromptExpanded | ModelReported | UsageUpdated | Retrying | Noticed | Silent
 )
-Event = TurnStarted | TextEvent | WorkEvent | StatusEvent | TurnEnded
+Event = TurnStarted | WorktreeUpdated | TextEvent | WorkEvent | StatusEvent | TurnEnded
 DELTAS = (TextDelta, ReasoningDelta)
 
 

@@ -4,12 +4,14 @@ import uuid
 from typing import TypeVar
 
 from msgspec import UNSET, UnsetType
+from msgspec.structs import replace
 
 from claudex.protocol.failures import Refusal
 from claudex.protocol.parts import Notice
 from claudex.protocol.records import EngineOrder, Message, Provider, Record, Words
 from claudex.protocol.turns import Attachment, Chat, Fallback, Origin, Turn
 from claudex.protocol.workspace import Place
+from claudex.protocol.worktree import Worktree
 
 W = TypeVar("W", bound=Words)
 
@@ -37,10 +39,18 @@ class TurnRequest(Message, frozen=True):
     takes_over: Provider | None = None  # What is queued for this engine follows this turn.
     queue_id: str | None = None  # The entry that leaves the queue as this starts.
     notice: Notice | None = None  # Shown at the top of the reply.
+    worktrees: tuple[Worktree, ...] = ()  # New ones, one for each engine.
+
+    def place_of(self, turn: Turn) -> Place | None:
+        """The two turns of a race work in different folders."""
+        if self.place and turn.worktree:
+            return replace(self.place, path=turn.worktree.project)
+        return self.place
 
     def turns(self, chat: Chat, now: float, *, simulated: bool) -> list[Turn]:
         ids = [uuid.uuid4().hex for _ in self.engines]
         place = self.place if chat.project else None
+        worktrees = self.worktrees or (chat.worktree,) * len(ids)
         return [
             Turn(
                 ids[index],
@@ -53,7 +63,7 @@ class TurnRequest(Message, frozen=True):
                 simulated,
                 now,
                 self.origin,
-                chat.project,
+                worktree.project if worktree else chat.project,
                 place.access if place else None,
                 bool(place and place.plan),
                 self.command,
@@ -61,8 +71,9 @@ class TurnRequest(Message, frozen=True):
                 rival_id=ids[1 - index] if len(ids) > 1 else None,
                 expansion=self.expansion,
                 share=chat.share,
+                worktree=worktree,
             )
-            for index, choice in enumerate(self.engines)
+            for index, (choice, worktree) in enumerate(zip(self.engines, worktrees, strict=True))
         ]
 
 

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from claudex.protocol.parts import Action, Approval, Part, Text, Todo
 from claudex.protocol.records import Failure, Name, Provider, Record, Spent
+from claudex.protocol.worktree import Worktree, WorktreeSetup
 
 Status = Literal["running", "completed", "interrupted", "failed"]
 Access = Literal["read", "ask", "edit", "full"]
@@ -183,6 +184,8 @@ class Turn(Record, frozen=True):
     anchor: Anchor | None = None
     expansion: str = ""  # What an engine added to `message`, such as the body of its command.
     share: bool = False
+    worktree: Worktree | None = None
+    setup: WorktreeSetup | None = None  # If this turn made its worktree.
 
     @property
     def prompt(self) -> str:
@@ -292,6 +295,10 @@ class Chat(Record, frozen=True):
     allowed: tuple[str, ...] = ()
     share: bool = False
     wait: Wait | None = None
+    worktree: Worktree | None = None  # `project` is then within it.
+
+    def moved_to(self, worktree: Worktree) -> "Chat":
+        return replace(self, project=worktree.project, worktree=worktree)
 
 
 class Queued(Record, frozen=True):

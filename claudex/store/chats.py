@@ -57,7 +57,17 @@ def move_head(db: Connection, chat_id: str, turn_id: str) -> None:
     head = rows.get_turn(db, chat_id, turn_id).turn_id
     while later := rows.children(db, chat_id, head):
         head = later[-1]
-    rows.put_chat(db, replace(rows.get_chat(db, chat_id), head=head, undecided=False))
+    chat = in_worktree_of(db, rows.get_chat(db, chat_id), head)
+    rows.put_chat(db, replace(chat, head=head, undecided=False))
+
+
+def in_worktree_of(db: Connection, chat: Chat, turn_id: str | None) -> Chat:
+    """A race leaves a chat with several worktrees. It works in that of the branch it is on."""
+    if not chat.worktree:
+        return chat
+    used = (turn.worktree for turn in rows.ancestry(db, chat.chat_id, turn_id))
+    found = next(filter(None, used), chat.worktree)
+    return chat.moved_to(found) if found.origin_project == chat.worktree.origin_project else chat
 
 
 def remove_chat(db: Connection, chat_id: str) -> None:

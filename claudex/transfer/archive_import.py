@@ -80,9 +80,9 @@ async def _new_chat(chat_id: str, archive: Archive, warnings: list[Words]) -> Ch
         warnings.append(
             Words.of("access", "A file cannot grant access, so this chat asks before it acts.")
         )
-    return replace(
-        exported, chat_id=chat_id, head=None, undecided=False, project=folder, access=access
-    )
+    # A file cannot make a folder one of Claudex's worktrees either.
+    place = {"project": folder, "access": access, "worktree": None}
+    return replace(exported, chat_id=chat_id, head=None, undecided=False, **place)
 
 
 def _checked_upload(services: Services, upload: Upload) -> Upload:
@@ -97,7 +97,7 @@ def _batches(archive: Archive, records: Mapping[str, Attachment]) -> Iterator[li
     entries, room = [], stored.BATCH_BYTES
     for turn, carried, size in archive.turns():
         attachments = tuple(records[file.attachment_id] for file in turn.attachments)
-        entries.append(stored.Entry(replace(turn, attachments=attachments), carried))
+        entries.append(stored.Entry(replace(turn, attachments=attachments, worktree=None), carried))
         if (room := room - size) < 0:
             yield entries
             entries, room = [], stored.BATCH_BYTES

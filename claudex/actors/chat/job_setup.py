@@ -59,6 +59,8 @@ class JobSetup:
             if lost.refused:
                 await self._notify(handoff_packer.text_form_notice(job))
         elif self.place:
+            if turn.worktree:
+                await services.worktrees.open(job.chat_id, turn, self._tell)
             job = replace(
                 job, workspace=await projects.workspace(services, self.place, job.provider)
             )
@@ -91,4 +93,7 @@ class JobSetup:
             )
 
     async def _notify(self, notice: Notice) -> None:
-        await self.mailbox.send(Report(self.turn.turn_id, [ev.Noticed(notice)]))
+        await self._tell(ev.Noticed(notice))
+
+    async def _tell(self, event: ev.Event) -> None:
+        await self.mailbox.send(Report(self.turn.turn_id, [event]))

@@ -92,7 +92,9 @@ class Prewarmer:
     async def _job(self, asked: c.Prepare) -> Job | None:
         services, chat_id, provider = self._services, asked.chat_id, asked.provider
         chat = await projects.with_choice(await chat_or_new(services, chat_id), asked)
-        if chat.undecided:
+        if chat.undecided or (
+            chat.worktree and not await services.worktrees.is_ready(chat.worktree)
+        ):
             return None
         place, engine = Place.of(chat, plan=asked.plan), services.engines[provider].identity
         workspace = await projects.workspace(services, place, provider) if place else None

@@ -16,7 +16,8 @@ from claudex.protocol.text import headline
 from claudex.protocol.turn_request import Choice, TurnRequest, require_decided
 from claudex.protocol.turns import Chat, Fallback, Pick
 from claudex.protocol.workspace import Place
-from claudex.store import limits, rows, turns
+from claudex.protocol.worktree import Worktree
+from claudex.store import chats, limits, rows, turns
 
 
 async def chat_or_new(services: Services, chat_id: str) -> Chat:
@@ -28,17 +29,30 @@ async def for_prompt(services: Services, prompt: c.Prompt) -> TurnRequest:
     chat = await projects.with_choice(await chat_or_new(services, prompt.chat_id), prompt)
     if prompt.parent_id is UNSET:
         require_decided(chat)
+    elif chat.worktree:
+        chat = await services.history.ask(chats.in_worktree_of, chat, prompt.parent_id)
+    if not chat.project and prompt.worktree:
+        raise Refusal("bad_request", "A worktree needs a project. Choose a folder first.")
     if not chat.project and (prompt.plan or prompt.command or prompt.files):
         raise Refusal("bad_request", "Plans, commands and project files need a project.")
     engines = [Choice(prompt.provider, prompt.model, prompt.effort)]
     place = Place.of(chat, plan=prompt.plan)
-    if prompt.compare:  # Two engines at once may only read, or they would edit over each other.
-        rival = services.engines.after(prompt.provider)
+    if prompt.compare:
+        rival = prompt.rival or services.engines.after(prompt.provider)
         engines.append(await choice_for(services, chat.chat_id, rival, prompt.picks))
-        place = place and replace(place, access="read")
-    attached = await projects.attachments(services, chat, prompt, [e.provider for e in engines])
+        if place and not prompt.worktree:  # In one folder they would edit over each other.
+            place = replace(place, access="read")
+    source = chat
+    if chat.worktree and not await services.worktrees.is_ready(chat.worktree):
+        source = replace(chat, project=chat.worktree.origin_project, worktree=None)
+    attached = await projects.attachments(services, source, prompt, [e.provider for e in engines])
     require_sendable(attached, [engine.provider for engine in engines])
     title = chat.title or headline(prompt.message.strip() or attached[0].name, 60)
+    worktrees: tuple[Worktree, ...] = ()
+    if prompt.worktree and (prompt.compare or not chat.worktree):
+        sides = [engine.provider if prompt.compare else "" for engine in engines]
+        worktrees = await services.worktrees.plan(replace(source, title=title), sides)
+        chat = chat.moved_to(worktrees[0])
     expansion = ""
     if prompt.command and prompt.parent_id is not UNSET:
         retried = (chat.chat_id, prompt.parent_id, prompt)
@@ -55,6 +69,7 @@ async def for_prompt(services: Services, prompt: c.Prompt) -> TurnRequest:
         expansion=expansion,
         attachments=attached,
         fallback=Fallback() if prompt.compare else fallback,
+        worktrees=worktrees,
     )
 
 

@@ -72,12 +72,13 @@ class RunningTurns:
         begun, runs, moving = request.turns(chat, now, simulated=services.simulated), [], []
         for turn in begun:
             turn = replace(turn, model=turn.model or services.model_of(turn.provider))
-            asked = (self._chat_id, turn.parent_id, turn.provider, request.place)
+            place = request.place_of(turn)
+            asked = (self._chat_id, turn.parent_id, turn.provider, place)
             plan, base_id = await handoff_packer.plan_turn(services, *asked)
             moving += [plan.anchor.session] if plan.anchor and plan.start == "resume" else []
             job = m.Job.of(self._chat_id, turn, services.engines[turn.provider].identity, plan)
             changes = TurnChanges(services, turn, self._mailbox, self._nursery)
-            setup = JobSetup(services, self._mailbox, self._prewarmer, changes, turn, request.place)
+            setup = JobSetup(services, self._mailbox, self._prewarmer, changes, turn, place)
             runs.append(Run(setup, job, base_id, request.fallback, self._nursery))
         head, undecided = begun[0].turn_id, len(begun) > 1
         wait, chat = chat.wait, replace(chat, wait=None)
@@ -270,6 +271,7 @@ class RunningTurns:
                 turn = replace(turn, status="failed", error=refusal.failure, anchor=None)
                 self._unsaved[turn.turn_id], sequel = turn, None
             run.changes.close()
+            self._services.worktrees.turn_ended(turn)
             self._feed.add(turn.turn_id, draft.ended(turn))
             with suppress(Refusal):  # The failure stands, and says what to do.
                 if isinstance(sequel, Wait):

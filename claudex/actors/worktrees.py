@@ -1,0 +1,26 @@
+"""What the kernel asks of the feature that keeps worktrees."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Protocol
+
+from claudex.protocol.events import Event
+from claudex.protocol.turns import Chat, Turn
+from claudex.protocol.worktree import Worktree
+
+Tell = Callable[[Event], Awaitable[None]]
+
+
+class Worktrees(Protocol):
+    async def plan(self, chat: Chat, sides: Sequence[str]) -> tuple[Worktree, ...]:
+        """One for each side, of the chat's project. Nothing is made yet."""
+
+    async def is_ready(self, worktree: Worktree) -> bool:
+        """False if it is still to be made. Raises a Refusal if it has gone."""
+
+    async def open(self, chat_id: str, turn: Turn, tell: Tell) -> None:
+        """Return once the turn's worktree is checked out and set up."""
+
+    def turn_ended(self, turn: Turn) -> None: ...
+
+    async def around(self, path: str) -> Worktree | None:
+        """The worktree that a folder is in, if Claudex made it."""

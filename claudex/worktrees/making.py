@@ -1,0 +1,64 @@
+"""Making a worktree on disk. A step that was cut short can be taken again. All of it blocks."""
+
+import os
+import shutil
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from claudex.protocol.failures import storage_errors
+from claudex.protocol.worktree import Worktree
+from claudex.worktrees import git as gits
+
+
+def is_linked(worktree: Worktree) -> bool:
+    """Whether the folder is there, and git knows it for this worktree."""
+    return Path(worktree.folder, ".git").is_file() and _has(worktree, "commondir")
+
+
+def register(worktree: Worktree, start: str, again: bool, environment: Mapping[str, str]) -> None:
+    """Make the branch and an empty worktree on it. `again` if an earlier try may have begun."""
+    if again and is_linked(worktree) and (_has(worktree, "index") or not _has(worktree, "locked")):
+        return
+    git, folder = gits.in_repository(worktree, environment), Path(worktree.folder)
+    with storage_errors(folder):
+        folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if again:
+            unregister(worktree)
+            if folder.is_dir() and [each.name for each in folder.iterdir()] == [".git"]:
+                (folder / ".git").unlink()
+    if again and gits.commit_of(git, f"refs/heads/{worktree.branch}"):
+        target = [worktree.folder, worktree.branch]
+    else:
+        target = ["--no-track", "-b", worktree.branch, worktree.folder, start]
+    git("worktree", "add", "--quiet", "--no-checkout", *target)
+
+
+def check_out(worktree: Worktree, environment: Mapping[str, str]) -> list[str]:
+    """Gives the filters that were left off. Git writes the index last, so one means it is done."""
+    if _has(worktree, "index"):
+        return []
+    with storage_errors(worktree.git_dir):
+        (gits.admin_dir(worktree) / "index.lock").unlink(missing_ok=True)
+    git, withheld = gits.in_worktree(worktree, environment)
+    git("read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD")
+    return withheld
+
+
+def unregister(worktree: Worktree) -> None:
+    """Have git forget it, unless it was moved. `git worktree prune` would forget others too."""
+    admin = gits.admin_dir(worktree)
+    with suppress(FileNotFoundError):
+        if (admin / "gitdir").read_bytes().strip() not in _own_links(worktree):
+            return
+    with suppress(FileNotFoundError):
+        shutil.rmtree(admin)
+
+
+def _own_links(worktree: Worktree) -> tuple[bytes, ...]:
+    link = Path(worktree.folder, ".git")
+    return b"", bytes(link), os.fsencode(os.path.relpath(link, gits.admin_dir(worktree)))
+
+
+def _has(worktree: Worktree, name: str) -> bool:
+    return (gits.admin_dir(worktree) / name).exists()
