@@ -40,6 +40,7 @@ from claudex.projects import shared_skills
 from claudex.projects.snapshots import Snapshots
 from claudex.protocol.machine import PASSING, Machine, Setup
 from claudex.remote import routes as remote_routes
+from claudex.review import routes as review_routes
 from claudex.sandbox import Launcher, host
 from claudex.sandbox.host_info import HostInfo
 from claudex.settings import Settings
@@ -67,6 +68,7 @@ class Address:
 
 def all_routes(builds: Builds, speech: SpeechActor, worktrees: WorktreeService) -> list[Route]:
     rest = [*transfer_routes.ROUTES, *build_routes.routes(builds), *speech_routes.routes(speech)]
+    rest += review_routes.ROUTES
     rest += worktree_routes.routes(worktrees)
     return [*chat_routes.ROUTES, *remote_routes.routes(), *rest]
 

@@ -1,9 +1,9 @@
 """The user's repository, and views of it. All of it blocks.
 
-Git is asked three things in the repository itself: where it is, how it is configured, and what HEAD
-is. None of them runs a command or writes. All else is asked of a *view*: a git directory of ours
-with their index, their objects and a fixed list of their settings. So what git reports is what it
-would tell the user, while no hook, monitor, driver or remote of the folder's can be reached.
+Git is asked three things in the repository itself: where it is, how it is configured, and where its
+refs lead. None of them runs a command or writes. All else is asked of a *view*: a git directory of
+ours with their index, their objects and a fixed list of their settings. So what git reports is what
+it would tell the user, while no hook, monitor, driver or remote of the folder's can be reached.
 """
 
 import os
@@ -49,14 +49,15 @@ class Repository(Record, frozen=True):
 
     def commit(self) -> str:
         """Empty before the first commit."""
-        return self._ask("rev-parse", "--quiet", "--verify", "HEAD")
+        return self.ask("rev-parse", "--quiet", "--verify", "HEAD")
 
     def head(self) -> str:
         """The branch and the commit, as the user is shown them."""
-        branch = self._ask("symbolic-ref", "--quiet", "HEAD").removeprefix("refs/heads/")
+        branch = self.ask("symbolic-ref", "--quiet", "HEAD").removeprefix("refs/heads/")
         return f"{branch} {self.commit()[:10]}".strip()
 
-    def _ask(self, *args: str) -> str:
+    def ask(self, *args: str) -> str:
+        """Only for a question about refs, commits or settings. Empty if git has no answer."""
         answer = _theirs(b"/").using(GIT_DIR=self.git_dir)(*args, worst=128)
         return answer.decode(errors="replace").strip()
 

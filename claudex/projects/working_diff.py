@@ -1,46 +1,78 @@
-"""The working tree against its last commit, as `git diff HEAD` has it, and new files. Blocks."""
+"""The working tree against a commit, as `git diff` has it, and with its new files. Blocks."""
 
 import os
-from collections.abc import Generator
-from contextlib import closing
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 from claudex.projects import repository as repositories
 from claudex.projects.git import Git, diff_page, joined
 from claudex.projects.repository import Repository
 from claudex.protocol.failures import Refusal, storage_errors
+from claudex.protocol.turns import FileChange
 
 _HERE = ("--relative", "--no-renames", "--ignore-submodules=dirty")
 
 
-def working_diff(folder: Path, offset: int, data_dir: Path) -> dict[str, object]:
+def require_repository(folder: Path) -> Repository:
     if not (repository := repositories.discover(folder)):
         raise Refusal("conflict", "This folder is not in a git repository.")
-    unfiltered: list[str] = []
-    with (
-        storage_errors(folder),
-        closing(_diff(repository, folder, b"", data_dir, unfiltered)) as diff,
-    ):
-        return diff_page(diff, offset) | ({"unfiltered": unfiltered} if unfiltered else {})
+    return repository
 
 
-def _diff(
-    repository: Repository, folder: Path, prefix: bytes, data_dir: Path, unfiltered: list[str]
-) -> Generator[bytes, None, None]:
-    with repositories.temporary_view(repository, copy=True) as directory:
+def working_diff(folder: Path, offset: int, data_dir: Path) -> dict[str, object]:
+    with opened(require_repository(folder), folder, data_dir) as tree:
+        return tree.page(offset)
+
+
+@dataclass(frozen=True, slots=True)
+class WorkingTree:
+    """`head` is the last commit, or the empty tree. Paths are relative to `folder`."""
+
+    git: Git
+    folder: Path
+    head: str
+    data_dir: Path
+    unfiltered: list[bytes]
+
+    def page(self, offset: int, against: str = "", *, renames: bool = False) -> dict[str, object]:
+        unfiltered: list[str] = []
+        with closing(self._diff(against, renames, b"", unfiltered)) as diff:
+            return diff_page(diff, offset) | ({"unfiltered": unfiltered} if unfiltered else {})
+
+    def files(self, against: str = "") -> list[FileChange]:
+        """A binary file has no lines. A name that is not UTF-8 is spelt as in the diff."""
+        rows = self.git.records("diff", *_HERE, "--numstat", "-z", against or self.head, "--", ".")
+        return [
+            FileChange(path, *(int(n) if n != "-" else 0 for n in (added, removed)))
+            for added, removed, path in (r.decode(errors="replace").split("\t", 2) for r in rows)
+        ]
+
+    def uncommitted(self) -> list[bytes]:
+        rows = self.git.records("diff", *_HERE, "--numstat", "-z", self.head, "--", ".")
+        return [row.split(b"\t", 2)[2] for row in rows]
+
+    def _diff(
+        self, against: str, renames: bool, prefix: bytes, unfiltered: list[str]
+    ) -> Generator[bytes, None, None]:
+        unfiltered += [(prefix + path).decode(errors="replace") for path in self.unfiltered]
+        form = [b"--src-prefix=a/" + prefix, b"--dst-prefix=b/" + prefix]
+        form += [b"--find-renames"] if renames else []
+        yield from self.git.chunks("diff", *_HERE, *form, against or self.head, "--", ".")
+        for path, submodule in list(repositories.submodules(self.git, self.folder)):
+            with opened(submodule, self.folder / os.fsdecode(path), self.data_dir) as inner:
+                yield from inner._diff("", renames, prefix + path + b"/", unfiltered)
+
+
+@contextmanager
+def opened(repository: Repository, folder: Path, data_dir: Path) -> Iterator[WorkingTree]:
+    with storage_errors(folder), repositories.temporary_view(repository, copy=True) as directory:
         git = repositories.view(directory, repository, bytes(folder), filters=True)
-        commit = repository.commit() or _empty(git, "tree")
-        if repository.withheld:
-            paths = _unfiltered(git, repository, folder, directory / "index")
-            unfiltered += [(prefix + path).decode(errors="replace") for path in paths]
-        _add_untracked(git, commit, folder, data_dir)
-        sides = (b"--src-prefix=a/" + prefix, b"--dst-prefix=b/" + prefix)
-        yield from git.chunks("diff", *_HERE, *sides, commit, "--", ".")
-        inner = list(repositories.submodules(git, folder))
-    for path, submodule in inner:
-        yield from _diff(
-            submodule, folder / os.fsdecode(path), prefix + path + b"/", data_dir, unfiltered
-        )
+        head, index = repository.commit() or _empty(git, "tree"), directory / "index"
+        unfiltered = _unfiltered(git, repository, folder, index) if repository.withheld else []
+        _add_untracked(git, head, folder, data_dir)
+        yield WorkingTree(git, folder, head, data_dir, unfiltered)
 
 
 def _add_untracked(git: Git, commit: str, folder: Path, data_dir: Path) -> None:

@@ -22,6 +22,7 @@ FOLDERS = {
     "locales/engines": "static/engines/|engine_setup|engines_file|engines/named",
     "locales/speech": "speech",
     "locales/remote": "remote|devices",
+    "locales/review": r"\breview/",
     "locales/builds": "build|sandbox|account",
     "locales": "",
 }

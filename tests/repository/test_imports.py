@@ -8,7 +8,7 @@ import pytest
 
 from tests.repository.source import faults, sources
 
-FEATURES = {"builds", "remote", "speech", "transfer", "worktrees"}
+FEATURES = {"builds", "remote", "review", "speech", "transfer", "worktrees"}
 # A part may import itself and what is on a lower line.
 LAYERS = [
     {"__main__"},
