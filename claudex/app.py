@@ -47,6 +47,7 @@ from claudex.settings import Settings
 from claudex.speech import routes as speech_routes
 from claudex.speech.actor import SpeechActor
 from claudex.transfer import routes as transfer_routes
+from claudex.usage import routes as usage_routes
 from claudex.web import routes as chat_routes
 from claudex.web.guard import Guard
 from claudex.web.handlers import Route
@@ -70,6 +71,7 @@ def all_routes(builds: Builds, speech: SpeechActor, worktrees: WorktreeService) 
     rest = [*transfer_routes.ROUTES, *build_routes.routes(builds), *speech_routes.routes(speech)]
     rest += review_routes.ROUTES
     rest += worktree_routes.routes(worktrees)
+    rest += usage_routes.routes()
     return [*chat_routes.ROUTES, *remote_routes.routes(), *rest]
 
 

@@ -123,6 +123,15 @@ class EnginePool:
             self._post(key, Retire())
         return await promise.result()
 
+    async def read_allowances(self, provider: Provider) -> EngineInfo:
+        """In a process of its own, so that a slow vendor holds up no turn."""
+        key = (provider, object())
+        try:
+            info: EngineInfo = await self._wake(key).mailbox.ask(m.Describe(allowances=True))
+            return info
+        finally:
+            self._post(key, Retire())
+
     async def run_alone(self, job: m.Job) -> Turn:
         """Run a job that is no turn of a chat, in a process that is done when this returns."""
         key, inbox = (job.provider, object()), Mailbox[m.Report](1024)

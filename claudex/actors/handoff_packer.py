@@ -20,7 +20,7 @@ from claudex.protocol.parts import Notice
 from claudex.protocol.records import Provider
 from claudex.protocol.turns import PLAIN, Usage
 from claudex.protocol.workspace import Place, Workspace
-from claudex.store import handoffs, rows
+from claudex.store import handoffs, ledger, rows
 from claudex.store.attachments import read_blobs
 
 Notify = Callable[[Notice], Awaitable[None]]
@@ -211,6 +211,8 @@ async def _summarise(services: Services, job: Job, fitted: Fit) -> Summary:
         prompt = budget.summary_prompt(text, portion)
         aside = Job(job.chat_id, uuid.uuid4().hex, job.engine, prompt, Plan("fresh"), job.model)
         answer = await services.pool.run_alone(replace(aside, task="aside"))
+        project = job.workspace.path if job.workspace else None
+        await services.history.ask(ledger.record_aside, "summary", answer, project)
         if answer.error or answer.blank:
             raise Refusal.from_failure(
                 answer.error or failure(job.engine, "other", "It said nothing")

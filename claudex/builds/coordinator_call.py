@@ -12,6 +12,7 @@ from claudex.protocol.handoff import Plan
 from claudex.protocol.machine import Job
 from claudex.protocol.records import Provider
 from claudex.protocol.turns import Usage
+from claudex.store import ledger
 
 
 async def ask(
@@ -32,6 +33,7 @@ async def ask(
             ids = build.chat_id, uuid.uuid4().hex
             job = Job(*ids, engine, text, Plan("fresh"), model, task="aside", schema=SCHEMA)
             turn = await services.core.pool.run_alone(job)
+            await services.core.history.submit(ledger.record_aside, "build", turn, None)
             usage = usage.then(turn.usage) if usage and turn.usage else usage or turn.usage
             if error := turn.error:
                 break

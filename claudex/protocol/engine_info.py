@@ -1,6 +1,9 @@
 """What an engine can do, and what its CLI reports about itself."""
 
+from msgspec import UNSET, UnsetType
+
 from claudex.protocol.records import Failure, Provider, Record, Words
+from claudex.protocol.turns import Allowance
 
 
 class Abilities(Record, frozen=True):
@@ -38,3 +41,4 @@ class EngineInfo(Record, frozen=True):
     models: tuple[Model, ...] = ()
     problem: Failure | None = None
     commands: tuple[Skill, ...] = ()
+    allowances: tuple[Allowance, ...] | UnsetType = UNSET  # Only if they were asked for.

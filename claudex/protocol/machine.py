@@ -192,6 +192,7 @@ class Describe(Message, frozen=True):
 
     workspace: Workspace | None = None
     shared_skills: str | None = None
+    allowances: bool = False  # Also ask the vendor what a subscription has left.
 
 
 class Output(Message, frozen=True):

@@ -14,6 +14,9 @@ Access = Literal["read", "ask", "edit", "full"]
 Origin = Literal["user", "import", "failover", "compact", "undo", "build"]
 Held = Literal["history_tool", "shared_instructions"]
 Form = Literal["native", "text", "transcript"]
+# What a reported cost means: charged by the token, covered by a subscription, or a guess at a
+# model that the CLI has no price for, such as a local one.
+Pricing = Literal["metered", "plan", "unpriced"]
 
 PLAIN = "plain"  # The profile of a session that has no project. Otherwise it is the folder.
 HIDDEN_PREFIX = "build."  # Begins the id of a chat that is not listed. No client can spell it.
@@ -56,6 +59,7 @@ class Usage(Record, frozen=True):
     cost_usd: float | None = None
     context_tokens: int | None = None
     context_window: int | None = None
+    pricing: Pricing | None = None
 
     def then(self, later: "Usage") -> "Usage":
         """Both together. How full the context is comes from the later, if it says."""
@@ -67,6 +71,7 @@ class Usage(Record, frozen=True):
             sum(costs) if costs else None,
             later.context_tokens or self.context_tokens,
             later.context_window or self.context_window,
+            "unpriced" if self.pricing == "unpriced" else later.pricing or self.pricing,
         )
 
 
@@ -75,6 +80,7 @@ class Allowance(Record, frozen=True, omit_defaults=True):
     used_percent: float
     resets_at: float | None
     overage: bool = False  # It is used up, and further use is being paid for.
+    model: str = ""  # If it limits only that one.
 
 
 class Retry(Record, frozen=True):

@@ -9,7 +9,7 @@ from claudex.protocol.draft import fold
 from claudex.protocol.events import TurnEnded
 from claudex.protocol.records import Provider
 from claudex.protocol.turns import Changes, Chat, Turn
-from claudex.store import attachments, background, facts, queue, rows
+from claudex.store import attachments, background, facts, ledger, queue, rows
 from claudex.store.handoffs import drop_anchor, forget_position
 
 
@@ -51,6 +51,7 @@ def end_turn(db: Connection, chat_id: str, turn: Turn) -> None:
     db.execute("DELETE FROM journal WHERE turn_id = ?", (turn.turn_id,))
     rows.put_turn(db, chat_id, turn)
     background.remember(db, turn)
+    ledger.record_turn(db, turn)
     if turn.anchor:
         row = (chat_id, turn.anchor.session, turn.turn_id)
         db.execute("INSERT OR REPLACE INTO sessions VALUES (?, ?, ?)", row)

@@ -20,6 +20,7 @@ TERMINAL_ONLY = (PACKAGE / "cli", PACKAGE / "folder.py", *PACKAGE.rglob("setting
 FOLDERS = {
     "locales/e2b": "e2b",
     "locales/engines": "static/engines/|engine_setup|engines_file|engines/named",
+    "locales/usage": "usage",
     "locales/speech": "speech",
     "locales/remote": "remote|devices",
     "locales/review": r"\breview/",

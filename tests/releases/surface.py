@@ -25,11 +25,13 @@ from claudex.protocol.turns import Allowance, Chat
 from claudex.remote import commands as remote_commands
 from claudex.speech import actor
 from claudex.transfer import progress
+from claudex.usage import routes as usage
+from claudex.usage.allowances import Standing
 from tests.support.engines import ENGINES
 from tests.support.routes import ROUTES
 
 PINNED = Path(__file__).with_name("surface.txt")
-RECORDS = (Chat, Device, EngineInfo, Allowance, Exchange, Summary, Build, actor.Status)
+RECORDS = (Chat, Device, EngineInfo, Allowance, Exchange, Summary, Build, actor.Status, Standing)
 NEWS = (
     events.QueueUpdated,
     events.BackgroundUpdated,
@@ -41,6 +43,7 @@ NEWS = (
 OURS = {
     "Turn": ("anchor",),
     "Chat": ("allowed",),
+    "EngineInfo": ("allowances",),
     "Wait": ("fallback",),
     "Build": ("port", "batch", "base", "seen"),
 }
@@ -51,7 +54,7 @@ def current():
     yield from (f"setting {name}" for name in settings.NAMES_OF_SETTINGS)
     yield from flags("claudex", main)
     yield from python_names()
-    for kind in inputs():
+    for kind in (*inputs(), usage.GetUsage, usage.RefreshAllowances):
         name = kind.__struct_config__.tag if kind.__module__ == commands.__name__ else kind.__name__
         yield from fields(f"input {name}", types.type_info(kind))
     for kind in (*get_args(events.Event), *NEWS):

@@ -1,6 +1,7 @@
 """What each vendor's service answers about a subscription's limits."""
 
 import time
+from datetime import UTC, datetime
 
 from tests.support.model import Step
 
@@ -40,3 +41,30 @@ def paid_for(provider, reset):
         return rejected(reset, overage_status="allowed")
     credit = {"x-codex-credits-has-credits": "true", "x-codex-credits-unlimited": "false"}
     return window(100, reset) | credit
+
+
+def claude_plan(reset):
+    """What the usage endpoint answers, in percent."""
+
+    def used(percent, later=0):
+        when = datetime.fromtimestamp(reset + later, UTC)
+        return {"utilization": percent, "resets_at": when.isoformat()}
+
+    weekly = {"seven_day": used(12, 86_400), "seven_day_sonnet": used(70, 86_400)}
+    return {"five_hour": used(40), "seven_day_opus": None, **weekly}
+
+
+def codex_plan(reset, percent=40):
+    """The same figures, as the `RateLimitStatusPayload` of Codex's source."""
+
+    def used(share, seconds, later=0):
+        window = {"used_percent": share, "limit_window_seconds": seconds, "reset_at": reset + later}
+        return window | {"reset_after_seconds": reset + later - int(time.time())}
+
+    def limit(**windows):
+        return {"allowed": True, "limit_reached": False, **windows}
+
+    main = limit(primary_window=used(percent, 18_000), secondary_window=used(12, 604_800, 86_400))
+    spark = {"limit_name": "Spark", "metered_feature": "codex_spark"}
+    spark["rate_limit"] = limit(primary_window=used(70, 604_800, 86_400))
+    return {"plan_type": "plus", "rate_limit": main, "additional_rate_limits": [spark]}

@@ -91,6 +91,8 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         if self.path.endswith("/accounts/check"):  # Codex asks this about a ChatGPT login.
             self.reply(200, openai_api.ACCOUNTS)
+        elif self.path.endswith("/usage") and self.server.usage:
+            self.reply(200, self.server.usage)
         else:
             self.reply(404, {"error": {"message": "not served"}})
 
@@ -159,6 +161,7 @@ class ScriptedModel(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.received = []
+        self.usage = None  # What ChatGPT's backend says of a plan's limits.
         self.refusals = []  # The message of each. A test that expects one takes it out.
         self.refuses_carried_calls = set()  # Of providers. These refusals are expected.
         self.otherwise = lambda request: Step(f"re: {request.prompt[-200:]}")

@@ -1,6 +1,6 @@
-"""Claude Code's token endpoint on loopback, where a refresh token works once.
+"""Claude Code's token endpoint, where a refresh token works once, and its usage endpoint.
 
-The CLI takes no other address for it. So this is the CLI's HTTPS proxy, and answers by itself
+The CLI takes no other address for them. So this is the CLI's HTTPS proxy, and answers by itself
 with a certificate that only that CLI is told to trust. Nothing is passed on.
 """
 
@@ -12,7 +12,7 @@ import time
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-HOST = "platform.claude.com"
+HOSTS = ("platform.claude.com", "api.anthropic.com")
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -20,7 +20,7 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
     def do_CONNECT(self):
-        if self.path != f"{HOST}:443":
+        if self.path.removesuffix(":443") not in HOSTS:
             return self.send_error(404)
         self.send_response(200)
         self.end_headers()
@@ -28,11 +28,18 @@ class _Handler(BaseHTTPRequestHandler):
             _Handler(inner, self.client_address, self.server)
         return None
 
+    def do_GET(self):
+        if self.path.partition("?")[0] != "/api/oauth/usage" or not self.server.usage:
+            return self.send_error(404)
+        return self.reply(200, self.server.usage)
+
     def do_POST(self):
         body = self.rfile.read(int(self.headers["content-length"]))
         if self.path != "/v1/oauth/token":
             return self.send_error(404)
-        status, answer = self.server.refresh(json.loads(body)["refresh_token"])
+        return self.reply(*self.server.refresh(json.loads(body)["refresh_token"]))
+
+    def reply(self, status, answer):
         raw = json.dumps(answer).encode()
         self.send_response(status)
         self.send_header("content-type", "application/json")
@@ -47,10 +54,12 @@ class TokenService(ThreadingHTTPServer):
         self.seconds = 0  # Between spending a refresh token and answering with the next.
         self.asked = threading.Event()
         self.valid = "dummy"
+        self.usage = None
         self._login = world.home / ".claude/.credentials.json"
         key, certificate = world.root / "token.key", world.root / "token.pem"
         argv = ["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256"]
-        argv += ["-nodes", "-subj", f"/CN={HOST}", "-addext", f"subjectAltName=DNS:{HOST}"]
+        names = ",".join(f"DNS:{host}" for host in HOSTS)
+        argv += ["-nodes", "-subj", f"/CN={HOSTS[0]}", "-addext", f"subjectAltName={names}"]
         subprocess.run(
             [*argv, "-keyout", key, "-out", certificate], check=True, capture_output=True
         )

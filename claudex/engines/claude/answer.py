@@ -11,7 +11,7 @@ from claudex.protocol import elicitation
 from claudex.protocol import machine as m
 from claudex.protocol.parts import Approval
 from claudex.protocol.reply import Reply
-from claudex.protocol.turns import Anchor, Usage
+from claudex.protocol.turns import Anchor, Pricing, Usage
 
 
 class Answer:
@@ -35,11 +35,15 @@ class Answer:
         self._blocked: str | None = None  # The reason that a hook gave.
         self._limit = f.LimitInfo()
         self._renews_credential = False
+        self._pricing: Pricing | None = None
         self._unauthorized = False  # The service's last answer was a 401.
 
     def allow_renewal(self) -> None:
         """The CLI answers a 401 by getting a new token, so one such answer is no failure."""
         self._renews_credential = True
+
+    def price_as(self, pricing: Pricing) -> None:
+        self._pricing = pricing
 
     def read(self, frame: f.Frame) -> m.Finished | m.SessionLost | None:
         match frame:
@@ -230,8 +234,10 @@ class Answer:
             cached = spent.cache_read_input_tokens
             sent = spent.input_tokens + spent.cache_creation_input_tokens + cached
             main = len(models) == 1 or name.startswith(self._reply.model or "")
-            context = (self._context_tokens, spent.context_window) if main else ()
-            self._reply.add_usage(Usage(sent, cached, spent.output_tokens, spent.cost, *context))
+            context = (self._context_tokens, spent.context_window) if main else (None, None)
+            pricing = "unpriced" if spent.cost_basis == "unknown" else self._pricing
+            counts = (sent, cached, spent.output_tokens)
+            self._reply.add_usage(Usage(*counts, spent.cost, *context, pricing))
         if not models and (tokens := result.usage) and tokens.sent:  # From an older CLI.
             cached = tokens.cache_read_input_tokens or 0
             self._reply.add_usage(Usage(tokens.sent, cached, tokens.output_tokens or 0))

@@ -161,6 +161,7 @@ class ModelUsage(Struct, rename="camel"):
     output_tokens: int = 0
     context_window: int | None = None
     cost: float | None = msgspec.field(name="costUSD", default=None)
+    cost_basis: str = "list"  # `unknown` if it has priced the model as another.
 
 
 class Result(Struct, tag="result"):

@@ -75,6 +75,11 @@ class Handshake(Struct):
             return True
         return bool(account.subscription_type) and source in (None, "none")
 
+    @property
+    def subscribed(self) -> bool:
+        billing = _billing(self.account)
+        return billing is not None and billing.kind == "subscription"
+
     def model(self, name: str | None) -> Model | None:
         for model in self.models:
             if model.value != "default" and name in (model.value, model.resolved_model):

@@ -7,6 +7,9 @@ any other. The CLI's own verdict comes first. Where it has none, only the words 
 import re
 from contextlib import suppress
 from datetime import datetime
+from typing import Any
+
+import msgspec
 
 from claudex.engines.claude import frames as f
 from claudex.protocol.failures import ADD_CREDIT, Kind, failure, kind_of_status
@@ -106,3 +109,47 @@ def allowances(info: f.LimitInfo) -> tuple[Allowance, ...] | None:
         if window.utilization is not None
     )
     return used if used or info.status != "rejected" else None
+
+
+class _PlanWindow(msgspec.Struct):
+    utilization: float | None = None  # In percent, unlike that of a turn's event.
+    resets_at: datetime | None = None
+    display_name: str = ""
+
+
+class _ExtraUsage(msgspec.Struct):
+    is_enabled: bool = False
+    utilization: float | None = None
+
+
+class _Plan(msgspec.Struct):
+    five_hour: _PlanWindow | None = None
+    seven_day: _PlanWindow | None = None
+    seven_day_opus: _PlanWindow | None = None
+    seven_day_sonnet: _PlanWindow | None = None
+    model_scoped: list[_PlanWindow] | None = None
+    extra_usage: _ExtraUsage | None = None
+
+
+def of_plan(answer: dict[str, Any]) -> tuple[Allowance, ...]:
+    """From the answer to `get_usage`. It is experimental, so one that we cannot read is empty."""
+    try:
+        plan = msgspec.convert(answer.get("rate_limits") or {}, _Plan)
+    except msgspec.ValidationError:
+        return ()
+    extra = plan.extra_usage or _ExtraUsage()
+    pays = extra.is_enabled and (extra.utilization or 0) < 100
+    weekly = {"": plan.seven_day, "Opus": plan.seven_day_opus, "Sonnet": plan.seven_day_sonnet}
+    weekly |= {each.display_name: each for each in plan.model_scoped or () if each.display_name}
+    windows = [("five_hour", "", plan.five_hour), *(("seven_day", *w) for w in weekly.items())]
+    return tuple(
+        Allowance(
+            _MINUTES[period],
+            round(window.utilization, 1),
+            round(window.resets_at.timestamp()) if window.resets_at else None,
+            pays and window.utilization >= 100,
+            model,
+        )
+        for period, model, window in windows
+        if window and window.utilization is not None
+    )

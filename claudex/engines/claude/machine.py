@@ -18,6 +18,7 @@ from claudex.engines.claude import (
     guard,
     history_server,
     launch,
+    limits,
     seed,
     shared,
 )
@@ -76,6 +77,7 @@ class ClaudeMachine:
         self._turn: Turn | None = None
         self._guard = guard.Guard()
         self._describing = False
+        self._reads_allowances = False
         self._default_models: dict[tuple[object, ...], str | None] = {}  # By `Job.launch`.
         self._seeds_work = True
 
@@ -101,8 +103,8 @@ class ClaudeMachine:
                 self._effects.append(history_server.result(message))
             case m.StopCommand(command_id):
                 self._effects.append(f.control("stop", "stop_task", task_id=command_id))
-            case m.Describe(workspace, skills):
-                self._describing = True
+            case m.Describe(workspace, skills, allowances):
+                self._describing, self._reads_allowances = True, allowances
                 if not self._process:
                     job = m.Job("", "", self._engine, "", Plan("fresh"), workspace=workspace)
                     self._spawn(replace(job, shared=Shared(skills=skills)))
@@ -157,6 +159,10 @@ class ClaudeMachine:
     def _on_handshake(self, process: _Process, handshake: Handshake) -> None:
         if not process.anchor:
             self._default_models[process.launch] = handshake.applied.model
+        if self._reads_allowances and handshake.subscribed:
+            self._effects.append(f.control("usage", "get_usage", skip_behaviors=True))
+            self.deadline = self._now + m.START_SECONDS
+            return
         self._described(handshake.info(self._setup))
         if self._turn:
             self._open_session(self._turn)
@@ -177,6 +183,7 @@ class ClaudeMachine:
             self._finish(m.Finished("failed", signed_out))  # Only a new process sees a new login.
         else:
             process.servers.report(job, turn.reply)
+            turn.answer.price_as("plan" if handshake.subscribed else "metered")
             if handshake.renews_credential:
                 turn.answer.allow_renewal()
             self._apply(turn, turn.begin(len(process.injected)))
@@ -210,6 +217,10 @@ class ClaudeMachine:
             case f.ControlResponse(f.ControlReply("initialize" | "settings") as reply):
                 if handshake := process.complete_handshake(reply):
                     self._on_handshake(process, handshake)
+            case f.ControlResponse(f.ControlReply("usage") as reply) if process.handshake:
+                found = limits.of_plan(reply.response or {})
+                self._described(replace(process.handshake.info(self._setup), allowances=found))
+                self._close(idle=True)
             case f.ControlResponse(f.ControlReply(shared.REQUEST) as reply):
                 process.servers.connected(reply)
                 if turn and turn.stage is Stage.STARTING:

@@ -94,6 +94,7 @@ class Credits(Wire):
 
 class RateLimits(Wire):
     limit_id: str | None = None
+    limit_name: str | None = None
     primary: Window | None = None
     secondary: Window | None = None
     credits: Credits | None = None

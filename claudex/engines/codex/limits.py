@@ -37,6 +37,15 @@ class Limits:
         meter, self._meter = self._meter, ()
         return meter
 
+    def take_all(self) -> tuple[Allowance, ...]:
+        """The same, followed by those of single models."""
+        return self.take_meter() + tuple(
+            Allowance(w.window_duration_mins, w.used_percent, w.resets_at, model=name)
+            for key, limit in self._by_id.items()
+            if key != _MAIN and (name := limit.limit_name or key)
+            for w in _windows(limit)
+        )
+
     def _merge(self, key: str, update: RateLimits) -> None:
         told = {name: value for name, value in asdict(update).items() if value is not None}
         limit = self._by_id[key] = replace(self._by_id.get(key, update), **told)

@@ -177,8 +177,17 @@ class CodexMachine:
                 def listed(skills: discovery.SkillList) -> None:
                     self._described(replace(info, commands=skills.offered(workspace)))
 
+                def read_limits(answer: LimitsRead) -> None:
+                    server.limits.read(answer)
+                    self._described(replace(info, allowances=server.limits.take_all()))
+
+                def no_limits(_: f.RpcError) -> None:
+                    self._described(info)
+
                 if workspace:
                     server.list_skills(workspace.path, asked.shared_skills, listed, refused)
+                elif asked.allowances and info.billing and info.billing.kind == "subscription":
+                    server.call("account/rateLimits/read", {}, LimitsRead, read_limits, no_limits)
                 else:
                     self._described(info)
 

@@ -8,3 +8,33 @@ CREATE TABLE worktrees (
     folder TEXT NOT NULL,
     body TEXT NOT NULL
 );
+-- What each turn, summary and call of a build's Coordinator spent. A row outlives its chat.
+CREATE TABLE ledger (
+    id TEXT PRIMARY KEY,
+    at REAL NOT NULL,
+    purpose TEXT NOT NULL,
+    provider TEXT NOT NULL,
+    model TEXT,
+    project TEXT,
+    turns INTEGER NOT NULL,
+    usage TEXT
+);
+CREATE INDEX ledger_by_age ON ledger (at);
+INSERT INTO ledger
+SELECT id, coalesce(json_extract(body, '$.createdAt'), 0),
+    iif(json_extract(body, '$.origin') = 'build', 'build', 'chat'),
+    json_extract(body, '$.provider'),
+    coalesce(json_extract(body, '$.answeredBy'), json_extract(body, '$.model')),
+    iif(json_extract(body, '$.origin') = 'build', NULL, json_extract(body, '$.project')),
+    1, json_extract(body, '$.usage')
+FROM turns
+WHERE NOT running AND iif(json_valid(body), json_extract(body, '$.origin'), 'undo') NOT IN ('import', 'undo');
+INSERT OR IGNORE INTO ledger
+SELECT summaries.id, ledger.at, 'summary', json_extract(body, '$.provider'), NULL, ledger.project,
+    0, json_extract(body, '$.usage')
+FROM summaries JOIN ledger ON ledger.id = iif(json_valid(body), json_extract(body, '$.lastId'), NULL);
+INSERT OR IGNORE INTO ledger
+SELECT json_extract(value, '$.messageId'), json_extract(value, '$.createdAt'), 'build',
+    json_extract(value, '$.provider'), NULL, NULL, 0, json_extract(value, '$.usage')
+FROM builds, json_each(iif(json_valid(body), body, '{}'), '$.messages')
+WHERE json_extract(value, '$.role') = 'coordinator' AND json_extract(value, '$.usage') NOT NULL;

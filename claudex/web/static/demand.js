@@ -16,6 +16,14 @@ export async function fetchComponent(path) {
   }
 }
 
+/** Fetches a file of styles/ that page.css leaves out. */
+export const addStyles = (name) =>
+  new Promise((resolve) => {
+    const link = { rel: "stylesheet", href: `/static/styles/${name}.css` };
+    const events = { onload: resolve, onerror: resolve };
+    document.head.append(Object.assign(document.createElement("link"), link, events));
+  });
+
 /** Stands in for that component, and draws nothing until it has arrived. */
 export function onDemand(path) {
   const fetched = new Cell(null);

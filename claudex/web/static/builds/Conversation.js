@@ -59,7 +59,7 @@ function reply({ role, text, words, provider, usage, prompt }, simulated) {
     role === "coordinator" ? t("Planning") : t("Building"),
     usage && t("{count} in", { count: compact(usage.inputTokens) }),
     usage && t("{count} out", { count: compact(usage.outputTokens) }),
-    usage?.costUsd > 0 && dollars(usage.costUsd),
+    usage?.pricing === "metered" && usage.costUsd > 0 && dollars(usage.costUsd),
   ];
   return html`
     <div class="reply">

@@ -4,8 +4,9 @@ import { html } from "../html.js";
 import { duration, moment, percent } from "../text/format.js";
 import { t } from "../text/i18n.js";
 
-export function Allowance({ allowance: { minutes, usedPercent, resetsAt, overage } }) {
-  const period = minutes ? duration(minutes * 60) : t("Allowance");
+export function Allowance({ allowance: { minutes, usedPercent, resetsAt, overage, model } }) {
+  const length = minutes ? duration(minutes * 60) : t("Allowance");
+  const period = model ? `${model} · ${length}` : length;
   if (resetsAt && resetsAt * 1_000 < Date.now()) {
     return html`<span class="allowance">${period} · ${t("reset since it was reported")}</span>`;
   }

@@ -48,6 +48,7 @@ export function Sidebar() {
       </div>
       <div class="row sidebar-tools">
         ${opener("Settings", "settings", t("Settings"))}
+        ${opener("Usage", "chart", t("Usage"))}
         ${opener("Import", "import", t("Import"))}
         <${Button}
           icon="archive"

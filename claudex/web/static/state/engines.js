@@ -1,6 +1,6 @@
 // What is known of each engine: models, billing, problems and allowances.
 
-import { get } from "./api.js";
+import { get, post } from "./api.js";
 import { loadCatalog, providers } from "./catalog.js";
 import { Cell } from "./cell.js";
 import { connection, onEvent } from "./socket.js";
@@ -16,6 +16,9 @@ export function followEngines() {
   let early = token.value && loadCatalog(); // Beside the socket's handshake, not after it.
   connection.subscribe(({ status }) => {
     if (status === "offline" || status === "locked") early = null;
+  });
+  document.addEventListener("visibilitychange", () => {
+    if (!document.hidden) providers().forEach(refreshAllowances);
   });
   onEvent((event) => {
     if (event.type === "hello") {
@@ -34,7 +37,14 @@ export function followEngines() {
 export async function checkEngine(provider) {
   try {
     engines.patch({ [provider]: await get(`/engines/${provider}`) });
+    refreshAllowances(provider);
   } catch ({ words }) {
     if (words?.kind !== "offline") engines.patch({ [provider]: { models: [], problem: words } });
   }
+}
+
+/** What is new comes as an event. After a failure, what was last reported stays. */
+function refreshAllowances(provider) {
+  if (engines.value[provider]?.billing?.kind !== "subscription") return;
+  post("/allowances/refresh", { provider }).catch(() => {});
 }

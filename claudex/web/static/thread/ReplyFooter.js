@@ -22,11 +22,11 @@ export function ReplyFooter({ turn, last }) {
   `;
 }
 
-function spent({ inputTokens, cachedTokens, outputTokens, costUsd }) {
+function spent({ inputTokens, cachedTokens, outputTokens, costUsd, pricing }) {
   const input = { count: compact(inputTokens), cached: compact(cachedTokens) };
   return [
     cachedTokens ? t("{count} in ({cached} cached)", input) : t("{count} in", input),
     t("{count} out", { count: compact(outputTokens) }),
-    costUsd > 0 && dollars(costUsd),
+    pricing === "metered" && costUsd > 0 && dollars(costUsd),
   ];
 }

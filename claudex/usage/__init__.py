@@ -1,0 +1,1 @@
+"""Where the allowance went, and how much of it is left."""
