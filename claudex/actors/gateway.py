@@ -9,6 +9,7 @@ from claudex.actors import changes, handoff_packer, projects, sharing
 from claudex.actors.activity import Activity
 from claudex.actors.chats import Chats
 from claudex.actors.edge import EVERY_CHAT, Attach, Detach
+from claudex.actors.inbox import Inbox
 from claudex.actors.mailbox import Listener
 from claudex.projects import files, project
 from claudex.protocol import commands as c
@@ -23,6 +24,7 @@ class Gateway:
     def __init__(self, chats: Chats) -> None:
         self.chats = chats
         self.services = chats.services
+        self.inbox = Inbox(chats)
         self.mode = "demo" if self.services.simulated else "live"
 
     def parse(self, fields: object, kind: Any, *, strict: bool = True) -> Any:
@@ -60,6 +62,12 @@ class Gateway:
                 return await services.pool.describe(provider, workspace, skills)
             case c.GetAllowances():
                 return await history.ask(facts.read_allowances, list(services.engines))
+            case c.GetInbox():
+                return {"items": await self.inbox.items()}
+            case c.MarkSeen(chat_id, build_id):
+                return {"seen": await self.inbox.mark_seen(chat_id, build_id)}
+            case c.Look():
+                await self.inbox.look(command)
             case c.GetDiff():
                 return await changes.diff(services, command)
             case c.GetWorkingDiff():

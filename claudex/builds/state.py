@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from claudex.actors.services import Services
 from claudex.builds import messages as m
 from claudex.builds.decisions import plan, reconciler
+from claudex.builds.decisions.news import news
 from claudex.builds.preview.live import Preview
 from claudex.builds.records import Build
 from claudex.builds.store import put_build
@@ -26,8 +27,11 @@ class BuildState:
         """Raises a Refusal, and changes nothing, if it cannot be stored."""
         if build != self.build:
             build = replace(build, revision=self.build.revision + 1, updated_at=time.time())
-            await self._services.history.ask(put_build, build)
+            item = news(self.build, build)
+            await self._services.history.ask(put_build, build, item)
             self.build, self.unpublished = build, True
+            if item:
+                await self._services.edge.announce("inbox.updated")
 
     async def commit_or_pause(self, build: Build) -> None:
         """For what has already happened. If it cannot be stored, the build pauses and says so."""

@@ -6,17 +6,26 @@ import msgspec
 
 from claudex.builds.records import Build
 from claudex.protocol.failures import Refusal
-from claudex.store import rows
+from claudex.protocol.inbox import InboxItem
+from claudex.store import inbox, rows
 
 _BUILD = msgspec.json.Decoder(Build)
 
 
-def put_build(db: Connection, build: Build) -> None:
+def put_build(db: Connection, build: Build, news: InboxItem | None = None) -> None:
+    """`news` takes the place of what the inbox had of this build."""
     unfinished = bool(
         build.batch or build.pending_requests or (build.pending_items and not build.pause)
     )
     row = (build.build_id, build.updated_at, unfinished, rows.to_json(build))
-    db.execute("INSERT OR REPLACE INTO builds VALUES (?, ?, ?, ?)", row)
+    db.execute(
+        "INSERT INTO builds VALUES (?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET"
+        " updated_at = excluded.updated_at, unsettled = excluded.unsettled, body = excluded.body",
+        row,
+    )
+    if news:
+        inbox.mark_seen(db, None, build.build_id)
+        inbox.put_unseen(db, news)
 
 
 def read_build(db: Connection, build_id: str) -> Build:

@@ -196,6 +196,25 @@ class GetAllowances(Command, frozen=True, tag="getAllowances"):
     pass
 
 
+class GetInbox(Command, frozen=True, tag="getInbox"):
+    pass
+
+
+class MarkSeen(Command, frozen=True, tag="markSeen"):
+    """With neither id, everything."""
+
+    chat_id: ChatId | None = None
+    build_id: ChatId | None = None
+
+
+class Look(Command, frozen=True, tag="look"):
+    """What one page has before the user's eyes. With neither id, nothing."""
+
+    viewer_id: Name
+    chat_id: ChatId | None = None
+    build_id: ChatId | None = None
+
+
 class GetDiff(Command, frozen=True, tag="getDiff"):
     chat_id: ChatId
     turn_id: Name
@@ -275,7 +294,16 @@ HandoffCommand = PreviewHandoff | GetHandoff | Summarise | EditSummary
 ProjectCommand = ListFolders | GetProject | Trust | FindFiles
 ChangesCommand = GetWorkingDiff | GetDiff | PreviewUndo | Undo | Redo
 Lookup = ListChats | Search | ListEngines | GetEngine | GetAllowances
-AnyCommand = AnyChatCommand | HandoffCommand | ProjectCommand | ChangesCommand | Lookup | Unwatch
+InboxCommand = GetInbox | MarkSeen | Look
+AnyCommand = (
+    AnyChatCommand
+    | HandoffCommand
+    | ProjectCommand
+    | ChangesCommand
+    | Lookup
+    | InboxCommand
+    | Unwatch
+)
 
 
 def parse(fields: object, kind: Any, *, strict: bool = True) -> Any:

@@ -9,7 +9,7 @@ from claudex.protocol.draft import fold
 from claudex.protocol.events import TurnEnded
 from claudex.protocol.records import Provider
 from claudex.protocol.turns import Changes, Chat, Turn
-from claudex.store import attachments, background, facts, ledger, queue, rows
+from claudex.store import attachments, background, facts, inbox, ledger, queue, rows
 from claudex.store.handoffs import drop_anchor, forget_position
 
 
@@ -33,6 +33,8 @@ def begin_turns(
 ) -> None:
     """Store a prompt and, with it, that it has left the queue and which sessions will move."""
     chat_id = chat.chat_id
+    if turns[0].origin == "failover":
+        inbox.drop_last_failure(db, chat_id)
     rows.put_chat(db, chat)
     for turn in turns:
         rows.put_turn(db, chat_id, turn)
@@ -52,6 +54,8 @@ def end_turn(db: Connection, chat_id: str, turn: Turn) -> None:
     rows.put_turn(db, chat_id, turn)
     background.remember(db, turn)
     ledger.record_turn(db, turn)
+    if turn.status != "interrupted":
+        inbox.put_ending(db, chat_id, turn)
     if turn.anchor:
         row = (chat_id, turn.anchor.session, turn.turn_id)
         db.execute("INSERT OR REPLACE INTO sessions VALUES (?, ?, ?)", row)
@@ -95,6 +99,7 @@ def recover(db: Connection) -> None:
     for chat_id, body in db.execute("SELECT chat_id, body FROM turns WHERE running").fetchall():
         turn = rows.TURN.decode(body)
         events = [*rows.journal(db, turn.turn_id), TurnEnded("interrupted")]
-        end_turn(db, chat_id, fold(turn, events))
+        end_turn(db, chat_id, turn := fold(turn, events))
+        inbox.put_ending(db, chat_id, turn)
     background.stop_all(db)
     attachments.drop_unsent(db)

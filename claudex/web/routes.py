@@ -36,6 +36,7 @@ async def _download(call: Call) -> Response:
 ROUTES = (
     Route("GET", "/", page, open=True),
     Route("GET", "/chat/{chatId}", page, open=True),
+    Route("GET", "/inbox", page, open=True),
     Route("GET", "/static/{*}", page, open=True),
     Route("GET", "/api/health", _health, open=True),
     Route("POST", "/api/chat", streams(c.Send)),
@@ -67,6 +68,9 @@ ROUTES = (
     Route("GET", "/api/engines", performs(c.ListEngines)),
     Route("GET", "/api/engines/{provider}", performs(c.GetEngine)),
     Route("GET", "/api/allowances", performs(c.GetAllowances)),
+    Route("GET", "/api/inbox", performs(c.GetInbox)),
+    Route("POST", "/api/inbox/seen", performs(c.MarkSeen)),
+    Route("POST", "/api/inbox/look", performs(c.Look)),
     Route("GET", "/api/search", performs(c.Search)),
     Route("GET", "/api/folders", performs(c.ListFolders)),
     Route("GET", "/api/project", performs(c.GetProject)),

@@ -24,6 +24,7 @@ FOLDERS = {
     "locales/speech": "speech",
     "locales/remote": "remote|devices",
     "locales/review": r"\breview/",
+    "locales/inbox": "static/inbox/|notifications/",
     "locales/builds": "build|sandbox|account",
     "locales": "",
 }

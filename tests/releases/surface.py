@@ -21,6 +21,7 @@ from claudex.protocol import commands, events
 from claudex.protocol.budget import Summary
 from claudex.protocol.context import Exchange
 from claudex.protocol.engine_info import EngineInfo
+from claudex.protocol.inbox import InboxItem
 from claudex.protocol.turns import Allowance, Chat
 from claudex.remote import commands as remote_commands
 from claudex.speech import actor
@@ -32,6 +33,7 @@ from tests.support.routes import ROUTES
 
 PINNED = Path(__file__).with_name("surface.txt")
 RECORDS = (Chat, Device, EngineInfo, Allowance, Exchange, Summary, Build, actor.Status, Standing)
+RECORDS += (InboxItem,)
 NEWS = (
     events.QueueUpdated,
     events.BackgroundUpdated,

@@ -41,6 +41,13 @@ def test_it_opens_whole_and_can_be_carried_on(world, model, folder):
     assert model.received[0].dialogue[:3] == answered("one", "two")
 
 
+def test_an_upgraded_history_brings_only_what_its_crash_cut_short(world):
+    sample.restore(SAMPLES[0], world)
+    items = world.serve("--live").get("/api/inbox")["items"]
+    found = {(item["chatId"] or "the build", item["kind"]) for item in items}
+    assert found == {("crashed", "interrupted"), ("the build", "interrupted")}
+
+
 def test_work_that_format_1_stored_crosses_as_calls(world, model):
     sample.restore(SAMPLES[0], world)
     assert world.serve("--live").say("Go on", "codex", "work").status == "completed"

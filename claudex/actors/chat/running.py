@@ -27,7 +27,7 @@ from claudex.protocol import machine as m
 from claudex.protocol.failures import Refusal
 from claudex.protocol.turn_request import TurnRequest
 from claudex.protocol.turns import Turn, Wait
-from claudex.store import chats, handoffs, queue, rows, turns
+from claudex.store import chats, handoffs, inbox, queue, rows, turns
 
 
 @dataclass(eq=False, slots=True)
@@ -176,6 +176,10 @@ class RunningTurns:
 
     async def abort_all(self, finished: m.Finished) -> None:
         for run in list(self._runs.values()):
+            if not run.stopping:  # Nobody asked for this end, so the user should hear of it.
+                await self._services.history.submit(
+                    inbox.put_ending, self._chat_id, run.draft.turn()
+                )
             await self._abort(run, finished)
 
     async def flush(self) -> None:

@@ -38,3 +38,12 @@ SELECT json_extract(value, '$.messageId'), json_extract(value, '$.createdAt'), '
     json_extract(value, '$.provider'), NULL, NULL, 0, json_extract(value, '$.usage')
 FROM builds, json_each(iif(json_valid(body), body, '{}'), '$.messages')
 WHERE json_extract(value, '$.role') = 'coordinator' AND json_extract(value, '$.usage') NOT NULL;
+-- What has ended in a chat or a build, until someone has seen it. Older turns count as seen.
+CREATE TABLE unseen (
+    id TEXT PRIMARY KEY,
+    chat_id TEXT REFERENCES chats ON DELETE CASCADE,
+    build_id TEXT REFERENCES builds ON DELETE CASCADE,
+    kind TEXT NOT NULL,
+    body TEXT NOT NULL
+);
+CREATE INDEX chats_waiting ON chats (id) WHERE instr(body, '"wait":{');

@@ -9,6 +9,7 @@ import { followChats } from "./state/chats.js";
 import { followChoice } from "./state/choice.js";
 import { followDrafts } from "./state/drafts.js";
 import { followEngines } from "./state/engines.js";
+import { followInbox } from "./state/inbox.js";
 import { readLaunchUrl } from "./state/launch.js";
 import { followTheme } from "./state/settings.js";
 import { keepConnected } from "./state/socket.js";
@@ -19,6 +20,7 @@ followTheme();
 watchForNews(); // Before the list of chats, whose previous state tells it what is news.
 followChats();
 followThread();
+followInbox();
 followDrafts();
 followChoice();
 prepareAhead();

@@ -7,6 +7,8 @@ import { onDemand } from "../demand.js";
 import { html } from "../html.js";
 import { catalog } from "../state/catalog.js";
 import { useCell } from "../state/cell.js";
+import { choice } from "../state/choice.js";
+import { inbox } from "../state/inbox.js";
 import { dialog, layout, uncover } from "../state/overlays.js";
 import { route } from "../state/route.js";
 import { connection } from "../state/socket.js";
@@ -21,6 +23,7 @@ import { Toast } from "./Toast.js";
 
 const Builds = onDemand("builds/Builds");
 const Gate = onDemand("shell/Gate");
+const Inbox = onDemand("inbox/Inbox");
 const Panel = onDemand("shell/Panel");
 
 export function App() {
@@ -42,7 +45,10 @@ export function App() {
 }
 
 function Frame() {
-  const { chatId, builds, buildId } = useCell(route);
+  const { chatId, builds, buildId, section } = useCell(route);
+  const needed = useCell(inbox, (items) => items.length > 0);
+  const plain = useCell(choice, ({ project }) => !project);
+  const View = section === "inbox" || (!section && needed && plain) ? Inbox : Thread;
   const { narrow, sidebar, panel } = useCell(layout);
   useLayoutEffect(listenForShortcuts, []);
   useEffect(() => route.subscribe(uncover), []);
@@ -50,7 +56,7 @@ function Frame() {
   const covered = narrow && Boolean(sidebar || aside);
   const chat = html`
     <${ChatHeader} />
-    <${Thread} key="thread ${chatId}" chatId=${chatId} />
+    <${View} key="thread ${chatId}" chatId=${chatId} />
     <${Composer} key="composer ${chatId}" chatId=${chatId} />
   `;
   return html`

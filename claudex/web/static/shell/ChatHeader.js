@@ -16,8 +16,9 @@ export function ChatHeader() {
   const chat = useCell(thread, (state) => state.chat);
   const project = useCell(choice, (how) => how.project);
   const compacts = useCell(choice, (how) => can(how.provider, "compact"));
-  const { fresh } = useCell(route);
+  const { fresh, section } = useCell(route);
   const { panel } = useCell(layout);
+  const untitled = section === "inbox" ? t("Inbox") : t("New chat");
   const opener = (name, icon, label) => html`
     <${Button}
       id="open-${name}"
@@ -29,7 +30,7 @@ export function ChatHeader() {
   `;
   return html`
     <${Header}
-      title=${chat?.title || (fresh ? t("New chat") : "Claudex")}
+      title=${chat?.title || (fresh ? untitled : "Claudex")}
       tag=${chat?.archived && t("Archived")}
       menu=${chat && { label: t("Chat menu"), items: menuItems(chat, compacts) }}
     >

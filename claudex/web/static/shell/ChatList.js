@@ -2,9 +2,9 @@
 
 import { Button } from "../controls/Button.js";
 import { html } from "../html.js";
-import { unread } from "../state/attention.js";
 import { useCell } from "../state/cell.js";
 import { chats, loadMoreChats, showArchived } from "../state/chats.js";
+import { unread } from "../state/inbox.js";
 import { uncover } from "../state/overlays.js";
 import { followLink, pathOf, route } from "../state/route.js";
 import { baseName } from "../text/format.js";

@@ -5,6 +5,7 @@ import { html } from "../html.js";
 import { providers } from "../state/catalog.js";
 import { useCell } from "../state/cell.js";
 import { chats, showArchived } from "../state/chats.js";
+import { inbox } from "../state/inbox.js";
 import { openDialog, uncover } from "../state/overlays.js";
 import { go } from "../state/route.js";
 import { t } from "../text/i18n.js";
@@ -16,10 +17,11 @@ import { keysFor, newChat } from "./shortcuts.js";
 export function Sidebar() {
   const archived = useCell(chats, (state) => state.archived);
   const region = useCoverFocus("open-sidebar");
-  function openBuilds() {
-    go("/builds");
+  const needed = useCell(inbox, (items) => items.length);
+  const open = (path) => () => {
+    go(path);
     uncover();
-  }
+  };
   const search = () => openDialog("Search");
   const opener = (name, icon, label) =>
     html`<${Button} icon=${icon} label=${label} onClick=${() => openDialog(name)} />`;
@@ -34,13 +36,16 @@ export function Sidebar() {
         <${Button} icon="plus" data-keys=${keysFor("new")} onClick=${() => newChat(null)}>
           ${t("New chat")}
         <//>
+        <${Button} icon="inbox" data-count=${needed || null} onClick=${open("/inbox")}>
+          ${t("Inbox")}
+        <//>
         <${Button} icon="search" data-keys=${keysFor("search")} onClick=${search}>
           ${t("Search")}
         <//>
         <${Button} icon="folder" onClick=${() => openDialog("Folders", { onPick: newChat })}>
           ${t("Open a folder")}
         <//>
-        <${Button} icon="site" onClick=${openBuilds}>${t("Build a site")}<//>
+        <${Button} icon="site" onClick=${open("/builds")}>${t("Build a site")}<//>
       </div>
       <${ChatList} />
       <div class="engines">

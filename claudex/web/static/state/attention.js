@@ -5,6 +5,7 @@ import { Cell } from "./cell.js";
 import { chats } from "./chats.js";
 import { NAMES } from "./engines.js";
 import { findTurn, textOf } from "./fold.js";
+import { unread } from "./inbox.js";
 import { openChat, route } from "./route.js";
 import { settings } from "./settings.js";
 import { onEvent } from "./socket.js";
@@ -12,27 +13,18 @@ import { thread } from "./thread.js";
 
 const LONGEST_ANNOUNCEMENT = 1_000;
 
-/** The ids of chats whose turn ended unseen. */
-export const unread = new Cell([]);
-
 /** `{id, text}`, for the live region. */
 export const announcement = new Cell(null);
 
 export function watchForNews() {
   onEvent((event) => {
     if (event.type === "chat.updated") compare(event.chat);
-    else if (event.type === "chat.deleted") forget(event.chatId);
     else if (event.type === "turn.ended") announceEnd(event);
     else if (event.type === "approval.requested") {
       announce(t("Waiting for your answer: {title}", { title: event.approval.title }));
     }
   });
-  const look = () => {
-    if (!document.hidden) forget(route.value.chatId);
-    retitle();
-  };
-  route.subscribe(look);
-  document.addEventListener("visibilitychange", look);
+  document.addEventListener("visibilitychange", retitle);
   for (const source of [thread, chats, unread]) source.subscribe(retitle);
 }
 
@@ -57,13 +49,8 @@ function compare(chat) {
   if (chat.waiting && !before?.waiting) {
     notify(chat, t("Needs your answer"));
   } else if (before?.busy && !chat.busy) {
-    unread.set([...new Set([...unread.value, chat.chatId])]);
     notify(chat, t("Turn ended"));
   }
-}
-
-function forget(chatId) {
-  if (unread.value.includes(chatId)) unread.set(unread.value.filter((id) => id !== chatId));
 }
 
 function notify({ chatId, title }, body) {

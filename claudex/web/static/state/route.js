@@ -47,5 +47,5 @@ function fromAddress() {
   const [, section, id] = location.pathname.split("/");
   const builds = section === "builds" || section === "build";
   const fresh = section !== "chat";
-  return { chatId: fresh ? freshId : id, fresh, builds, buildId: builds ? id : undefined };
+  return { chatId: fresh ? freshId : id, fresh, builds, buildId: builds ? id : undefined, section };
 }

@@ -51,7 +51,8 @@ export function carryOutPlan(provider, message) {
 }
 
 export const stop = () => post(here("/interrupt"));
-export const answer = ({ approvalId }, fields) => post(here(`/approvals/${approvalId}`), fields);
+export const answer = ({ approvalId, chatId = thread.value.chatId }, fields) =>
+  post(`/chats/${chatId}/approvals/${approvalId}`, fields);
 
 export async function moveHead(turnId) {
   choose({ provider: undefined });

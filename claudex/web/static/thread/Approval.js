@@ -6,7 +6,8 @@ import { Diff } from "../controls/Diff.js";
 import { Fold } from "../controls/Fold.js";
 import { Icon } from "../controls/Icon.js";
 import { html, memo } from "../html.js";
-import { choose } from "../state/choice.js";
+import { editDraft } from "../state/drafts.js";
+import { route } from "../state/route.js";
 import { answer } from "../state/turns.js";
 import { within } from "../text/format.js";
 import { t } from "../text/i18n.js";
@@ -28,7 +29,9 @@ function Open({ approval, project }) {
   const { heading, allow, deny } = wording(kind);
   const decide = (decision, fields) => async () => {
     await answer(approval, { decision, ...fields });
-    if (kind === "plan" && decision === "allow") choose({ plan: false });
+    if (kind === "plan" && decision === "allow") {
+      editDraft(approval.chatId ?? route.value.chatId, { plan: false });
+    }
     // The pressed button is about to go. The next card takes the focus, but none of its buttons.
     const others = `.approval.open:not([data-id="${CSS.escape(approval.approvalId)}"]), #message`;
     document.querySelector(others)?.focus();

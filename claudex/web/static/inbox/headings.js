@@ -1,0 +1,12 @@
+// What each kind of item is called, in the inbox and in a notification.
+
+import { t } from "../text/i18n.js";
+
+export const headings = () => ({
+  approval: t("Needs your approval"),
+  question: t("Has a question for you"),
+  finished: t("Finished"),
+  failed: t("Failed"),
+  interrupted: t("Cut short by a restart"),
+  wait: t("Waiting for a reset"),
+});
