@@ -34,6 +34,8 @@ from claudex.builds import packages
 from claudex.builds import routes as build_routes
 from claudex.builds.services import BuildServices
 from claudex.builds.supervisor import Builds
+from claudex.engine_setup import routes as engine_routes
+from claudex.engine_setup.follower import FileFollower
 from claudex.engines.demo.machine import DemoMachine
 from claudex.engines.description import Engine
 from claudex.projects import shared_skills
@@ -67,11 +69,14 @@ class Address:
     mode: str
 
 
-def all_routes(builds: Builds, speech: SpeechActor, worktrees: WorktreeService) -> list[Route]:
+def all_routes(
+    builds: Builds, speech: SpeechActor, worktrees: WorktreeService, follower: FileFollower
+) -> list[Route]:
     rest = [*transfer_routes.ROUTES, *build_routes.routes(builds), *speech_routes.routes(speech)]
     rest += review_routes.ROUTES
     rest += worktree_routes.routes(worktrees)
     rest += usage_routes.routes()
+    rest += engine_routes.routes(follower)
     return [*chat_routes.ROUTES, *remote_routes.routes(), *rest]
 
 
@@ -93,7 +98,8 @@ async def open_pool(
         start: Launcher = partial(host.start_as, command, engine.environment(environment))
         if engine.launch:
             start = partial(engine.launch, engine.home(environment), start)
-        return (engine.machine if settings.live else DemoMachine)(setup), launcher or start
+        machine = (engine.machine if settings.live else DemoMachine)(setup)
+        return engine.discreet(machine), launcher or start
 
     spares = Spares(settings.engines, environment) if settings.live and settings.spare else None
     async with _scope() as nursery:
@@ -196,7 +202,9 @@ async def _start_features(
     services = BuildServices(chats.services, chats, host_info, settings.images, settings.prompts)
     builds = Builds(nursery, services)
     await builds.recover()
-    return all_routes(builds, speech, worktrees)
+    follower = FileFollower(chats.services, settings.engines_file, settings.current_engines)
+    nursery.start_soon(follower.run)
+    return all_routes(builds, speech, worktrees, follower)
 
 
 @asynccontextmanager

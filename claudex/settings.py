@@ -59,7 +59,7 @@ class Settings:
     speech: SpeechSettings = field(default_factory=SpeechSettings)
     spare: bool = False
     ephemeral: bool = False  # The CLIs keep no file of any session.
-    engines: Engines = field(default_factory=installed)
+    engines: Engines = field(default_factory=lambda: Engines(installed().values()))
     engines_file: Path | None = None  # It need not exist.
     reach: Reach = field(default_factory=Reach)
     worktrees_dir: Path | None = None  # None for one in the data folder.
@@ -74,6 +74,10 @@ class Settings:
         if engine.identity.kind:
             program = _program(program, engine.environment(self.engine_environment))
         return program, *arguments
+
+    def current_engines(self) -> Engines:
+        """As the file has them now. It blocks."""
+        return load_engines(self.engines_file, self.engine_environment)
 
     def model_of(self, engine: Engine) -> str | None:
         return engine.model or self.models.get(engine.identity.provider)
@@ -123,9 +127,9 @@ def load(
     )
 
 
-def load_engines(path: Path, environment: Mapping[str, str]) -> Engines:
+def load_engines(path: Path | None, environment: Mapping[str, str]) -> Engines:
     """A mistake in the file is among the result's `problems`, and the other engines work."""
-    if not os.path.lexists(path):
+    if not path or not os.path.lexists(path):
         return Engines(installed().values())
     from claudex.engines import named
 

@@ -1,6 +1,7 @@
 """Supervises the EngineActors: starts one when needed, keeps a spare, and caps the idle ones."""
 
 import math
+from collections import defaultdict
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
@@ -45,7 +46,8 @@ class EnginePool:
         self._idle: list[EngineActor] = []  # The longest idle first.
         self._pacer = ReadPacer()
         self._standbys = Standbys()
-        self._learned: dict[Provider, object] = {}
+        self._learned: dict[Provider, dict[str, object]] = defaultdict(dict)
+        self._leaving: dict[EngineActor, Provider] = {}  # Dismissed, but still finishing a turn.
 
     def submit(self, job: m.Job, chat: Mailbox[Any]) -> None:
         """The job's reports go to `chat`, the last of them saying how it ended."""
@@ -53,7 +55,7 @@ class EnginePool:
         if job.unattended and (key not in self._actors or self._actors[key].mailbox.closed):
             raise gone()  # It has full access, so it runs in its sandbox or not at all.
         self._standbys.saw(job)
-        job = replace(job, learned=self._learned.get(job.provider))
+        job = replace(job, learned=self._learned[job.provider].get("facts"))
         # With a process of its own, a chat has no use for the spare. A shared one has it inside.
         if self._spares and not (key[1] and key in self._actors) and self._spares.take(job):
             job = replace(job, takes_spare=True)
@@ -96,7 +98,11 @@ class EnginePool:
                 await actor.retired.wait()
 
     def tell(self, job: m.Job, message: ForTurn) -> None:
-        self._post(self._key(job), message)
+        if job.provider in self._engines:
+            self._post(self._key(job), message)
+        for actor in (actor for actor, key in self._leaving.items() if key == job.provider):
+            with suppress(Refusal):
+                actor.mailbox.post(message, urgent=True)
 
     def stop(self, job: m.Job) -> None:
         self.tell(job, m.Stop(job.turn_id))
@@ -109,6 +115,16 @@ class EnginePool:
         for key in self._actors:
             if key[1] == chat_id and provider in (None, key[0]):
                 self._post(key, Retire())
+
+    def dismiss(self, provider: Provider) -> None:
+        """Its key is gone, or now means another account. Turns that are running may finish."""
+        for key in [key for key in self._actors if key[0] == provider]:
+            self._post(key, Retire())
+            self._leaving[self._actors.pop(key)] = provider
+        self._learned.pop(provider, None)
+        self._standbys.forget(provider)
+        if self._spares:
+            self._spares.forget(provider)
 
     async def describe(
         self, provider: Provider, workspace: Workspace | None = None, skills: str | None = None
@@ -154,7 +170,7 @@ class EnginePool:
         if key not in self._actors or self._actors[key].mailbox.closed:
             engine = self._engines[key[0]]
             when_idle = (self._idle_seconds, self._became_idle)
-            learn = partial(self._learned.__setitem__, key[0])
+            learn = partial(self._learned[key[0]].__setitem__, "facts")
             equipped = self._equip(engine)
             actor = EngineActor(engine.identity, *equipped, *when_idle, self._pacer, learn)
             self._start(key, actor)
@@ -173,6 +189,7 @@ class EnginePool:
         finally:
             actor.released.set()
             actor.retired.set()
+        self._leaving.pop(actor, None)
         # Not by `key`, since a spare gets another when it is taken.
         self._actors = {k: other for k, other in self._actors.items() if other is not actor}
 

@@ -53,7 +53,7 @@ class Gateway:
             case c.Search(query):
                 return {"hits": await history.browse(search_chats, query)}
             case c.ListEngines():
-                return {"engines": [engine.public() for engine in services.engines.values()]}
+                return services.engines.public()
             case c.GetEngine(provider, path, access, share):
                 place = Place(path, access or "ask") if path else None
                 workspace = await projects.workspace(services, place, provider) if place else None

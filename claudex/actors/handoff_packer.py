@@ -18,7 +18,7 @@ from claudex.protocol.handoff import Plan
 from claudex.protocol.machine import Job
 from claudex.protocol.parts import Notice
 from claudex.protocol.records import Provider
-from claudex.protocol.turns import PLAIN, Usage
+from claudex.protocol.turns import PLAIN, Attachment, Usage
 from claudex.protocol.workspace import Place, Workspace
 from claudex.store import handoffs, ledger, rows
 from claudex.store.attachments import read_blobs
@@ -152,16 +152,19 @@ async def _resent(services: Services, asked: c.PreviewHandoff) -> str | None:
 def _addressed(services: Services, job: Job) -> list[Exchange]:
     """The plan's turns as this job's engine is to get them, before the budget."""
     folder = job.workspace.path if job.workspace else None
+
+    def addressed(files: tuple[Attachment, ...]) -> tuple[Attachment, ...]:
+        return tuple(services.engines.with_limits(file).for_engine(job.provider) for file in files)
+
     exchanges = [
         replace(
             introduced(earlier, services.engines, folder),
-            attachments=tuple(file.for_engine(job.provider) for file in earlier.attachments),
+            attachments=addressed(earlier.attachments),
             history_tool=history_tool.NAME if job.reads_history else "",
         )
         for earlier in job.plan.exchanges
     ]
-    own = [file.for_engine(job.provider) for file in job.attachments]
-    return budget.within_request(exchanges, own)
+    return budget.within_request(exchanges, list(addressed(job.attachments)))
 
 
 async def _fit(services: Services, job: Job) -> Fit:

@@ -87,6 +87,7 @@ async def uploaded(
     records = (
         await services.history.ask(stored.read_records, attachment_ids) if attachment_ids else []
     )
+    records = list(map(services.engines.with_limits, records))
     for provider in providers:
         for record in records:
             if record.limits.get(provider) == "refused":
@@ -117,7 +118,7 @@ async def attachments(
 
 
 async def inspect(services: Services, path: str) -> project.Project:
-    engines = services.engines.values()
+    engines = list(services.engines.values())
     return await trio.to_thread.run_sync(project.inspect, path, engines, services.environment)
 
 

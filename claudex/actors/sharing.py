@@ -80,7 +80,7 @@ def _gather(
     if not (sharing := engine.sharing) or services.simulated:
         return Shared(), []
     own = _in_use(services, engine, workspace)
-    others = [_read(services, e, workspace) for e in services.engines.values() if e is not engine]
+    others = [_read(services, e, workspace) for e in [*services.engines.values()] if e != engine]
     found = toolkit.usable(engine.name, toolkit.missing(own, others), sharing.transports)
     notices, folder = [*found.problems, *toolkit.clashes(engine.name, own, others)], None
     try:

@@ -54,6 +54,10 @@ class Spares:
             return False
         return trio.current_time() < self._made_at[provider] + _FRESH_SECONDS
 
+    def forget(self, provider: Provider) -> None:
+        for known in (self._ready, self._stamps, self._wanted, self._made_at):
+            known.pop(provider, None)
+
     def wanted(self) -> dict[Provider, Pick]:
         return dict(self._wanted)
 

@@ -27,6 +27,10 @@ class Standbys:
         """What the user last chose, for each engine that they have used in a plain chat."""
         return dict(self._picks)
 
+    def forget(self, provider: Provider) -> None:
+        self._picks.pop(provider, None)
+        self._chats.pop(provider, None)
+
     def move(self, provider: Provider, chat_id: str) -> str | None:
         """Gives the other chat that had this engine's standby, if one did."""
         before, self._chats[provider] = self._chats.get(provider), chat_id

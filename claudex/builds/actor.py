@@ -104,7 +104,7 @@ class BuildActor:
             self._deleting.give(refusal)
 
     async def _serve(self) -> None:
-        state, engines = self._state, self._services.core.engines.sandboxed()
+        state = self._state
         async for message, reply, _ in self.mailbox:
             if isinstance(message, Update):
                 await state.apply(message)
@@ -118,6 +118,7 @@ class BuildActor:
             elif isinstance(message, RunEnded):
                 self._run = None
                 state.mark_changed(doing=None)
+                engines = self._services.core.engines.sandboxed()
                 ended = reconciler.end_run(state.build, message, time.time(), engines)
                 await state.commit_or_pause(ended)
             elif isinstance(message, CoordinatorResult):

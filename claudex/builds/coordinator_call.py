@@ -46,6 +46,7 @@ async def ask(
         return CoordinatorResult(message_ids, provider, None, error, usage, used)
 
     result = await ask_engine(build.provider, build.model)
-    if result.error and result.error.kind == "usage_limit" and build.failover:
-        return await ask_engine(services.core.engines.after(build.provider), None)
+    others = services.core.engines.successors(build.provider) if build.failover else []
+    if result.error and result.error.kind == "usage_limit" and others:
+        return await ask_engine(others[0], None)
     return result

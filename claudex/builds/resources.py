@@ -104,7 +104,8 @@ class BuildResources:
         async with sandbox.engine(build.provider) as site:
             # The machine lasts, for what it has learnt of its CLI. Each run has a new process.
             setup = Setup(engine.identity, site.program, sandbox.workspace, str(self.folder))
-            yield self._machines.setdefault(build.provider, engine.machine(setup)), site.launcher
+            machine = engine.discreet(engine.machine(setup))
+            yield self._machines.setdefault(build.provider, machine), site.launcher
 
     async def check(self, template: Template, commit: str) -> tuple[str, ...]:
         async with self._checking:

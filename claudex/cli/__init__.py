@@ -10,6 +10,7 @@ from claudex.cli.ask import ask
 from claudex.cli.builds import e2b, login
 from claudex.cli.chats import chats
 from claudex.cli.doctor import doctor
+from claudex.cli.engines import engines
 from claudex.cli.serve import serve
 from claudex.cli.transfer import export, handback, import_
 from claudex.cli.usage import usage
@@ -26,7 +27,7 @@ class _ServeByDefault(click.Group):
 
 @click.group(
     cls=_ServeByDefault,
-    commands=[serve, ask, chats, import_, export, handback, usage, doctor, login, e2b],
+    commands=[serve, ask, chats, import_, export, handback, usage, doctor, engines, login, e2b],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="claudex")

@@ -59,7 +59,10 @@ async def ask(
     send: c.Send = c.parse(fields | {"provider": engine or settings.engines.default}, c.Send)
     async with connect(settings) as client:
         if chat and not engine and (last := await _last_engine(client, chat)):
-            send = replace(send, provider=last)
+            if last in settings.engines:
+                send = replace(send, provider=last)
+            else:
+                say(f"The engine {last} has been removed. This chat goes on with {send.provider}.")
         send = replace(send, attachments=tuple([await _upload(client, file) for file in attach]))
         if client.mode == "demo":
             say("Demo mode: this answer is simulated. For the real engines, use --live.")

@@ -9,6 +9,7 @@ import trio
 from claudex.app import host_info_of
 from claudex.builds import templates
 from claudex.cli.common import ENGINE, command, say
+from claudex.engines.catalog import installed
 from claudex.protocol.failures import Refusal, os_errors
 from claudex.protocol.records import Provider
 from claudex.sandbox import kinds
@@ -36,9 +37,9 @@ async def login(settings: Settings, engine: Provider, options: tuple[str, ...]) 
         # A fresh home, because builds can write to `kept` and this CLI is in no sandbox.
         with tempfile.TemporaryDirectory(dir=host_info.logins) as home:
             done = await trio.run_process(
-                [program, *cli.identity.login.split()[1:], *options],
+                [program, *cli.identity.login_arguments, *options],
                 stdin=None,
-                env={**host_info.environment, cli.home_variable: home},
+                env={**host_info.seen_by(cli).environment, cli.home_variable: home},
                 cwd=home,
                 check=False,
             )
@@ -79,7 +80,7 @@ async def template(settings: Settings, cpus: int, memory: int) -> None:
         say(f"{minutes:2}:{seconds:02}  {line.rstrip()}")
 
     started, manifest = time.monotonic(), templates.files("react")["package.json"]
-    clis = settings.engines.clis(settings.programs)
+    clis = installed().clis(settings.programs)
     await service.build_template(settings.e2b, manifest, clis, cpus, memory, show)
     click.echo(f"The template {settings.e2b.template} is ready.")
 

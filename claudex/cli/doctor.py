@@ -8,10 +8,12 @@ from pathlib import Path
 import click
 import msgspec
 
-from claudex import app, folder
+from claudex import app
 from claudex.cli import builds, trial
 from claudex.cli.client import connect_to
 from claudex.cli.common import command
+from claudex.cli.engines import suggest
+from claudex.cli.gateway import running_server
 from claudex.protocol.engine_info import EngineInfo
 from claudex.settings import Settings
 
@@ -23,7 +25,7 @@ async def doctor(settings: Settings, try_: bool) -> int:
     """Check each real CLI, and what builds need. Without --try, no model is called."""
     if try_:
         return await trial.run(settings)
-    server = _running_server(settings)
+    server = running_server(settings)
     click.echo(f"Data folder  {settings.data_dir}")
     click.echo(f"Server       {f'{server.url} ({server.mode} mode)' if server else 'not running'}")
     if server and server.mode == "live":  # Its environment is the one that counts.
@@ -38,16 +40,9 @@ async def doctor(settings: Settings, try_: bool) -> int:
             async with app.open_pool(live, Path(home)) as pool:
                 infos = [await pool.describe(name) for name in settings.engines]
     healthy = [_report(info, settings) for info in infos]
+    suggest(settings)
     await builds.report(settings)  # Chats work without any of it, so it leaves the status alone.
-    return 0 if all(healthy) else 1
-
-
-def _running_server(settings: Settings) -> folder.LockOwner | None:
-    try:
-        with folder.lock(settings.data_dir):
-            return None
-    except folder.Locked as locked:
-        return locked.server
+    return 0 if all(healthy) and not settings.engines.problems else 1
 
 
 def _report(info: EngineInfo, settings: Settings) -> bool:

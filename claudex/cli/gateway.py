@@ -15,6 +15,14 @@ Server = app.Address | folder.LockOwner  # Our own, or one that was already runn
 _POLL_SECONDS = 0.1
 
 
+def running_server(settings: Settings) -> folder.LockOwner | None:
+    try:
+        with folder.lock(settings.data_dir):
+            return None
+    except folder.Locked as locked:
+        return locked.server
+
+
 @asynccontextmanager
 async def find_or_start(settings: Settings, *, temporary: bool) -> AsyncIterator[Server]:
     """A `temporary` one of our own makes other commands wait for it, rather than use it."""

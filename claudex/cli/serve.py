@@ -44,7 +44,8 @@ async def serve(settings: Settings, project: str | None, no_browser: bool) -> No
                 pid=server.pid,
             )
         if settings.live:
-            names = " and ".join(engine.name for engine in settings.engines.values())
+            *first, last = (engine.name for engine in settings.engines.values())
+            names = f"{', '.join(first)} and {last}"
             say(f"Claudex is live: it uses your own {names}. Ctrl-C stops it.")
         else:
             say("Claudex is in demo mode: replies are simulated. Ctrl-C stops it.")

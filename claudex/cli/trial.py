@@ -11,6 +11,7 @@ import signal
 import tempfile
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from itertools import pairwise
 from pathlib import Path
 
 import click
@@ -95,8 +96,7 @@ async def _report(client: Client, engines: Engines, project: Path) -> int:
     click.echo(f"Claudex {__version__}, Python {platform.python_version()}, {system}")
     ready = {provider: await _introduce(client, engines, provider) for provider in engines}
     status = 0
-    for first in engines:
-        second = engines.after(first)
+    for first, second in pairwise([*engines, engines.default]):
         try:
             if not (ready[first] and ready[second]):
                 raise _NotShown("not tried.")

@@ -3,7 +3,7 @@
 import dataclasses
 import importlib
 import pkgutil
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from claudex import engines
 from claudex.engines.description import Engine
 from claudex.protocol.failures import Refusal
 from claudex.protocol.records import Provider, Words
+from claudex.protocol.turns import Attachment
 from claudex.sandbox.host_info import Cli
 
 
@@ -28,9 +29,20 @@ class Engines(dict[Provider, Engine]):
         self.failover = failover  # None unless engines.toml gives an order.
         self.problems = problems  # The mistakes in that file.
         ordered = sorted(described, key=lambda engine: engine.position)
-        for engine, following in zip(ordered, [*ordered[1:], ordered[0]], strict=True):
-            identity = replace(engine.identity, other=following.name)
-            self[identity.provider] = dataclasses.replace(engine, identity=identity)
+        self.update((engine.identity.provider, engine) for engine in ordered)
+        for key, engine in self.items():
+            identity = replace(engine.identity, other=self[self.after(key)].name)
+            self[key] = dataclasses.replace(engine, identity=identity)
+
+    def become(self, other: "Engines") -> None:
+        """Everything in a gateway holds the one object, so all of it sees the change at once."""
+        self.failover, self.problems = other.failover, other.problems
+        self.clear()
+        self.update(other)
+
+    def public(self) -> dict[str, object]:
+        listed = [engine.public() for engine in self.values()]
+        return {"engines": listed, "failover": self.order, "problems": self.problems}
 
     def __missing__(self, provider: Provider) -> Engine:
         raise Refusal("bad_request", "`provider` must be one of: {names}.", names=", ".join(self))
@@ -45,24 +57,67 @@ class Engines(dict[Provider, Engine]):
     def sandboxed(self) -> "Engines":
         return Engines((engine for engine in self.values() if engine.sign_in), self.failover)
 
+    @property
+    def order(self) -> list[Provider]:
+        """Those that take over from each other. Unless the file says, those that are built in."""
+        if self.failover is None:
+            return [key for key, engine in self.items() if not engine.identity.kind]
+        return [key for key in self.failover if key in self]
+
+    def successors(self, provider: Provider) -> list[Provider]:
+        """Who may take over from this one unasked: nobody, unless it is in the order itself."""
+        return _following(provider, self.order) if provider in self.order else []
+
+    def others(self, provider: Provider) -> list[Provider]:
+        """Whom to offer the user in its place: its successors, then the rest."""
+        rest = _following(provider, list(self)) if provider in self else self
+        return list(dict.fromkeys([*self.successors(provider), *rest]))
+
     def after(self, provider: Provider) -> Provider:
-        """The engine that takes over from this one, or is compared with it."""
-        order = list(self)
-        return order[(order.index(provider) + 1) % len(order)] if provider in self else order[0]
+        """The engine that it is compared with, unless the user names another."""
+        return next(iter(self.others(provider)), provider)
 
     def name_of(self, provider: Provider) -> str:
         """A stored turn may be from an engine that has since been removed."""
         return self[provider].name if provider in self else provider
 
-    def clis(self, programs: Mapping[Provider, str]) -> dict[Provider, Cli]:
-        return {
-            key: Cli(engine.identity, programs.get(key, key), engine.home_variable, engine.sign_in)
-            for key, engine in self.items()
-            if engine.sign_in
-        }
+    def clis(self, programs: Mapping[Provider, str]) -> Mapping[Provider, Cli]:
+        return _Clis(self, programs)
+
+    def with_limits(self, file: Attachment) -> Attachment:
+        """It may be older than an engine. A PDF has one limit, for all that cannot read it."""
+        limit = next(iter(file.limits.values()), None)
+        return replace(file, limits=dict.fromkeys(self.without_pdf(), limit)) if limit else file
 
     def without_pdf(self) -> list[Provider]:
         return [provider for provider, engine in self.items() if not engine.abilities.pdf]
+
+
+@dataclasses.dataclass(frozen=True)
+class _Clis(Mapping[Provider, Cli]):
+    """Those that can run in a sandbox, as they come and go."""
+
+    _engines: Engines
+    _programs: Mapping[Provider, str]
+
+    def __getitem__(self, key: Provider) -> Cli:
+        if not (engine := self._engines.get(key)) or not engine.sign_in:
+            raise KeyError(key)
+        program, *_ = engine.command or (self._programs.get(engine.kind, engine.kind),)
+        return Cli(
+            engine.identity, program, engine.home_variable, engine.sign_in, engine.environment
+        )
+
+    def __iter__(self) -> Iterator[Provider]:
+        return iter([key for key, engine in self._engines.items() if engine.sign_in])
+
+    def __len__(self) -> int:
+        return len(list(iter(self)))
+
+
+def _following(provider: Provider, order: list[Provider]) -> list[Provider]:
+    at = order.index(provider)
+    return [*order[at + 1 :], *order[:at]]
 
 
 @cache

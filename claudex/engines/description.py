@@ -141,12 +141,11 @@ class Engine:
 
     @property
     def kind(self) -> str:
-        return self.identity.kind or self.identity.provider
+        return self.identity.usual_program
 
     @property
     def login_arguments(self) -> list[str]:
-        """What follows the program in its own command to sign in."""
-        return self.identity.login.split()[4 if self.identity.kind else 1 :]
+        return self.identity.login_arguments
 
     @property
     def name(self) -> str:
@@ -154,10 +153,30 @@ class Engine:
 
     def public(self) -> dict[str, object]:
         """As the API lists it."""
-        named = {"provider": self.identity.provider, "name": self.name}
+        named = {"provider": self.identity.provider, "name": self.name, "kind": self.kind}
         colours = dict(zip(("light", "dark"), self.colours, strict=True))
         has = {"sandbox": bool(self.sign_in), "sessions": bool(self.sessions)}
-        return {**named, "colours": colours, "abilities": msgspec.to_builtins(self.abilities) | has}
+        abilities = msgspec.to_builtins(self.abilities) | has
+        added = {"added": bool(self.identity.kind), "login": self.identity.login}
+        return {**named, **added, "colours": colours, "abilities": abilities}
+
+    def runs_as(self, other: "Engine | None") -> bool:
+        """Whether a process of this one would do for the other."""
+        own = (self.kind, self.command, self.model, self.variables)
+        return other is not None and own == (
+            other.kind,
+            other.command,
+            other.model,
+            other.variables,
+        )
+
+    def discreet(self, machine: Machine) -> Machine:
+        """The machine, but with none of this engine's `variables` in what it reports."""
+        if not self.variables:
+            return machine
+        from claudex.engines.redaction import Redacted
+
+        return Redacted(machine, self.variables)
 
     def home(self, environment: Mapping[str, str]) -> Path:
         own = self.environment(environment)
@@ -171,6 +190,5 @@ class Engine:
 
 def home_of(engine: Engine | Cli, environment: Mapping[str, str]) -> Path:
     """Where the user's own copy of the CLI keeps its settings and sessions."""
-    kind = engine.identity.kind or engine.identity.provider
-    usual = Path(environment.get("HOME") or Path.home(), f".{kind}")
+    usual = Path(environment.get("HOME") or Path.home(), f".{engine.identity.usual_program}")
     return Path(environment.get(engine.home_variable) or usual)

@@ -4,7 +4,7 @@ import re
 import tomllib
 from collections.abc import Collection
 from pathlib import Path
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
 from msgspec import Meta
@@ -64,25 +64,28 @@ def read(path: Path, kinds: Collection[str], built_in: Collection[Provider]) -> 
         return Contents({}, (), (refusal.failure,))
 
 
-def parse(text: str, kinds: Collection[str], built_in: Collection[Provider]) -> Contents:
+def document_of(text: str) -> dict[str, Any]:
     try:
         document = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         raise Refusal(
             "bad_request", "engines.toml is not valid TOML: {cause}.", cause=error
         ) from error
-    problems = [_unknown(key, ("engines", "failover")).failure for key in _strays(document)]
-    entries: dict[Provider, Entry] = {}
-    if not isinstance(tables := document.get("engines", {}), dict):
+    if not isinstance(document.get("engines", {}), dict):
         raise Refusal(
             "bad_request", "{key} must be a table, such as [engines.work].", key="engines"
         )
+    return document
+
+
+def parse(text: str, kinds: Collection[str], built_in: Collection[Provider]) -> Contents:
+    document = document_of(text)
+    problems = [_unknown(key, ("engines", "failover")).failure for key in _strays(document)]
+    tables, entries = document.get("engines", {}), dict[Provider, Entry]()
     for key, table in tables.items():
         try:
             if len(entries) == MAX_ENGINES:
-                raise Refusal(
-                    "bad_request", "At most {count} engines can be added.", count=MAX_ENGINES
-                )
+                raise too_many()
             entries[key] = check_entry(key, table, kinds, built_in)
         except Refusal as refusal:
             problems.append(refusal.failure)
@@ -129,6 +132,10 @@ def check_entry(
                 "bad_request", EXPECTED[field], key=f"{where}.{field}", kinds=", ".join(kinds)
             )
     return msgspec.convert(table, Entry)
+
+
+def too_many() -> Refusal:
+    return Refusal("bad_request", "At most {count} engines can be added.", count=MAX_ENGINES)
 
 
 def no_such_engine(key: str) -> Refusal:

@@ -1,6 +1,7 @@
 """Makes an engine of each entry in `engines.toml`, from the description of its kind."""
 
 import dataclasses
+import shutil
 import zlib
 from collections.abc import Collection, Mapping
 from pathlib import Path
@@ -71,8 +72,17 @@ def describe(
         colours=_free_colours(key, kind, {other.colours for other in others}),
         command=tuple(_expanded(word, home) for word in entry.command or ()),
         model=entry.model,
+        # A sandbox is shown one program and its package, which would not do for a wrapper.
+        sign_in=kind.sign_in if len(entry.command or ()) < 2 else None,
         variables={name: _expanded(value, home) for name, value in entry.env.items()},
     )
+
+
+def suggested(engines: Engines, environment: Mapping[str, str]) -> dict[str, str]:
+    """By kind, the programs on PATH that no engine uses yet. None of them is run."""
+    unused = set(catalog.kinds()) - {engine.kind for engine in list(engines.values())}
+    found = {kind: shutil.which(kind, path=environment.get("PATH", "")) for kind in sorted(unused)}
+    return {k: path for k, path in found.items() if path and catalog.kind(k).identity.package}
 
 
 def _expanded(text: str, home: str) -> str:

@@ -4,7 +4,7 @@ What we believe of an engine's allowance orders the engines and shapes what is o
 keeps one from being tried, since credit may have been bought or the account changed.
 """
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 
 from msgspec.structs import replace
 
@@ -63,25 +63,18 @@ def merged(spent: Iterable[Spent]) -> tuple[Spent, ...]:
 def successor(
     provider: Provider, engines: EngineOrder, tried: Collection[Provider], spent: Iterable[Spent]
 ) -> Provider | None:
-    """The next engine that has not been tried. Those known to be spent come last."""
+    """The next in the order that has not been tried. Those known to be spent come last."""
     known = {each.provider for each in spent}
-    untried = (other for other in _others(provider, engines) if other not in tried)
+    untried = (other for other in engines.successors(provider) if other not in tried)
     return min(untried, key=known.__contains__, default=None)
-
-
-def _others(provider: Provider, engines: EngineOrder) -> Iterator[Provider]:
-    seen, other = {provider}, provider
-    while (other := engines.after(other)) not in seen:
-        seen.add(other)
-        yield other
 
 
 def advised(
     error: Failure, provider: Provider, spent: tuple[Spent, ...], engines: EngineOrder
 ) -> Failure:
     """The failure with all who are spent, and with no advice to switch to one of them."""
-    other = successor(provider, engines, [each.provider for each in spent], ())
-    if other:
+    known = {each.provider for each in spent}
+    if other := next((key for key in engines.others(provider) if key not in known), None):
         params = error.params | {"other": engines.name_of(other)}
         advice = Failure.of(error.kind, error.template, **params)
         return replace(explained(advice, error.detail, error.resets_at), spent=spent)

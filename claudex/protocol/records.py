@@ -58,6 +58,16 @@ class Identity(Record, frozen=True):
     other: str = ""
     kind: str = ""  # Only of an engine that engines.toml adds.
 
+    @property
+    def usual_program(self) -> str:
+        """The name of its kind, which is also that of its program."""
+        return self.kind or self.provider
+
+    @property
+    def login_arguments(self) -> list[str]:
+        """What follows the program, or `claudex engines run KEY`, in `login`."""
+        return self.login.split()[4 if self.kind else 1 :]
+
     def setting(self, suffix: str) -> str:
         if self.kind:
             key = "command" if suffix == "PATH" else suffix.lower()
@@ -67,6 +77,10 @@ class Identity(Record, frozen=True):
 
 class EngineOrder(Protocol):
     """What a decision may ask about the engines that there are."""
+
+    def successors(self, provider: Provider) -> list[Provider]: ...
+
+    def others(self, provider: Provider) -> list[Provider]: ...
 
     def after(self, provider: Provider) -> Provider: ...
 

@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from claudex.protocol.failures import Refusal, failure
@@ -36,6 +36,7 @@ class Cli:
     program: str
     home_variable: str
     sign_in: SignIn
+    environment: Callable[[Mapping[str, str]], Mapping[str, str]] = dict  # From the user's.
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,9 +65,13 @@ class HostInfo:
             raise Refusal("engine_missing", "{name} cannot run in a sandbox.", name=provider)
         return self.clis[provider]
 
+    def seen_by(self, cli: Cli) -> "HostInfo":
+        """With the variables by which that engine finds its own account."""
+        return replace(self, environment=cli.environment(self.environment))
+
     def program(self, provider: Provider) -> str:
         cli = self.cli(provider)
-        if not (found := self.which(cli.program)):
+        if not (found := self.seen_by(cli).which(cli.program)):
             raise Refusal.from_failure(failure(cli.identity, "engine_missing"))
         return found
 

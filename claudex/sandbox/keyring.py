@@ -25,7 +25,7 @@ class Keyring:
     async def account(self, provider: Provider) -> Account:
         """Raises a Refusal of the kind `auth`."""
         cli = self._host_info.cli(provider)
-        account = await cli.sign_in.account(self._host_info, cli, RELAY_URL)
+        account = await cli.sign_in.account(self._host_info.seen_by(cli), cli, RELAY_URL)
         for endpoint in account.endpoints.values():
             self._seen |= accounts.secret_headers(endpoint.headers)
         if account.login:  # Now, because code inside can overwrite it.
@@ -48,8 +48,8 @@ class Keyring:
         return endpoints
 
     async def secrets(self) -> frozenset[bytes]:
-        host_info = self._host_info
-        for cli in host_info.clis.values():
+        for cli in list(self._host_info.clis.values()):
+            host_info = self._host_info.seen_by(cli)
             self._seen |= {
                 host_info.environment.get(name, "") for name in cli.sign_in.key_variables
             }

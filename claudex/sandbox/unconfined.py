@@ -52,7 +52,8 @@ class Unconfined(LocalSandbox):
 
     @asynccontextmanager
     async def engine(self, provider: Provider) -> AsyncIterator[SandboxedCli]:
-        launcher = partial(host.start, {**self._host_info.environment, "PATH": self._path()})
+        own = self._host_info.seen_by(self._host_info.cli(provider)).environment
+        launcher = partial(host.start, {**own, "PATH": self._path()})
         yield SandboxedCli(self._host_info.program(provider), partial(with_graceful_exit, launcher))
 
     async def resume(self) -> None:

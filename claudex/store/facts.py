@@ -35,5 +35,12 @@ def put_fact(db: Connection, name: str, value: Any) -> None:
     db.execute("INSERT OR REPLACE INTO facts VALUES (?, ?)", (name, body))
 
 
+def forget_engines(db: Connection, providers: list[Provider]) -> None:
+    """Another account may be given the same key."""
+    for provider in providers:
+        names = (allowances(provider), spent(provider), window(provider, "*"))
+        db.execute("DELETE FROM facts WHERE name IN (?, ?) OR name GLOB ?", names)
+
+
 def read_allowances(db: Connection, providers: list[Provider]) -> dict[Provider, Any]:
     return {provider: read_fact(db, allowances(provider)) or [] for provider in providers}

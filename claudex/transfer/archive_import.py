@@ -22,7 +22,7 @@ from claudex.transfer.progress import Ended, OnProgress, Progress, local_project
 
 async def restore(gateway: Gateway, data: bytes | memoryview, send: OnProgress) -> Ended:
     services, history = gateway.services, gateway.services.history
-    archive = await trio.to_thread.run_sync(Archive, data, services.engines.keys())
+    archive = await trio.to_thread.run_sync(Archive, data)
     if len(archive.queue(archive.chat)) > MAX_QUEUED:
         raise Refusal("too_large", "A queue holds at most 50 messages.")
     chat_id, warnings = await _chat_id(services, archive), list[Words]()

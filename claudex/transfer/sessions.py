@@ -36,38 +36,51 @@ class Sessions:
     """The CLIs' folders, as the engines' environment names them."""
 
     def __init__(self, engines: Engines, environment: Mapping[str, str]) -> None:
-        self._engines = engines
+        self._engines = Engines(engines.values())  # A thread must not see them change.
         self._environment = environment
         self._formats = {key: engine.sessions for key, engine in engines.items() if engine.sessions}
 
+    def reads(self, provider: Provider) -> bool:
+        return provider in self._formats
+
     def require(self, provider: Provider) -> None:
-        if provider not in self._formats:
+        if not self.reads(provider):
             name = self._engines[provider].name
             raise Refusal("conflict", "Claudex cannot read {name}'s sessions.", name=name)
 
     def all(self) -> list[Session]:
         """Newest first. Only the head of each file is read."""
         found = []
-        for provider in self._formats:
+        # Two engines may keep their sessions in one folder. Those are listed under the first.
+        homes = {(self._engines[key].kind, self._home(key)): key for key in reversed(self._formats)}
+        for provider in homes.values():
             for path in self._current(provider).values():
                 with suppress(Refusal):
-                    found.append(self.describe(path, HEAD_BYTES))
+                    found.append(self.describe(path, HEAD_BYTES, provider))
         return sorted(found, key=lambda session: -session.updated_at)
 
     def find(self, provider: Provider, session_id: str, last_seen: str | None = None) -> Session:
         if path := self._current(provider).get(session_id) or last_seen:
-            return self.describe(Path(path))
+            return self.describe(Path(path), provider=provider)
         raise Refusal(
             "not_found",
             "{name} has no session '{session}' in {folder}.",
             name=self._engines[provider].name,
             session=session_id,
-            folder=self._home(provider),
+            folder="its folder" if self._engines[provider].variables else self._home(provider),
         )
 
-    def describe(self, path: Path, limit: int | None = None) -> Session:
-        """Read as far as the first prompt, or `limit` bytes."""
-        formats = sorted(self._formats.items(), key=lambda item: not item[1].has_header)
+    def describe(self, path: Path, limit: int | None = None, provider: Provider = "") -> Session:
+        """Read as far as the first prompt, or `limit` bytes.
+
+        Of the engines that read its format it is `provider`'s, or else whose folder holds it.
+        """
+
+        def rank(key: Provider) -> tuple[bool, ...]:
+            inside = path.is_relative_to(self._home(key))
+            return not self._formats[key].has_header, key != provider, not inside
+
+        formats = [(key, self._formats[key]) for key in sorted(self._formats, key=rank)]
         with read_errors(path):
             file, updated_at = RowFile(path, limit=limit), path.stat().st_mtime
             heads = ((key, head) for key, kind in formats if (head := kind.head(file)))
@@ -112,10 +125,12 @@ class Sessions:
     def command(self, provider: Provider, session_id: str, folder: str | None) -> str:
         """The shell command that resumes a session."""
         words = [f"cd {shlex.quote(folder)} &&"] if folder else []
-        variable = self._engines[provider].home_variable
-        if home := self._environment.get(variable):
-            words.append(f"{variable}={shlex.quote(home)}")
-        return " ".join([*words, self._formats[provider].resume, shlex.quote(session_id)])
+        engine, resume = self._engines[provider], self._formats[provider].resume
+        if engine.identity.kind:
+            resume = f"claudex engines run {provider} {resume.partition(' ')[2]}"
+        elif home := self._environment.get(engine.home_variable):
+            words.append(f"{engine.home_variable}={shlex.quote(home)}")
+        return " ".join([*words, resume, shlex.quote(session_id)])
 
     def _home(self, provider: Provider) -> Path:
         return self._engines[provider].home(self._environment)

@@ -53,7 +53,8 @@ async def of_chat(services: Services, chat_id: str) -> list[dict[str, object]]:
 
     await services.history.ask(rows.get_chat, chat_id)
     terminals = await services.history.ask(read_terminals, chat_id)
-    return [await trio.to_thread.run_sync(shown, known) for known in terminals]
+    readable = (known for known in terminals if sessions.reads(known.provider))
+    return [await trio.to_thread.run_sync(shown, known) for known in readable]
 
 
 async def hand_back(gateway: Gateway, chat_id: str, provider: Provider) -> dict[str, object]:

@@ -2,6 +2,7 @@
 
 import dataclasses
 
+import pytest
 from msgspec.structs import replace
 
 from claudex.engines.catalog import Engines
@@ -29,3 +30,21 @@ def test_the_advice_names_no_engine_that_is_spent():
     message = failover.advised(error, "claude", (*spent, Spent("third")), THREE).message
     assert message.startswith("Every engine's allowance is used up.")
     assert message.endswith("Codex resets at 1970-01-02 00:00 UTC.")
+
+
+@pytest.mark.parametrize(
+    ("order", "successors"),
+    [
+        (None, {"claude": ["codex"], "codex": ["claude"], "third": []}),
+        (("third", "claude"), {"claude": ["third"], "codex": [], "third": ["claude"]}),
+        ((), {"claude": [], "codex": [], "third": []}),
+    ],
+)
+def test_only_those_in_the_order_take_over_from_each_other(order, successors):
+    added = dataclasses.replace(LAST, identity=replace(THIRD, kind="codex"), position=99)
+    engines = Engines([*ENGINES.values(), added], order)
+    assert {key: engines.successors(key) for key in engines} == successors
+    spent = failure(engines["third"].identity, "usage_limit")
+    assert (
+        "Switch to Claude" in failover.advised(spent, "third", (Spent("third"),), engines).message
+    )

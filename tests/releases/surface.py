@@ -17,6 +17,7 @@ from claudex.actors.devices import Device
 from claudex.builds import commands as build_commands
 from claudex.builds.records import Build
 from claudex.cli import main
+from claudex.engine_setup.routes import AddEngine, SetFailover
 from claudex.protocol import commands, events
 from claudex.protocol.budget import Summary
 from claudex.protocol.context import Exchange
@@ -69,6 +70,7 @@ def inputs():
     found = (kind for kind in vars(build_commands).values() if inspect.isclass(kind))
     leaves = {k for k in found if issubclass(k, commands.Command) and not k.__subclasses__()}
     leaves |= {remote_commands.AddDevice, remote_commands.RevokeDevice}
+    leaves |= {AddEngine, SetFailover}
     return [*get_args(commands.AnyCommand), *leaves - {build_commands.AddPicture}]  # Ours alone.
 
 

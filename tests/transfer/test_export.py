@@ -166,7 +166,7 @@ def test_a_bad_file_is_refused_whole_with_its_cause(document, elsewhere):
         "turn nobody is missing": {"turns": [first, second | {"rivalId": "nobody"}]},
         "'../x' is not an id": {"chat": document["chat"] | {"chatId": "../x"}},
         "not a time": {"turns": [first, second | {"createdAt": 1e30}]},
-        "$.provider": {"turns": [first, second | {"provider": "other"}]},
+        "$.provider": {"turns": [first, second | {"provider": "Not a key"}]},
         f"{upload['attachment']['attachmentId']} is missing": {"attachments": []},
         "notes.txt is not a PNG": {"attachments": [upload | {"data": binary}]},
     }

@@ -83,9 +83,15 @@ class Limits:
         fallback = failover.after_refusal(Fallback(picks=command.picks), refused, error)
         known = await self._ask(limits.read_spent, tuple(self._engines), time.time())
         other = command.provider or failover.successor(refused.provider, self._engines, (), known)
+        if not other:
+            raise Refusal(
+                "conflict",
+                "The failover order has no engine to take over from {name}. Name one.",
+                name=self._engines.name_of(refused.provider),
+            )
         # One turn may be moved many times, so no request id can be derived from its own.
         fallback = replace(fallback, request_id=None)
-        request = await self.move(refused, other or refused.provider, fallback)
+        request = await self.move(refused, other, fallback)
         chat = await self._ask(rows.get_chat, self._chat_id)
         return replace(request, chat=projects.with_share(chat, command.share))
 
@@ -95,7 +101,8 @@ class Limits:
         error = failover.require_spent(refused)
         if chat.head != refused.turn_id:
             raise Refusal("conflict", "Only the last turn of the branch can wait for a reset.")
-        others: list[Spent] = [each for each in error.spent if each.provider in self._engines]
+        allowed = self._engines.successors(refused.provider)
+        others: list[Spent] = [each for each in error.spent if each.provider in allowed]
         asked = Fallback(command.failover, True, command.picks)
         asked = replace(asked, spent=tuple(others) if command.failover else ())
         fallback = replace(failover.after_refusal(asked, refused, error), request_id=None)
@@ -122,13 +129,14 @@ class Limits:
         chat, now = await self._ask(rows.find_chat, self._chat_id), time.time()
         if not chat or not (wait := chat.wait):
             return None
-        if wait.provider not in self._engines:
+        refused = await self._ask(rows.get_turn, self._chat_id, wait.turn_id)
+        allowed = (refused.provider, *self._engines.successors(refused.provider))
+        if wait.provider not in self._engines or wait.provider not in allowed:  # Any longer.
             await self.cancel(Activity())
             return None
         if now < wait.until:
             await self._services.alarms.set(self._chat_id, wait.until)
             return None
-        refused = await self._ask(rows.get_turn, self._chat_id, wait.turn_id)
         fallback = failover.after_wait(wait.fallback or Fallback(), wait.provider, now)
         notice = failover.waited(self._engines, wait.provider)
         return await self._carry_on(refused, wait.provider, fallback, notice)
@@ -160,6 +168,8 @@ class Limits:
     ) -> TurnRequest:
         chat = await self._ask(rows.get_chat, self._chat_id)
         choice = await requests.choice_for(self._services, self._chat_id, provider, fallback.picks)
+        files = tuple(map(self._engines.with_limits, refused.attachments))
+        refused = replace(refused, attachments=files)
         return failover.carry_on(chat, refused, choice, fallback, notice)
 
 

@@ -54,8 +54,9 @@ def end_run(build: Build, outcome: RunEnded, now: float, engines: EngineOrder) -
     if build.pause or outcome.status == "interrupted":
         return pause(build, build.pause or STOPPED)
     if outcome.error:
-        if outcome.error.kind == "usage_limit" and build.failover and not batch.failed_over:
-            other = engines.after(run.provider)
+        may_move = build.failover and not batch.failed_over
+        other = next(iter(engines.successors(run.provider)), None)
+        if outcome.error.kind == "usage_limit" and may_move and other:
             words = failover_words(Words, engines, run.provider, other)
             build = plan.add_message(build, now, "claudex", words.message, words=words)
             model = build.model if build.provider != run.provider else None

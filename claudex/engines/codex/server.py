@@ -118,7 +118,7 @@ class Server:
         except ValueError:
             pass  # The few tools that remain are refused by the read-only sandbox.
         else:
-            self.catalog_path = f"{self._setup.scratch}/codex-models.json"
+            self.catalog_path = f"{self._setup.scratch}/{self._setup.engine.provider}-models.json"
             self._effects.append(m.Save(self.catalog_path, toolless))
         self._launch()
 

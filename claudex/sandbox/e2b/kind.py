@@ -78,7 +78,8 @@ class E2B:
     @asynccontextmanager
     async def engine(self, provider: Provider) -> AsyncIterator[SandboxedCli]:
         cli = self._host_info.cli(provider)
-        account, program = await self.account(provider), f"{image.PROGRAMS}/{provider}"
+        account = await self.account(provider)
+        program = f"{image.PROGRAMS}/{cli.identity.usual_program}"
         if (await commands.run(self, ["test", "-x", program])).status:
             raise Refusal(
                 "engine_missing",
@@ -90,6 +91,8 @@ class E2B:
             await self._write(path, content)
         service = partial(relay.run, self._keyring.renewing(provider, account))
         home = {cli.home_variable: f"{image.ENGINES}/{provider}"}
+        if cli.identity.kind:  # The image has a folder only for each that is built in.
+            await commands.run(self, ["mkdir", "-p", *home.values()])
 
         @asynccontextmanager
         async def launch(spawn: Spawn) -> AsyncIterator[Process]:

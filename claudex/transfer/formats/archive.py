@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from collections.abc import Iterator, Set
+from collections.abc import Iterator
 from typing import Any, Literal, TypeVar
 
 import msgspec
@@ -15,7 +15,7 @@ from claudex.protocol.context import Exchange
 from claudex.protocol.draft import as_events, fold
 from claudex.protocol.events import TurnEnded
 from claudex.protocol.failures import Refusal
-from claudex.protocol.records import LAST_DATE, Provider, Record
+from claudex.protocol.records import LAST_DATE, Record
 from claudex.protocol.text import headline
 from claudex.protocol.turns import Chat, Turn, Upload
 
@@ -79,7 +79,7 @@ def portable(turn: Turn) -> Turn:
 class Archive:
     """An export that has been checked from end to end. Making one blocks, and may be refused."""
 
-    def __init__(self, data: bytes | memoryview, providers: Set[Provider]) -> None:
+    def __init__(self, data: bytes | memoryview) -> None:
         body = memoryview(data)[3 if data[:3] == codecs.BOM_UTF8 else 0 :]
         label = _decoded(body, _Label)
         if label.format != FORMAT:
@@ -97,7 +97,7 @@ class Archive:
         self.chat = replace(document.chat, title=title, allowed=(), wait=None)
         self.summaries = document.summaries
         self.items = len(document.turns) + len(document.attachments)
-        self.turn_ids = self._checked(providers)
+        self.turn_ids = self._checked()
 
     def turns(self) -> Iterator[tuple[Turn, tuple[Exchange, ...], int]]:
         """Each after its parent, with what its handoff carried, and its size."""
@@ -120,13 +120,11 @@ class Archive:
             for queue_id, prompt in self._document.queue.items()
         }
 
-    def _checked(self, providers: Set[Provider]) -> list[str]:
+    def _checked(self) -> list[str]:
         chat, queue = self.chat, self._document.queue
         turns: dict[str, str | None] = {}  # With their rivals.
         wanted = {key for prompt in queue.values() for key in prompt.attachments}
-        named_engines = {p.provider for p in queue.values()} | {s.provider for s in self.summaries}
         for turn, _, _ in self.turns():
-            named_engines.add(turn.provider)
             if turn.turn_id in turns:
                 raise _invalid(f"turn {turn.turn_id} is there twice")
             if turn.parent_id is not None and turn.parent_id not in turns:  # So no cycle, either.
@@ -134,8 +132,6 @@ class Archive:
             _require_date(turn.created_at)
             turns[turn.turn_id] = turn.rival_id
             wanted.update(attachment.attachment_id for attachment in turn.attachments)
-        if unknown := named_engines - providers:
-            raise _invalid(f"{min(unknown)!r} is not an engine here - at `$.provider`")
         if any(len(item) > _MAX_UPLOAD for item in self._document.attachments):
             raise attachment_too_large()  # Before it is decoded, which would take its size again.
         existing = {upload.attachment.attachment_id for upload in self.uploads()}

@@ -1,0 +1,1 @@
+"""Adding and removing engines while Claudex runs, by editing and following `engines.toml`."""
