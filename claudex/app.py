@@ -81,8 +81,8 @@ def all_routes(
 
 
 def host_info_of(settings: Settings, packages: Path) -> HostInfo:
-    clis, logins = settings.engines.clis(settings.programs), settings.data_dir / "logins"
-    return HostInfo(settings.engine_environment, clis, logins, packages, settings.e2b)
+    clis = settings.engines.clis(settings.programs)
+    return HostInfo(settings.engine_environment, clis, settings.data_dir, packages, settings.e2b)
 
 
 @asynccontextmanager

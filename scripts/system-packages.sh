@@ -34,6 +34,7 @@ find_missing() {
     has_cjk_fonts || missing="$missing fontconfig $2"
     has git || missing="$missing git"
     [ "$(uname)" = Darwin ] || has bwrap || missing="$missing bubblewrap"
+    [ "$(uname)" = Darwin ] || has socat || missing="$missing socat"
     has_node || missing="$missing ${3:-nodejs npm}"
     has espeak-ng || missing="$missing espeak-ng"
     [ -n "$missing" ] || exit 0

@@ -43,6 +43,10 @@ class OverageBegan(Message, frozen=True):
     words: Words
 
 
+class WentNative(Message, frozen=True):
+    name: str  # Of the engine that has no API key.
+
+
 LiveUpdate = ActivityChanged | MeterRead | PreviewChanged  # Shown, but not stored.
-RunUpdate = BaselineSet | PromptLoaded | OverageBegan | EngineStopped
+RunUpdate = BaselineSet | PromptLoaded | OverageBegan | EngineStopped | WentNative
 Update = LiveUpdate | CheckpointsSaved | CommitChecked | RunUpdate

@@ -9,7 +9,7 @@ from claudex.protocol.records import Failure, Provider, Record, Words
 from claudex.protocol.turns import HIDDEN_PREFIX, Status, Usage
 
 Template = Literal["react", "static"]
-SandboxKind = Literal["bubblewrap", "e2b", "host"]
+SandboxKind = Literal["bubblewrap", "native", "e2b", "host"]
 ItemStatus = Literal["pending", "running", "done", "failed", "cancelled"]
 
 

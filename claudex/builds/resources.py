@@ -1,7 +1,8 @@
 """What one build holds while it is awake: its sandbox, checkpoints, preview and prompts."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -23,7 +24,8 @@ from claudex.builds.services import BuildServices
 from claudex.protocol.failures import Refusal, storage_errors
 from claudex.protocol.machine import Machine, Setup
 from claudex.protocol.records import Failure, Provider, Words
-from claudex.sandbox import Launcher
+from claudex.sandbox import SandboxedCli
+from claudex.sandbox.accounts import NoKey
 from claudex.sandbox.kinds import sandbox_for
 from claudex.sandbox.meter import Meter
 
@@ -95,17 +97,36 @@ class BuildResources:
             self.idle_timer.restart()
 
     @asynccontextmanager
-    async def engine(self, build: Build) -> AsyncIterator[tuple[Machine, Launcher]]:
+    async def engine(self, build: Build) -> AsyncIterator[tuple[Machine, SandboxedCli]]:
         sandbox, engine = self.sandbox, self.services.core.engines[build.provider]
         if build.simulated:
             argv = (sandbox.python, "-I", await sandbox.provide("demo.zip", demo.archive()))
-            yield DemoBuilderMachine(engine.identity, argv), sandbox.start
+            yield DemoBuilderMachine(engine.identity, argv), SandboxedCli(argv[0], sandbox.start)
             return
-        async with sandbox.engine(build.provider) as site:
+        async with AsyncExitStack() as stack:
+            site = await self._start_site(stack, build)
+            if engine.launch and (site.walls or not sandbox.confined):  # It has the user's home.
+                home = engine.home(self.services.host_info.environment)
+                site = replace(site, launcher=partial(engine.launch, home, site.launcher))
             # The machine lasts, for what it has learnt of its CLI. Each run has a new process.
-            setup = Setup(engine.identity, site.program, sandbox.workspace, str(self.folder))
+            workspace = site.walls.workspace if site.walls else sandbox.workspace
+            setup = Setup(engine.identity, site.program, workspace, str(self.folder))
             machine = engine.discreet(engine.machine(setup))
-            yield self._machines.setdefault(build.provider, machine), site.launcher
+            yield self._machines.setdefault(build.provider, machine), site
+
+    async def _start_site(self, stack: AsyncExitStack, build: Build) -> SandboxedCli:
+        """Without a key, bubblewrap gives way to `native`, whose other processes are the same."""
+        host_info, provider = self.services.host_info, build.provider
+        if build.sandbox != "native":
+            try:
+                return await stack.enter_async_context(self.sandbox.engine(provider))
+            except NoKey:
+                if build.sandbox != "bubblewrap":
+                    raise
+            self._machines.clear()
+            await self.send(m.WentNative(self.services.core.engines.name_of(provider)))
+        native = sandbox_for("native", self.folder, host_info)
+        return await stack.enter_async_context(native.engine(provider))
 
     async def check(self, template: Template, commit: str) -> tuple[str, ...]:
         async with self._checking:

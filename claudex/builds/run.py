@@ -26,7 +26,7 @@ from claudex.protocol.machine import STOP_SECONDS, Spawn
 from claudex.protocol.records import Words
 from claudex.protocol.turn_request import Choice, TurnRequest
 from claudex.protocol.workspace import Place, Unattended
-from claudex.sandbox import Launcher, Process
+from claudex.sandbox import Process, SandboxedCli
 
 _ChatEvent = ev.Event | ev.BackgroundUpdated
 _EVENT: msgspec.json.Decoder[_ChatEvent] = msgspec.json.Decoder(_ChatEvent)
@@ -99,36 +99,39 @@ class BuildRun:
         self._baseline_saved.set()
 
     @asynccontextmanager
-    async def _launch(self, launcher: Launcher, spawn: Spawn) -> AsyncIterator[Process]:
+    async def _launch(self, site: SandboxedCli, spawn: Spawn) -> AsyncIterator[Process]:
         """The engine gets no input, and so touches nothing, until the baseline is saved."""
-        async with launcher(spawn) as process:
+        async with site.launcher(spawn) as process:
             await self._baseline_saved.wait()
             yield process
 
     async def _turn(self) -> None:
         resources, build, head = self._resources, self._build, self._resources.checkpoints.head
-        place = await self._place(await resources.repository.read(head, "AGENTS.md"))
+        knowledge = await resources.repository.read(head, "AGENTS.md")
         seen = build.seen or head
         changed = await resources.repository.changed_files(seen, head) if seen != head else []
         prompt = run_text.run_prompt(build, head, [p for p in changed if not is_generated(p)])
-        request = TurnRequest(prompt, (Choice(build.provider, build.model),), place, "build")
         pool = self._services.core.pool
         async with (
-            resources.engine(build) as (machine, launcher),
-            pool.sandboxed(build.provider, build.chat_id, machine, partial(self._launch, launcher)),
+            resources.engine(build) as (machine, site),
+            pool.sandboxed(build.provider, build.chat_id, machine, partial(self._launch, site)),
             trio.open_nursery() as nursery,
         ):
+            place = await self._place(site, run_text.instructions(self._policy, knowledge))
+            request = TurnRequest(prompt, (Choice(build.provider, build.model),), place, "build")
             await self._send_turn(request, nursery)
             nursery.cancel_scope.cancel()
 
-    async def _place(self, project_instructions: str) -> Place:
+    async def _place(self, site: SandboxedCli, instructions: str) -> Place:
         """The engine's instructions and hooks. Its endpoint and login are the sandbox's affair."""
+        if walls := site.walls:  # A hook would run outside them.
+            unattended = Unattended(instructions, site.settings, (), walls)
+            return Place(walls.workspace, "edit", unattended=unattended)
         sandbox, script = self._resources.sandbox, self._resources.checkpoints.script
         hooks = {event: shlex.join([*script, "hook", event]) for event in _HOOK_EVENTS}
         path = ""
         if encode := self._services.core.engines[self._build.provider].run_settings:
             path = await sandbox.provide("run-settings.json", encode(hooks, sandbox.confined))
-        instructions = run_text.instructions(self._policy, project_instructions)
         unattended = Unattended(instructions, path, tuple(hooks.items()))
         return Place(
             sandbox.workspace, "full" if sandbox.confined else "edit", unattended=unattended

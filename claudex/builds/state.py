@@ -61,7 +61,9 @@ class BuildState:
             case m.EngineStopped(commit):
                 build = replace(build, seen=commit)
             case m.OverageBegan(words):
-                build = plan.add_message(build, time.time(), "claudex", words.message, words=words)
+                build = plan.add_notice(build, time.time(), words)
+            case m.WentNative(name):
+                build = plan.go_native(build, time.time(), name)
             case _:
                 assert_never(update)
         await self.commit_or_pause(build)

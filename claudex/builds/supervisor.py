@@ -8,6 +8,7 @@ import trio
 
 from claudex.actors.mailbox import gone
 from claudex.builds import commands as c
+from claudex.builds.decisions import plan
 from claudex.builds.pictures import generation
 from claudex.builds.pictures.records import Album
 from claudex.builds.records import Build, SandboxKind
@@ -35,13 +36,15 @@ class Builds:
 
     async def create(self, command: c.CreateBuild) -> dict[str, str]:
         services, core, now = self._services, self._services.core, time.time()
-        # Without a choice it is bubblewrap or nothing. Only the demo's own script may do without.
-        kind = command.sandbox or ("host" if core.simulated else "bubblewrap")
+        provider = command.provider or core.engines.default
+        # Without a choice it is a sandbox or nothing. Only the demo's own script may do without.
+        kind: SandboxKind = command.sandbox or (
+            "host" if core.simulated else await kinds.default(provider, services.host_info)
+        )
         _require(await kinds.problem(kind, services.host_info))
         if command.template:
             _require((await services.template_problems(kind))[command.template])
         generation.require(services.images, command.picture_source)
-        provider = command.provider or core.engines.default
         build = Build(
             secrets.token_hex(6),
             headline(command.name or "", 200),
@@ -55,17 +58,20 @@ class Builds:
             core.simulated,
             album=Album(command.picture_source),
         )
+        if await services.must_go_native(build):
+            build = plan.go_native(build, now, core.engines.name_of(provider))
         await core.history.ask(put_build, build)
         self._wake(build)
         return {"buildId": build.build_id}
 
     async def listing(self) -> dict[str, object]:
-        services = self._services
+        services, host_info = self._services, self._services.host_info
         builds = await services.core.history.browse(read_builds)
-        problems = {k: await kinds.problem(k, services.host_info) for k in get_args(SandboxKind)}
+        problems = {k: await kinds.problem(k, host_info) for k in get_args(SandboxKind)}
         return {
             "builds": [build.summary() for build in builds],
             "sandboxes": problems,
+            "defaultSandboxes": {p: await kinds.default(p, host_info) for p in host_info.clis},
             "templates": await services.template_problems(None),
         }
 

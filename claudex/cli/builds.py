@@ -1,21 +1,19 @@
 """Build mode on the command line: `claudex login`, `claudex e2b`, and its part of the doctor."""
 
-import tempfile
 import time
 
 import click
-import trio
 
 from claudex.app import host_info_of
 from claudex.builds import templates
-from claudex.cli.common import ENGINE, command, say
+from claudex.cli.common import ENGINE, become_cli, command, say
 from claudex.engines.catalog import installed
-from claudex.protocol.failures import Refusal, os_errors
+from claudex.protocol.failures import Refusal
 from claudex.protocol.records import Provider
 from claudex.sandbox import kinds
 from claudex.sandbox.e2b import service
-from claudex.sandbox.e2b.kind import E2B
 from claudex.sandbox.host_info import HostInfo
+from claudex.sandbox.keyring import Keyring
 from claudex.settings import Settings
 
 
@@ -23,34 +21,21 @@ from claudex.settings import Settings
 @click.argument("engine", type=ENGINE)
 @click.argument("options", nargs=-1, metavar="[ARGUMENTS]...", type=click.UNPROCESSED)
 @command
-async def login(settings: Settings, engine: Provider, options: tuple[str, ...]) -> int:
-    """Sign in to a subscription for sandboxed builds. Your usual sign-in is left alone.
+async def login(settings: Settings, engine: Provider, options: tuple[str, ...]) -> None:
+    """Sign in to an engine, through its own CLI. Chats and builds both use that sign-in.
 
     ARGUMENTS go to the engine's own login, such as --device-auth.
     """
-    host_info = host_info_of(settings, settings.data_dir / "node_modules")
-    program, cli = host_info.program(engine), host_info.cli(engine)
-    kept = host_info.login_folder(cli)
-    with os_errors("conflict", "Signing in failed: {cause}."):
-        for path in (settings.data_dir, host_info.logins, kept):
-            await trio.Path(path).mkdir(0o700, parents=True, exist_ok=True)
-        # A fresh home, because builds can write to `kept` and this CLI is in no sandbox.
-        with tempfile.TemporaryDirectory(dir=host_info.logins) as home:
-            done = await trio.run_process(
-                [program, *cli.identity.login_arguments, *options],
-                stdin=None,
-                env={**host_info.seen_by(cli).environment, cli.home_variable: home},
-                cwd=home,
-                check=False,
-            )
-            files = await trio.Path(home).iterdir()
-            made = [file for file in files if file.name in cli.sign_in.login_files]
-            if done.returncode or not made:
-                return done.returncode
-            for file in made:
-                await file.replace(kept / file.name)
-    say(f"Code in a build can read a subscription's login. To sign out, delete {kept}.")
-    return 0
+    if advice := old_login_advice(settings):
+        say(advice)
+    become_cli(settings, engine, [*settings.engines[engine].identity.login_arguments, *options])
+
+
+def old_login_advice(settings: Settings) -> str | None:
+    """Format 1 kept a second sign-in for builds. It is never opened, so never removed either."""
+    if not (old := settings.data_dir / "logins").exists():
+        return None
+    return f"Builds no longer use the copy of a sign-in in {old}. Delete that folder."
 
 
 @click.group()
@@ -88,25 +73,23 @@ async def template(settings: Settings, cpus: int, memory: int) -> None:
 async def report(settings: Settings) -> None:
     host_info = host_info_of(settings, settings.data_dir / "node_modules")
     git = await kinds.problem("host", host_info)
-    bubblewrap = await kinds.problem("bubblewrap", host_info)
+    sandbox = await kinds.problem("native", host_info)
     problems = {
-        "Sandbox": None if bubblewrap == git else bubblewrap,
+        "Sandbox": None if sandbox == git else sandbox,
         "Git": git,
         "Node": await kinds.node_problem(host_info),
     }
-    # No process is started in it, so the sandbox need not exist.
-    sandbox = kinds.sandbox_for("bubblewrap", settings.data_dir, host_info)
-    for provider in host_info.clis:
-        name = settings.engines[provider].name
-        try:
-            async with sandbox.engine(provider):
-                problems[name] = None
-        except Refusal as refusal:
-            problems[name] = refusal.failure
+    states = {}
+    for provider, cli in host_info.clis.items():
+        kind = await kinds.default(provider, host_info)
+        problems[cli.identity.name] = await kinds.engine_problem(kind, provider, host_info)
+        states[cli.identity.name] = f"ready, with `{kind}`"
     click.echo(f"\nBuilds: {'needs attention' if any(problems.values()) else 'ready'}")
     for label, problem in problems.items():
-        click.echo(f"  {label:<10} {problem.message if problem else 'ready'}")
+        click.echo(f"  {label:<10} {problem.message if problem else states.get(label, 'ready')}")
     click.echo(f"  {'E2B':<10} {await _e2b_state(host_info)}")
+    if advice := old_login_advice(settings):
+        click.echo(f"  {'Old login':<10} {advice}")
 
 
 async def _e2b_state(host_info: HostInfo) -> str:
@@ -115,10 +98,10 @@ async def _e2b_state(host_info: HostInfo) -> str:
         await service.check_template(host_info.e2b)
     except Refusal as refusal:
         return str(refusal) if host_info.e2b.api_key else f"not set up. {refusal}"
-    sandbox, notes = E2B(host_info.logins, host_info), []
+    notes = []
     for provider in host_info.clis:
         try:
-            await sandbox.account(provider)
+            await Keyring(host_info).account(provider)
         except Refusal as refusal:
             notes.append(str(refusal))
     return " ".join([f"ready, with the template {host_info.e2b.template}.", *notes])

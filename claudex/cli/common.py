@@ -2,16 +2,16 @@
 
 import os
 import signal
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from functools import wraps
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import click
 import trio
 
 from claudex import settings as configuration
-from claudex.protocol.failures import Refusal
+from claudex.protocol.failures import Refusal, failure
 
 
 class _EngineKey(click.types.StringParamType):
@@ -73,3 +73,18 @@ async def wait_for_signal(listening: Callable[[], None] = lambda: None) -> None:
     with trio.open_signal_receiver(signal.SIGINT, signal.SIGTERM, signal.SIGHUP) as signals:
         listening()
         await anext(signals)
+
+
+def become_cli(
+    settings: configuration.Settings, provider: str, arguments: Sequence[str]
+) -> NoReturn:
+    """Give this process over to an engine's own CLI, with that engine's `env`."""
+    engine = settings.engines[provider]
+    argv = [*settings.command_of(engine), *arguments]
+    try:
+        if home := engine.variables.get(engine.home_variable):
+            Path(home).mkdir(mode=0o700, parents=True, exist_ok=True)
+        os.execvpe(argv[0], argv, engine.environment(settings.engine_environment))
+    except OSError as error:
+        missing = failure(engine.identity, "engine_missing", str(error))
+        raise Refusal.from_failure(missing) from error

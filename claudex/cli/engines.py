@@ -1,16 +1,14 @@
 """`claudex engines`."""
 
-import os
 import shlex
 from pathlib import Path
 
 import click
 
 from claudex.cli.client import connect_to
-from claudex.cli.common import ENGINE, command, say
+from claudex.cli.common import ENGINE, become_cli, command, say
 from claudex.cli.gateway import running_server
 from claudex.cli.listing import table
-from claudex.protocol.failures import os_errors
 from claudex.protocol.text import well_formed
 from claudex.settings import Settings
 
@@ -109,12 +107,7 @@ async def failover(settings: Settings, keys: tuple[str, ...]) -> None:
 @command
 async def run(settings: Settings, engine: str, arguments: tuple[str, ...]) -> None:
     """Run an engine's own CLI with its `env`, as to sign in or to resume a session."""
-    described = settings.engines[engine]
-    argv = [*settings.command_of(described), *arguments]
-    with os_errors("engine_missing", "Cannot run {program}: {cause}.", program=argv[0]):
-        if home := described.variables.get(described.home_variable):
-            Path(home).mkdir(mode=0o700, parents=True, exist_ok=True)  # noqa: ASYNC240
-        os.execvpe(argv[0], argv, described.environment(settings.engine_environment))
+    become_cli(settings, engine, arguments)
 
 
 def suggest(settings: Settings) -> None:

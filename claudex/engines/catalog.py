@@ -105,7 +105,12 @@ class _Clis(Mapping[Provider, Cli]):
             raise KeyError(key)
         program, *_ = engine.command or (self._programs.get(engine.kind, engine.kind),)
         return Cli(
-            engine.identity, program, engine.home_variable, engine.sign_in, engine.environment
+            engine.identity,
+            program,
+            engine.home_variable,
+            engine.sign_in,
+            engine.home,
+            engine.environment,
         )
 
     def __iter__(self) -> Iterator[Provider]:

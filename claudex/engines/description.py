@@ -15,7 +15,7 @@ from claudex.protocol.machine import Machine, Setup, Spawn
 from claudex.protocol.records import Identity, Words
 from claudex.protocol.toolkit import SkillFolder, Toolkit, Transport
 from claudex.sandbox import Launcher, Process
-from claudex.sandbox.host_info import Cli, SignIn
+from claudex.sandbox.host_info import SignIn
 
 
 class SessionHead(NamedTuple):
@@ -179,16 +179,14 @@ class Engine:
         return Redacted(machine, self.variables)
 
     def home(self, environment: Mapping[str, str]) -> Path:
+        """Where the user's own copy of the CLI keeps its settings and sessions."""
         own = self.environment(environment)
-        return self.find_home(own) if self.find_home else home_of(self, own)
+        if self.find_home:
+            return self.find_home(own)
+        usual = Path(own.get("HOME") or Path.home(), f".{self.identity.usual_program}")
+        return Path(own.get(self.home_variable) or usual)
 
     def environment(self, inherited: Mapping[str, str]) -> Mapping[str, str]:
         """What its processes get. An entry takes a variable away by leaving it empty."""
         merged = {**inherited, **self.variables}
         return {name: text for name, text in merged.items() if self.variables.get(name) != ""}
-
-
-def home_of(engine: Engine | Cli, environment: Mapping[str, str]) -> Path:
-    """Where the user's own copy of the CLI keeps its settings and sessions."""
-    usual = Path(environment.get("HOME") or Path.home(), f".{engine.identity.usual_program}")
-    return Path(environment.get(engine.home_variable) or usual)

@@ -4,12 +4,24 @@ from claudex.protocol.records import Record
 from claudex.protocol.turns import Access, Chat
 
 
+class Walls(Record, frozen=True):
+    """What an engine's own sandbox may leave open to its commands, besides the system's files."""
+
+    workspace: str
+    writable: tuple[str, ...]  # The first can serve as a home folder.
+    readable: tuple[str, ...]  # Even within what is `hidden`.
+    hidden: tuple[str, ...]
+    hosts: tuple[str, ...]
+    variables: tuple[tuple[str, str], ...]  # They get no other of the user's.
+
+
 class Unattended(Record, frozen=True):
     """For a turn that never asks: its instructions, its settings file and each hook's command."""
 
     instructions: str
     settings: str
     hooks: tuple[tuple[str, str], ...]
+    walls: Walls | None = None  # If the engine is to keep them itself.
 
 
 class Place(Record, frozen=True):

@@ -9,6 +9,7 @@ import trio
 
 from claudex.protocol.machine import Spawn
 from claudex.protocol.records import Provider
+from claudex.protocol.workspace import Walls
 from claudex.sandbox.meter import Meter
 
 _EXIT_SECONDS = 3
@@ -54,6 +55,8 @@ class SandboxedCli:
 
     program: str
     launcher: Launcher
+    walls: Walls | None = None  # If it runs outside, and is to keep them itself.
+    settings: str = ""  # The file that tells it so, if it takes one.
 
 
 class Sandbox(Protocol):

@@ -1,10 +1,8 @@
-"""The endpoint, model and credential that the user's own CLI would use, for a sandbox."""
+"""The endpoint, model and API key that the user's own CLI would use, for a sandbox."""
 
-import json
-import os
 import re
 import subprocess
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
@@ -13,14 +11,13 @@ import msgspec
 import trio
 
 from claudex.protocol.failures import Refusal
-from claudex.protocol.records import Identity
+from claudex.protocol.records import Failure, Identity
 from claudex.sandbox.network.relay import Endpoint
 
 T = TypeVar("T")
 
 _SECRET_HEADER = re.compile(r"key|token|secret|authorization", re.IGNORECASE)
 _HELPER_SECONDS = 60
-_LOGIN_BYTES = 1_000_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,18 +25,19 @@ class Account:
     endpoints: Mapping[str, Endpoint]  # These stay outside, at the relay.
     variables: Mapping[str, str]
     files: Mapping[str, bytes] = field(default_factory=dict)
-    login: Path | None = None  # A subscription's file, which belongs in the engine's home.
-    hosts: Sequence[str] = ()  # What the CLI must reach by itself to keep that login fresh.
 
 
-def signed_out(engine: Identity) -> Refusal:
-    return Refusal(
-        "auth",
-        "{name} needs a sign-in of its own for builds, because your usual one is kept out of the "
-        "sandbox. Run `claudex login {engine}` in a terminal, or set an API key.",
-        name=engine.name,
-        engine=engine.provider,
-    )
+class NoKey(Refusal):
+    """The CLI has no credential that the relay may add: it has a subscription, or nothing."""
+
+    def __init__(self, engine: Identity) -> None:
+        advice = Failure.of(
+            "auth",
+            "In this sandbox {name} needs an API key, because Claudex never handles a "
+            "subscription's login. Set one and restart Claudex, or build on this machine.",
+            name=engine.name,
+        )
+        super().__init__(advice.kind, advice)
 
 
 async def read(path: Path, decode: Callable[..., T], shape: type[T]) -> T:
@@ -69,39 +67,9 @@ async def helper_output(argv: Sequence[str], environment: Mapping[str, str], cwd
     return key.decode(errors="replace")
 
 
-async def login_in(path: Path) -> dict[str, object]:
-    """Empty unless it is a small file of JSON, since code in a build can put anything there."""
-
-    def load() -> object:
-        with open(path, "rb", opener=_open_no_follow) as file:
-            return json.loads(file.read(_LOGIN_BYTES) or b"")
-
-    try:
-        login = await trio.to_thread.run_sync(load)
-    except (OSError, ValueError, RecursionError):
-        return {}
-    return login if isinstance(login, dict) else {}
-
-
-async def secrets_in(path: Path, fields: Sequence[str]) -> set[str]:
-    return set(_secrets(await login_in(path), fields))
-
-
 def secret_headers(headers: Mapping[str, str | None]) -> set[str]:
     return {
         value.removeprefix("Bearer ")
         for name, value in headers.items()
         if value and _SECRET_HEADER.search(name)
     }
-
-
-def _open_no_follow(path: str, flags: int) -> int:
-    return os.open(path, flags | os.O_NOFOLLOW | os.O_NONBLOCK)
-
-
-def _secrets(value: object, fields: Sequence[str]) -> Iterator[str]:
-    if isinstance(value, dict):
-        for name, inner in value.items():
-            if isinstance(inner, str) and name in fields:
-                yield inner
-            yield from _secrets(inner, fields)

@@ -59,6 +59,25 @@ def start_as(
     return start(environment, spawn)
 
 
+async def output(environment: Mapping[str, str], spawn: Spawn, seconds: float) -> str:
+    """All that a short command prints, on either stream, or why it could not start."""
+    printed = bytearray()
+
+    async def read(stream: trio.abc.ReceiveStream) -> None:
+        async for data in stream:
+            printed.extend(data)
+
+    try:
+        with trio.move_on_after(seconds):
+            async with start(environment, spawn) as process, trio.open_nursery() as nursery:
+                await process.stdin.aclose()
+                nursery.start_soon(read, process.stdout)
+                nursery.start_soon(read, process.stderr)
+    except OSError as error:
+        return str(error)
+    return printed.decode(errors="replace")
+
+
 async def _end(child: trio.Process, after_eof: float, after_term: float) -> None:
     """Ask by closing its input, then by TERM, and only then kill."""
     with trio.CancelScope(shield=True):

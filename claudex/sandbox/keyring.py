@@ -1,4 +1,4 @@
-"""Each engine's account, and every secret that has been seen on the way to one."""
+"""Each engine's account, and every API key that has been seen on the way to one."""
 
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
@@ -28,8 +28,6 @@ class Keyring:
         account = await cli.sign_in.account(self._host_info.seen_by(cli), cli, RELAY_URL)
         for endpoint in account.endpoints.values():
             self._seen |= accounts.secret_headers(endpoint.headers)
-        if account.login:  # Now, because code inside can overwrite it.
-            self._seen |= await accounts.secrets_in(account.login, cli.sign_in.secret_fields)
         return account
 
     def renewing(
@@ -53,9 +51,6 @@ class Keyring:
             self._seen |= {
                 host_info.environment.get(name, "") for name in cli.sign_in.key_variables
             }
-            for name in cli.sign_in.login_files:
-                path = host_info.login_folder(cli) / name
-                self._seen |= await accounts.secrets_in(path, cli.sign_in.secret_fields)
             with suppress(Refusal):  # Another engine's broken settings must not stop a build.
                 self._seen |= await cli.sign_in.secrets(host_info, cli)
         found = (secret.encode(errors="replace") for secret in self._seen)

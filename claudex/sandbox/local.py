@@ -1,4 +1,4 @@
-"""What both kinds on this machine share. Nothing here reads what their processes can write."""
+"""What the kinds on this machine share. Nothing here reads what their processes can write."""
 
 import os
 import shutil
@@ -12,7 +12,7 @@ from claudex.protocol.failures import storage_errors
 from claudex.sandbox.host_info import HostInfo
 from claudex.sandbox.keyring import Keyring
 
-_FOLDERS = ("workspace", "home", "engines", "provided")
+_FOLDERS = ("workspace", "home", "engines", "provided", "tmp")
 
 
 class LocalSandbox:
@@ -40,11 +40,18 @@ class LocalSandbox:
 
     async def destroy(self) -> None:
         """Whatever else the build keeps in its folder, such as checkpoints, stays."""
-        for name in _FOLDERS:
+        for name in (*_FOLDERS, "node_modules"):
             await trio.to_thread.run_sync(_remove, self._folder / name)
-        await trio.Path(self._folder, "node_modules").unlink(missing_ok=True)
         with suppress(OSError):
             await trio.Path(self._folder).rmdir()
+
+    def _link_packages(self) -> None:
+        """Where Node looks after the workspace, for a process that sees this machine's paths."""
+        link, packages = self._folder / "node_modules", self._host_info.packages
+        with storage_errors(self._folder):
+            if link.resolve() != packages.resolve():
+                link.unlink(missing_ok=True)
+                link.symlink_to(packages)
 
 
 def relative(name: str) -> str:
@@ -63,6 +70,8 @@ def replace_file(path: Path, content: bytes, mode: int) -> None:
 
 
 def _remove(root: Path) -> None:
+    if root.is_symlink():
+        root.unlink()
     if not root.exists():
         return
     root.chmod(0o700)

@@ -11,7 +11,6 @@ from pathlib import Path
 import trio
 from msgspec.structs import replace
 
-from claudex.protocol.failures import storage_errors
 from claudex.protocol.machine import Spawn
 from claudex.protocol.records import Provider
 from claudex.sandbox import Process, SandboxedCli, Served, host, node, with_graceful_exit
@@ -32,6 +31,10 @@ class Unconfined(LocalSandbox):
 
     @asynccontextmanager
     async def start(self, spawn: Spawn) -> AsyncIterator[Process]:
+        async with host.start(await self._variables(), spawn) as process:
+            yield process
+
+    async def _variables(self) -> dict[str, str]:
         user = self._host_info.environment
         variables = {
             name: user[name] for name in user.keys() & {*_KEPT, *self._host_info.ca_variables}
@@ -40,8 +43,7 @@ class Unconfined(LocalSandbox):
         if found := await node.find(self._host_info):
             variables |= found.config.variables() | found.config.proxy_variables()
             variables["PATH"] = self._path(found.program.parent)
-        async with host.start(variables, spawn) as process:
-            yield process
+        return variables
 
     @asynccontextmanager
     async def serve(self, spawn: Spawn) -> AsyncIterator[Served]:
@@ -58,12 +60,7 @@ class Unconfined(LocalSandbox):
 
     async def resume(self) -> None:
         await super().resume()
-        # Node looks here after the workspace. No await, in which another task could link it.
-        link, packages = self._folder / "node_modules", self._host_info.packages
-        with storage_errors(self._folder):
-            if link.resolve() != packages.resolve():
-                link.unlink(missing_ok=True)
-                link.symlink_to(packages)
+        self._link_packages()
 
     def _path(self, *first: Path) -> str:
         usual = self._host_info.environment.get("PATH", os.defpath)

@@ -105,7 +105,7 @@ def test_both_exports_stand_without_claudex(bakery, tmp_path):
 def test_a_known_credential_fails_the_run_and_blocks_export(build, model, provider, name):
     model.on("LEAK", tools.run(provider, f"echo dummy-key > {name}"))
     leaked = build.do("LEAK")
-    assert "keys or logins" in leaked["pause"]["message"]
+    assert "API keys" in leaked["pause"]["message"]
     assert "dummy-key" not in leaked["pause"]["message"]
     assert [build.export(kind).status_code for kind in ("zip", "git")] == [409, 409]
     if name == "key.txt":

@@ -35,7 +35,7 @@ class Npm:
 
     async def ensure(self):
         path = {"PATH": f"{self._root}:{os.defpath}"}
-        host_info = HostInfo(path, {}, self._root / "logins", self.folder)
+        host_info = HostInfo(path, {}, self._root / "data", self.folder)
         await packages.ensure(
             self.home, lambda folder: sandbox_for("host", folder, host_info), self.counts.append
         )

@@ -47,8 +47,7 @@ def test_a_signed_out_cli_comes_with_the_way_to_sign_in(world):
     world.configure_codex(auth="requires_openai_auth = true")
     status, report = examine(world)
     assert (status, report["claude"]["Signed in"], report["codex"]["Signed in"]) == (1, "no", "no")
-    assert "claudex login claude" in report["builds"]["Claude"]
-    assert "claudex login codex" in report["builds"]["Codex"]
+    assert report["builds"]["Claude"] == report["builds"]["Codex"] == "ready, with `native`"
     assert "claude auth login" in report["claude"]["Fix"]
     assert "codex login" in report["codex"]["Fix"]
 

@@ -9,6 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import trio
+from msgspec.structs import replace
 
 from claudex.protocol.machine import Spawn
 from claudex.sandbox import commands, kinds
@@ -22,7 +23,6 @@ class Rig:
         self.world = world
         world.env["PATH"] = f"{Path(shutil.which('node')).parent}:{world.env['PATH']}"
         self.programs = dict(PROGRAMS)
-        self.logins = world.data / "logins"
         self.packages = world.data / "packages/node_modules"
         self.double = None
 
@@ -41,7 +41,7 @@ class Rig:
     def host_info(self):
         env = self.world.env
         return kinds.HostInfo(
-            env, ENGINES.clis(self.programs), self.logins, self.packages, settings.read(env)
+            env, ENGINES.clis(self.programs), self.world.data, self.packages, settings.read(env)
         )
 
     async def sandbox(self, kind, name="one"):
@@ -55,8 +55,8 @@ class Rig:
         del self.world.env["ANTHROPIC_API_KEY"]
         self.world.configure_codex(auth="requires_openai_auth = true")
 
-    def subscribe(self, provider, token="made-up-login", folder=None):
-        """Write a made-up login where `claudex login` would. Gives its file."""
+    def subscribe(self, provider, token="made-up-login"):
+        """Write a made-up login where the CLI keeps it. Gives its file."""
         if provider == "claude":
             name = ".credentials.json"
             tokens = {"accessToken": token, "refreshToken": f"{token}-refresh"}
@@ -69,7 +69,7 @@ class Rig:
             tokens = {"access_token": token, "refresh_token": f"{token}-refresh"}
             tokens |= {"id_token": f"e30.{encoded}.c2ln", "account_id": "dummy"}
             login = {"tokens": tokens, "last_refresh": "2099-01-01T00:00:00Z"}
-        return put((folder or self.logins / provider) / name, json.dumps(login))
+        return put(self.world.home / f".{provider}" / name, json.dumps(login))
 
 
 def put(path, text, mode=0o600):
@@ -107,7 +107,11 @@ async def succeeds(sandbox, text, *arguments):
 async def as_engine(sandbox, provider, spawn):
     """Run something with all that the engine's process has."""
     async with sandbox.engine(provider) as site:
-        return await output(site.launcher, spawn)
+        return await output(site.launcher, replace(spawn, cwd=workspace_of(site, sandbox)))
+
+
+def workspace_of(site, sandbox):
+    return site.walls.workspace if site.walls else sandbox.workspace
 
 
 async def ask(sandbox, provider, prompt, session=None):
@@ -115,7 +119,7 @@ async def ask(sandbox, provider, prompt, session=None):
     with trio.fail_after(60):
         async with sandbox.engine(provider) as site:
             turn = _claude if provider == "claude" else _codex
-            return await turn(site, sandbox.workspace, prompt, session)
+            return await turn(site, workspace_of(site, sandbox), prompt, session)
 
 
 async def _claude(site, cwd, prompt, session):

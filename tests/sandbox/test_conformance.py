@@ -1,6 +1,5 @@
 """What every kind of sandbox must do. Each is known only through its interface."""
 
-import json
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -11,7 +10,8 @@ import trio
 from claudex.protocol.failures import Refusal
 from claudex.protocol.machine import Spawn
 from claudex.sandbox import commands, kinds
-from tests.sandbox.rig import as_engine, ask, drain, output, put, script, sh, succeeds
+from tests.sandbox.rig import as_engine, ask, drain, output, put, script, sh, succeeds, workspace_of
+from tests.sandbox.test_seatbelt import use_stand_in
 
 ECHO_SERVER = """
 import os, socket, sys, threading
@@ -38,8 +38,10 @@ time.sleep(600)
 TAKE_LOCK = "import fcntl, os; fcntl.flock(os.open('lock', 0), fcntl.LOCK_EX | fcntl.LOCK_NB)"
 
 
-@pytest.fixture(params=kinds.KINDS)
-def kind(request, rig):
+@pytest.fixture(params=[*kinds.KINDS, "seatbelt"])
+def kind(request, rig, monkeypatch):
+    if request.param == "seatbelt":
+        use_stand_in(rig, monkeypatch)
     if request.param == "e2b":
         rig.with_e2b()
     return request.param
@@ -110,10 +112,11 @@ async def test_a_process_is_asked_before_it_is_killed(sandbox):
 
 
 async def test_an_engine_has_time_for_its_last_hook_even_when_cancelled(sandbox):
+    hook = ("sh", "-c", "cat; sleep 0.6; echo ran >hook")
     with trio.CancelScope() as scope:
         async with (
             sandbox.engine("claude") as site,
-            site.launcher(script(sandbox, "cat; sleep 0.6; echo ran >hook")),
+            site.launcher(Spawn(hook, workspace_of(site, sandbox))),
         ):
             scope.cancel()
             await trio.sleep_forever()
@@ -192,12 +195,10 @@ async def test_commands_and_servers_get_no_credential(sandbox):
 async def test_it_knows_the_secrets_that_must_not_turn_up(rig, world, sandbox):
     world.env |= {"SCRIPTED_KEY": "key-for-codex", "OPENAI_API_KEY": "none"}
     world.configure_claude(env={"ANTHROPIC_AUTH_TOKEN": "token-in-settings"})
-    rig.subscribe("claude", "for-builds")
-    put(world.home / ".codex/auth.json", json.dumps({"tokens": {"access_token": "the-users-own"}}))
-    assert await sandbox.credentials() == {
-        *(b"dummy-key", b"key-for-codex", b"token-in-settings"),
-        *(b"for-builds", b"for-builds-refresh", b"the-users-own"),
-    }
+    world.env["CLAUDE_CODE_OAUTH_TOKEN"] = "a-subscriptions-token"
+    rig.subscribe("claude")
+    rig.subscribe("codex")
+    assert await sandbox.credentials() == {b"dummy-key", b"key-for-codex", b"token-in-settings"}
 
 
 async def test_a_real_cli_answers_and_a_second_process_resumes(sandbox, model, provider):

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from claudex.protocol.failures import Refusal
+from claudex.sandbox.accounts import NoKey
 from tests.sandbox.rig import as_engine, ask, put, script, sh
 from tests.support import tools
 from tests.support.model import Step
@@ -45,13 +46,11 @@ async def test_claude_follows_its_settings_file(world, walled, model):
     assert {b"helper-key", b"team-secret"} <= await walled.credentials()
 
 
-@pytest.mark.parametrize("variable", ["ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"])
-async def test_claude_with_a_bearer_token(world, walled, model, variable):
-    world.env[variable] = world.env.pop("ANTHROPIC_API_KEY")
+async def test_claude_with_a_bearer_token(world, walled, model):
+    world.env["ANTHROPIC_AUTH_TOKEN"] = world.env.pop("ANTHROPIC_API_KEY")
     await ask(walled, "claude", "one")
     assert model.last.headers["authorization"] == "Bearer dummy-key"
     assert "x-api-key" not in model.last.headers
-    assert ("oauth" in model.last.headers["anthropic-beta"]) == ("OAUTH" in variable)
 
 
 async def test_codex_follows_its_config_file(world, walled, model):
@@ -73,53 +72,20 @@ async def test_a_key_that_the_cli_has_stored_is_relayed(rig, world, walled, mode
     assert model.last.headers[name] == value
 
 
-async def test_a_subscription_is_one_file_that_every_build_shares(rig, walled, model, provider):
+async def test_a_subscription_is_never_relayed(rig, world, walled, model, provider):
     rig.drop_keys()
-    login = rig.subscribe(provider)
-    await ask(walled, provider, "one")
-    assert model.last.headers["authorization"] == "Bearer made-up-login"
-
-    refresh = 'old=$(cat "$1"); echo "$old" | sed s/made-up/renewed/g >"$1"'
-    await as_engine(walled, provider, script(walled, refresh, f"/engine/{login.name}"))
-    await ask(await rig.sandbox("bubblewrap", "two"), provider, "two")
-    assert model.last.headers["authorization"] == "Bearer renewed-login"
-    files = [path for path in rig.world.data.rglob("*") if path.is_file()]
-    assert [path for path in files if b"-login-refresh" in path.read_bytes()] == [login]
-    assert {b"made-up-login", b"renewed-login-refresh"} <= await walled.credentials()
-
-
-async def test_a_link_left_for_the_login_is_not_followed(rig, world, walled, provider):
-    target, name = world.home / "planted", rig.subscribe(provider).name
-    await as_engine(walled, provider, script(walled, f'ln -s "$1" /engine/{name}', target))
-    rig.drop_keys()
-    assert "made-up" in await as_engine(walled, provider, script(walled, f"cat /engine/{name}"))
-    assert not target.exists()
-
-
-@pytest.mark.parametrize("plant", ['ln -s "$2" "$1"', 'mkfifo "$1"', 'echo [ >"$1"'])
-async def test_a_login_spoilt_from_inside_counts_as_none(rig, world, walled, plant):
-    rig.drop_keys()
-    rig.subscribe("codex")
-    private = put(world.home / "private.json", json.dumps({"OPENAI_API_KEY": "private-key"}))
-    spoil = script(walled, f'rm "$1" && {plant}', "/run/claudex/login/auth.json", private)
-    await as_engine(walled, "codex", spoil)
-    with pytest.raises(Refusal, match="claudex login codex"):
-        await ask(walled, "codex", "one")
-
-
-async def test_the_users_own_login_is_not_used(rig, world, walled, provider):
-    rig.drop_keys()
-    rig.subscribe(provider, folder=world.home / f".{provider}")
-    with pytest.raises(Refusal, match=f"claudex login {provider}") as refused:
+    rig.subscribe(provider)
+    world.env["CLAUDE_CODE_OAUTH_TOKEN"] = "made-up-token"
+    with pytest.raises(NoKey, match="needs an API key"):
         await ask(walled, provider, "one")
-    assert refused.value.kind == "auth"
+    assert not model.received
 
 
 @pytest.mark.parametrize(
     ("provider", "path", "text", "words"),
     [
         ("claude", ".claude/settings.json", "{", "settings.json"),
-        ("claude", ".claude/settings.json", '{"env": {"CLAUDE_CODE_USE_BEDROCK": 1}}', "Bedrock"),
+        ("claude", ".claude/settings.json", '{"env": {"CLAUDE_CODE_USE_BEDROCK": 1}}', "API key"),
         ("claude", ".claude/settings.json", '{"apiKeyHelper": "false"}', "print your API key"),
         ("codex", ".codex/config.toml", "model = ", "config.toml"),
         ("codex", ".codex/config.toml", 'model_provider = "odd"', "provider odd"),

@@ -17,7 +17,7 @@ from claudex.protocol.machine import Spawn
 from claudex.sandbox import kinds
 
 async def main(kind, text, root=Path.cwd()):
-    host_info = kinds.HostInfo(os.environ, {}, root / "logins", root / "packages")
+    host_info = kinds.HostInfo(os.environ, {}, root / "data", root / "packages")
     sandbox = kinds.sandbox_for(kind, root / "build", host_info)
     await sandbox.resume()
     async with sandbox.serve(Spawn(("sh", "-c", text), sandbox.workspace)) as served:

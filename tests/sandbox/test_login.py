@@ -1,37 +1,33 @@
-"""`claudex login` runs the CLI's own login, with a home that is not the user's."""
-
-import subprocess
-import sys
+"""`claudex login` is the CLI's ordinary sign-in, and Claudex keeps nothing of it."""
 
 from tests.sandbox.rig import ask, put
 
 
-def login(world, *arguments, stdin=""):
-    argv = [sys.executable, "-c", "from claudex.cli.builds import login; login()", *arguments]
-    return subprocess.run(argv, env=world.env, input=stdin, capture_output=True, text=True)
-
-
 async def test_what_the_real_codex_stores_is_what_builds_use(rig, world, walled, model):
     rig.drop_keys()
-    own = rig.subscribe("codex", folder=world.home / ".codex")
-    before = own.read_bytes()
-    assert login(world, "codex", "--with-api-key", stdin="typed-key").returncode == 0
+    assert world.run("login", "codex", "--with-api-key", stdin=b"typed-key").returncode == 0
+    assert "typed-key" in (world.home / ".codex/auth.json").read_text()
     await ask(walled, "codex", "one")
     assert model.last.headers["authorization"] == "Bearer typed-key"
-    assert own.read_bytes() == before
-    assert rig.logins.stat().st_mode & 0o077 == 0
+    assert not (world.data / "logins").exists()
 
 
-def test_only_the_credential_of_a_login_that_succeeded_is_kept(rig, world):
-    text = '#!/bin/sh\ncd "$CLAUDE_CONFIG_DIR"; echo "$*" | tee log >.credentials.json; exit $3'
+def test_the_clis_status_is_passed_on_and_an_old_copy_is_named(world):
+    text = '#!/bin/sh\necho "$* in ${CLAUDE_CONFIG_DIR-its usual home}"; exit $3'
     world.env["CLAUDE_PATH"] = str(put(world.root / "claude", text, 0o700))
-    assert [login(world, "claude", status).returncode for status in "03"] == [0, 3]
-    (kept,) = [path for path in rig.logins.rglob("*") if path.is_file()]
-    assert (kept, kept.read_text()) == (rig.logins / "claude/.credentials.json", "auth login 0\n")
+    done = world.run("login", "claude", "3")
+    assert (done.returncode, done.stdout, done.stderr) == (
+        3,
+        "auth login 3 in its usual home\n",
+        "",
+    )
+    old = put(world.data / "logins/claude/.credentials.json", "old")
+    assert f"{world.data / 'logins'}. Delete" in world.run("login", "claude", "0").stderr
+    assert old.read_text() == "old"
 
 
 def test_a_missing_cli_comes_with_the_way_to_install_it(world):
     world.env["CODEX_PATH"] = str(world.root / "nowhere")
-    done = login(world, "codex")
+    done = world.run("login", "codex")
     assert done.returncode == 1
     assert "npm install -g @openai/codex" in done.stderr

@@ -179,9 +179,7 @@ async def test_a_helpers_key_is_renewed_during_a_run(world, walled, monkeypatch)
     assert second == f"{first}x"
 
 
-async def test_a_real_cli_refreshes_its_login_in_place(
-    rig, world, walled, model, authority, proxy, provider
-):
+async def test_a_native_cli_refreshes_its_own_login(rig, world, model, authority, proxy, provider):
     rig.drop_keys()
     login = rig.subscribe(provider)
     stale = login.read_text().replace("4102444800000", "1000").replace("2099-", "2020-")
@@ -191,14 +189,12 @@ async def test_a_real_cli_refreshes_its_login_in_place(
     proxy.pages |= {"/v1/oauth/token": answer, "/oauth/token": answer}
     world.env |= {"HTTPS_PROXY": proxy.url}
     world.env |= dict.fromkeys(("NODE_EXTRA_CA_CERTS", "CODEX_CA_CERTIFICATE"), authority[0])
-    await ask(walled, provider, "one")
+    await ask(await rig.sandbox("native"), provider, "one")
     assert model.last.headers["authorization"] == "Bearer fresh-login"
     assert "fresh-refresh" in login.read_text()
 
 
-async def test_an_engines_hosts_are_only_for_its_own_process_with_a_login(
-    rig, world, walled, proxy
-):
+async def test_no_process_reaches_a_vendors_sign_in(world, walled, proxy):
     source = """
 import http.client, os
 connection = http.client.HTTPConnection(os.environ["https_proxy"].removeprefix("http://"))
@@ -208,9 +204,4 @@ print(connection.getresponse().status, end="")
     world.env["HTTPS_PROXY"] = proxy.url
     knock = Spawn((walled.python, "-c", source), "/")
     assert await as_engine(walled, "codex", knock) == "403"
-    rig.drop_keys()
-    rig.subscribe("codex")
-    rig.subscribe("claude")
-    assert await as_engine(walled, "codex", knock) == "200"
-    assert await as_engine(walled, "claude", knock) == "403"
     assert await output(walled.start, knock) == "403"

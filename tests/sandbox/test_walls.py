@@ -75,6 +75,8 @@ async def test_the_users_files_key_gateway_and_servers_are_out_of_reach(rig, wor
         ports |= {"unlisted": unlisted.server_port, "listed": listed.server_port}
         # The controls: the proxy's one admitted server, and all the rest when there is no wall.
         assert await reached("bubblewrap", role) == {"listed by proxy", "listed by tunnel"}
+        if role in ("command", "server"):  # Its engines are in test_native.py.
+            assert await reached("native", role) == {"listed by proxy", "listed by tunnel"}
         assert not unlisted.seen
         assert await reached("host", "claude") >= {"key", *files, *ports}
 

@@ -19,7 +19,7 @@ def npm_environment() -> dict[str, str]:
 
 def sandbox_in(folder: Path, kind: str, home: Path):
     """A sandbox with no engine, whose shared packages are those under `home`."""
-    host_info = HostInfo(npm_environment(), {}, folder / "logins", packages.folder(home))
+    host_info = HostInfo(npm_environment(), {}, folder / "data", packages.folder(home))
     return sandbox_for(kind, folder, host_info)
 
 

@@ -19,6 +19,14 @@ commit_at_head() {
     git rev-parse --quiet --verify 'HEAD^{commit}' 2>/dev/null
 }
 
+# The last two lines are what an engine's own sandbox mounts over, which `git add` would trip on.
+exclude() {
+    mkdir -p .git/info
+    printf '%s\n' node_modules '.env*' .claude .codex \
+        /.bash_profile /.bashrc /.gitconfig /.gitmodules /.idea /.mcp.json /.profile \
+        /.ripgreprc /.vscode /.zprofile /.zshrc >.git/info/exclude
+}
+
 # Commit whatever is left. On a clean tree, do nothing.
 commit_all() {
     # A repository inside, as a scaffolder or a clone leaves, would keep its files out of ours.
@@ -63,6 +71,7 @@ look)
 save)
     commit_at_head >/dev/null || exit $LOST
     find .git -name '*.lock' -type f -delete # No engine is running, so these are stale.
+    exclude
     commit_all >&2
     report_commits
     ;;
@@ -74,8 +83,7 @@ fill) # The pack of a commit's history is on stdin. Loose work survives.
     git config user.name Claudex
     git config user.email build@claudex.invalid
     git config commit.gpgSign false
-    mkdir .git/info
-    printf '%s\n' node_modules '.env*' .claude .codex >.git/info/exclude
+    exclude
     git unpack-objects -q
     git update-ref HEAD "$1"
     if [ -n "$files" ]; then git reset --quiet; else git reset --quiet --hard; fi

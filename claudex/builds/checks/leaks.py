@@ -25,6 +25,6 @@ class Scanner:
         if self._found:
             raise Refusal(
                 "conflict",
-                "One of your keys or logins was found in this build's files or history, so it "
+                "One of your API keys was found in this build's files or history, so it "
                 "cannot be exported with them. Replace that key, and restore an earlier version.",
             )

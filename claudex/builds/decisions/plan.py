@@ -19,6 +19,21 @@ def add_message(build: Build, now: float, role: Any, text: str, **fields: Any) -
     return replace(build, messages=(*build.messages, line))
 
 
+def add_notice(build: Build, now: float, words: Words) -> Build:
+    """A line in Claudex's own voice."""
+    return add_message(build, now, "claudex", words.message, words=words)
+
+
+def go_native(build: Build, now: float, name: str) -> Build:
+    words = Words.of(
+        "native",
+        "{name} has no API key here, so this build uses your own sign-in and {name}'s own sandbox. "
+        "Claudex never handles that sign-in.",
+        name=name,
+    )
+    return add_notice(replace(build, sandbox="native"), now, words)
+
+
 def add_request(build: Build, now: float, command: c.Say) -> Build:
     if command.request_id and command.request_id in (line.request_id for line in build.messages):
         return build

@@ -58,7 +58,7 @@ def end_run(build: Build, outcome: RunEnded, now: float, engines: EngineOrder) -
         other = next(iter(engines.successors(run.provider)), None)
         if outcome.error.kind == "usage_limit" and may_move and other:
             words = failover_words(Words, engines, run.provider, other)
-            build = plan.add_message(build, now, "claudex", words.message, words=words)
+            build = plan.add_notice(build, now, words)
             model = build.model if build.provider != run.provider else None
             batch = replace(batch, failed_over=True)
             return replace(build, provider=other, model=model, batch=batch)

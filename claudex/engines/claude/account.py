@@ -1,4 +1,4 @@
-"""Claude Code's account: from the environment, its settings.json, or `claudex login claude`."""
+"""Claude Code's account: from the environment, its settings.json or a stored Console key."""
 
 import re
 from collections.abc import Mapping
@@ -6,20 +6,17 @@ from pathlib import Path
 
 import msgspec
 
-from claudex.engines.description import home_of
-from claudex.protocol.failures import Refusal
+from claudex.engines.claude import own_sandbox
 from claudex.sandbox import accounts
-from claudex.sandbox.accounts import Account
+from claudex.sandbox.accounts import Account, NoKey
 from claudex.sandbox.host_info import Cli, HostInfo, SignIn
 from claudex.sandbox.network.relay import Endpoint
 
 LOGIN_FILE = ".credentials.json"
 STATE_FILE = ".claude.json"
 
-_SECRET_FIELDS = ("accessToken", "primaryApiKey", "refreshToken")
 _API = "https://api.anthropic.com"
-_LOGIN_HOSTS = (_API, "https://platform.claude.com", "https://console.anthropic.com")
-_KEY, _TOKEN, _OAUTH = "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"
+_KEY, _TOKEN = "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"
 _PLACEHOLDER = "added-by-the-relay"
 _CLOUDS = [f"CLAUDE_CODE_USE_{name}" for name in ("BEDROCK", "VERTEX", "FOUNDRY")]
 # What chooses the model and shapes its requests. A variable that is not named stays outside.
@@ -42,11 +39,7 @@ class _State(msgspec.Struct, rename="camel"):
 async def _account(host_info: HostInfo, cli: Cli, relay: str) -> Account:
     settings, variables = await _configured(host_info, cli)
     if any(variables.get(name, "").lower() in ("1", "true") for name in _CLOUDS):
-        raise Refusal(
-            "auth",
-            "The sandbox cannot sign requests for Bedrock, Vertex or Foundry. "
-            "Use an API key, or build without the sandbox.",
-        )
+        raise NoKey(cli.identity)  # The relay cannot sign their requests.
     inside = {"ANTHROPIC_MODEL": settings.model} if settings.model else {}
     inside |= {name: text for name, text in variables.items() if _CARRIED.fullmatch(name)}
     inside |= {
@@ -55,28 +48,22 @@ async def _account(host_info: HostInfo, cli: Cli, relay: str) -> Account:
     }
     url, route = variables.get("ANTHROPIC_BASE_URL", _API), host_info.route(variables)
     headers = _custom_headers(variables)
-    if credential := await _credential(host_info, cli, settings, variables):
-        name, auth = credential
-        headers = {"authorization": None, "x-api-key": None, **auth, **headers}
-        return Account({"model": Endpoint(url, route, headers)}, inside | {name: _PLACEHOLDER})
-    login = host_info.login_folder(cli) / LOGIN_FILE
-    if not await accounts.secrets_in(login, _SECRET_FIELDS):
-        raise accounts.signed_out(cli.identity)
-    return Account({"model": Endpoint(url, route, headers)}, inside, {}, login, _LOGIN_HOSTS)
+    if not (credential := await _credential(host_info, cli, settings, variables)):
+        raise NoKey(cli.identity)
+    name, auth = credential
+    headers = {"authorization": None, "x-api-key": None, **auth, **headers}
+    return Account({"model": Endpoint(url, route, headers)}, inside | {name: _PLACEHOLDER})
 
 
 async def _secrets(host_info: HostInfo, cli: Cli) -> set[str]:
     _, variables = await _configured(host_info, cli)
     found = accounts.secret_headers(_custom_headers(variables))
-    found |= {variables.get(name, "") for name in (_KEY, _TOKEN, _OAUTH)}
-    found |= await accounts.secrets_in(
-        home_of(cli, host_info.environment) / LOGIN_FILE, _SECRET_FIELDS
-    )
+    found |= {variables.get(name, "") for name in (_KEY, _TOKEN)}
     return found | {await _stored_key(host_info, cli) or ""}
 
 
 async def _configured(host_info: HostInfo, cli: Cli) -> tuple[_Settings, dict[str, str]]:
-    path = home_of(cli, host_info.environment) / "settings.json"
+    path = host_info.home_of(cli) / "settings.json"
     settings = await accounts.read(path, msgspec.json.decode, _Settings)
     merged = {**host_info.environment, **settings.env}
     return settings, {name: str(value) for name, value in merged.items() if value != ""}
@@ -95,19 +82,15 @@ async def _credential(
         argv = ["/bin/sh", "-c", settings.api_key_helper]
         printed = await accounts.helper_output(argv, variables, host_info.home)
         return _KEY, {"x-api-key": printed, "authorization": f"Bearer {printed}"}
-    if _OAUTH in variables:
-        return _OAUTH, {"authorization": f"Bearer {variables[_OAUTH]}"}
+    if own_sandbox.SUBSCRIPTION_TOKEN in variables:
+        return None
     stored = await _stored_key(host_info, cli)
     return (_KEY, {"x-api-key": stored}) if stored else None
 
 
 async def _stored_key(host_info: HostInfo, cli: Cli) -> str | None:
     own = Path(host_info.environment.get(cli.home_variable) or host_info.home)
-    for folder in (own, host_info.login_folder(cli)):
-        state = await accounts.read(folder / STATE_FILE, msgspec.json.decode, _State)
-        if state.primary_api_key:
-            return state.primary_api_key
-    return None
+    return (await accounts.read(own / STATE_FILE, msgspec.json.decode, _State)).primary_api_key
 
 
 def _custom_headers(variables: Mapping[str, str]) -> dict[str, str | None]:
@@ -120,8 +103,8 @@ def _custom_headers(variables: Mapping[str, str]) -> dict[str, str | None]:
 SIGN_IN = SignIn(
     account=_account,
     secrets=_secrets,
-    key_variables=(_KEY, _TOKEN, _OAUTH),
-    login_files=(LOGIN_FILE, STATE_FILE),
-    secret_fields=_SECRET_FIELDS,
+    key_variables=(_KEY, _TOKEN),
+    own_sandbox=own_sandbox.OWN_SANDBOX,
+    login_file=LOGIN_FILE,
     tested_version="2.1.358",
 )

@@ -39,6 +39,8 @@ _PLAIN = (
     "--system-prompt-snapshot=off",
     f"--system-prompt={SYSTEM_PROMPT}",
 )
+# Without `--restricted`, a rule in the user's settings could open the walls.
+WALLED = ("--restricted", "--tools=Bash,Read,Edit,Write,Grep,Glob", "--permission-mode=dontAsk")
 _UNATTENDED = ("--strict-mcp-config", "--disallowed-tools=AskUserQuestion,EnterPlanMode")
 
 
@@ -100,6 +102,8 @@ def _project(job: Job, workspace: Workspace) -> list[str]:
     mode = MODES[workspace.access]
     # Without a snapshot, a resumed session is given the project's instructions as they are now.
     flags = ["--permission-prompt-tool=stdio", "--system-prompt-snapshot=off"]
+    if job.unattended and job.unattended.walls:
+        return [*flags, *WALLED]
     settings: dict[str, object] = {}
     if workspace.deny_rules:
         settings["permissions"] = {"deny": workspace.deny_rules}

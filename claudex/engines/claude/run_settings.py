@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 
+NO_ATTRIBUTION = {"attribution": {"commit": "", "pr": ""}}
 _HOOK_SECONDS = 30  # Without a timeout, SessionEnd is cancelled after 1.5 s.
 
 
@@ -11,7 +12,7 @@ def encode(commands: Mapping[str, str], confined: bool) -> bytes:
         event: [{"hooks": [{"type": "command", "command": command, "timeout": _HOOK_SECONDS}]}]
         for event, command in commands.items()
     }
-    settings = {"hooks": hooks, "disableAllHooks": False, "attribution": {"commit": "", "pr": ""}}
+    settings = {"hooks": hooks, "disableAllHooks": False, **NO_ATTRIBUTION}
     if not confined:
         own = {"enabled": True, "autoAllowBashIfSandboxed": True, "allowUnsandboxedCommands": False}
         settings["sandbox"] = own

@@ -1,32 +1,34 @@
-"""Codex's account: from its config.toml and stored key, or `claudex login codex`."""
+"""Codex's account: from its config.toml, or a key that it has stored."""
 
 import json
 from collections.abc import Mapping
-from pathlib import Path
 from urllib.parse import urlencode
 
 import msgspec
 import trio
 
-from claudex.engines.description import home_of
+from claudex.engines.codex import own_sandbox
 from claudex.protocol.failures import Refusal
-from claudex.sandbox import accounts
-from claudex.sandbox.accounts import Account
+from claudex.protocol.machine import Spawn
+from claudex.sandbox import accounts, host
+from claudex.sandbox.accounts import Account, NoKey
 from claudex.sandbox.host_info import Cli, HostInfo, SignIn
 from claudex.sandbox.network.relay import Endpoint
 
 LOGIN_FILE = "auth.json"
 
-_SECRET_FIELDS = ("OPENAI_API_KEY", "access_token", "id_token", "refresh_token")
 _API = "https://api.openai.com/v1"
-_CHATGPT = "https://chatgpt.com/backend-api"
-_LOGIN_HOSTS = ("https://auth.openai.com",)
+_STATUS_SECONDS = 10
 _LOCAL = {"ollama": "http://localhost:11434/v1", "lmstudio": "http://localhost:1234/v1"}
 _CARRIED = (
     *("model", "model_auto_compact_token_limit", "model_context_window"),
     *("model_reasoning_effort", "model_reasoning_summary", "model_verbosity", "service_tier"),
 )
 _RETRY_SETTINGS = ("request_max_retries", "stream_max_retries", "stream_idle_timeout_ms")
+
+
+class _Stored(msgspec.Struct):
+    key: str | None = msgspec.field(default=None, name="OPENAI_API_KEY")
 
 
 class _Command(msgspec.Struct):
@@ -57,7 +59,6 @@ class _Config(msgspec.Struct):
     model_provider: str = "openai"
     model_providers: dict[str, _Provider] = {}
     openai_base_url: str | None = None
-    chatgpt_base_url: str = _CHATGPT
     model: str | None = None
     model_auto_compact_token_limit: int | None = None
     model_context_window: int | None = None
@@ -86,23 +87,16 @@ async def _account(host_info: HostInfo, cli: Cli, relay: str) -> Account:
     headers = provider.headers(host_info.environment)
     query = f"?{urlencode(provider.query_params)}" if provider.query_params else ""
     key = await _key(host_info, cli, provider)
-    if key or not provider.requires_openai_auth:
-        headers = {"authorization": key and f"Bearer {key}", **headers}
-        model = Endpoint((provider.base_url or _API) + query, route, headers)
-        return Account({"model": model}, {}, _files(config, relay, subscribed=False))
-    login = host_info.login_folder(cli) / LOGIN_FILE
-    if not await accounts.secrets_in(login, _SECRET_FIELDS):
-        raise accounts.signed_out(cli.identity)
-    endpoints = {
-        "model": Endpoint((provider.base_url or f"{_CHATGPT}/codex") + query, route, headers),
-        "backend-api": Endpoint(config.chatgpt_base_url, route),
-    }
-    return Account(endpoints, {}, _files(config, relay, subscribed=True), login, _LOGIN_HOSTS)
+    if provider.requires_openai_auth and not key:
+        raise NoKey(cli.identity)
+    headers = {"authorization": key and f"Bearer {key}", **headers}
+    model = Endpoint((provider.base_url or _API) + query, route, headers)
+    return Account({"model": model}, {}, _files(config, relay))
 
 
 async def _secrets(host_info: HostInfo, cli: Cli) -> set[str]:
     variables = host_info.environment
-    found = await accounts.secrets_in(await _own_login(host_info, cli), _SECRET_FIELDS)
+    found = {await _stored_key(host_info, cli) or ""}
     for provider in (await _configured(host_info, cli)).model_providers.values():
         found |= accounts.secret_headers(provider.headers(variables))
         found.add(variables.get(provider.env_key or "", ""))
@@ -111,7 +105,7 @@ async def _secrets(host_info: HostInfo, cli: Cli) -> set[str]:
 
 
 async def _configured(host_info: HostInfo, cli: Cli) -> _Config:
-    path = home_of(cli, host_info.environment) / "config.toml"
+    path = host_info.home_of(cli) / "config.toml"
     return await accounts.read(path, msgspec.toml.decode, _Config)
 
 
@@ -128,23 +122,29 @@ async def _key(host_info: HostInfo, cli: Cli, provider: _Provider) -> str | None
         return key
     if provider.auth:
         argv = [provider.auth.command, *provider.auth.args]
-        return await accounts.helper_output(argv, variables, home_of(cli, variables))
+        return await accounts.helper_output(argv, variables, host_info.home_of(cli))
     if provider.experimental_bearer_token or not provider.requires_openai_auth:
         return provider.experimental_bearer_token
-    for path in (await _own_login(host_info, cli), host_info.login_folder(cli) / LOGIN_FILE):
-        match await accounts.login_in(path):
-            case {"OPENAI_API_KEY": str(key)} as login if key and not login.get("tokens"):
-                return key
-    return None
+    return await _stored_key(host_info, cli)
 
 
-def _files(config: _Config, relay: str, *, subscribed: bool) -> dict[str, bytes]:
+async def _stored_key(host_info: HostInfo, cli: Cli) -> str | None:
+    """The same file can hold a subscription, so it is opened only on Codex's word."""
+    path, program = host_info.home_of(cli) / LOGIN_FILE, host_info.which(cli.program)
+    if not (program and await trio.Path(path).exists()):
+        return None
+    status = Spawn((program, "login", "status"), "/")
+    if "API key" not in await host.output(host_info.environment, status, _STATUS_SECONDS):
+        return None
+    return (await accounts.read(path, msgspec.json.decode, _Stored)).key
+
+
+def _files(config: _Config, relay: str) -> dict[str, bytes]:
     """The machine-wide configuration, since the one in its home is Codex's to write."""
     provider = {
         "name": config.provider.name,
         "base_url": f"{relay}/model",
         "wire_api": "responses",
-        "requires_openai_auth": subscribed,
         **{name: getattr(config.provider, name) for name in _RETRY_SETTINGS},
     }
     values = {
@@ -166,18 +166,13 @@ def _files(config: _Config, relay: str, *, subscribed: bool) -> dict[str, bytes]
     return {"/etc/codex/config.toml": "".join(lines).encode()}
 
 
-async def _own_login(host_info: HostInfo, cli: Cli) -> Path:
-    return Path(await trio.Path(home_of(cli, host_info.environment) / LOGIN_FILE).resolve())
-
-
 SIGN_IN = SignIn(
     account=_account,
     secrets=_secrets,
     key_variables=("CODEX_API_KEY", "OPENAI_API_KEY"),
-    login_files=(LOGIN_FILE,),
-    secret_fields=_SECRET_FIELDS,
+    own_sandbox=own_sandbox.OWN_SANDBOX,
+    login_file=LOGIN_FILE,
     tested_version="0.169.0",
     ca_variables=("CODEX_CA_CERTIFICATE",),
-    replaces_login=True,
     system_folders=("/etc/codex",),
 )

@@ -134,7 +134,9 @@ def thread_params(
         overrides["features.default_mode_request_user_input"] = False
         overrides["sandbox_workspace_write.writable_roots"] = [f"{workspace.path}/.git"]
     own = permissions.rules_of(config.default_permissions, config.permissions)
-    if profile := workspace and permissions.overrides(own, workspace.deny_rules, access):
+    if job.unattended and job.unattended.walls:
+        overrides |= permissions.walled(job.unattended.walls)
+    elif profile := workspace and permissions.overrides(own, workspace.deny_rules, access):
         overrides |= profile
     else:
         params["sandbox"] = sandbox

@@ -8,9 +8,20 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from claudex.protocol.turns import Access
+from claudex.protocol.workspace import Walls
 
 ROOTS = ":workspace_roots"
 _NAME = "claudex"
+WALLED = "claudex_build"
+# What Codex would run or read outside its sandbox.
+_OUTSIDE_OFF: dict[str, object] = {
+    "notify": [],
+    "project_doc_max_bytes": 0,
+    "skills.include_instructions": False,
+    "web_search": "disabled",
+    **{f"features.{name}": False for name in ("apps", "hooks", "memories", "plugins")},
+    "features.shell_snapshot": False,
+}
 _DENY = ("deny", "none")
 
 Rules = dict[str, Any]  # The access to each path, which may start with a name such as `ROOTS`.
@@ -54,6 +65,42 @@ def overrides(own: Rules, also_denied: Iterable[str], access: Access) -> dict[st
         rules = {f"{ROOTS}/.git": "write"} | rules
     profile = {"filesystem": _nested(rules), "network": {"enabled": not confined}}
     return {"default_permissions": _NAME, f"permissions.{_NAME}": profile}
+
+
+def walled(walls: Walls) -> dict[str, object]:
+    """The settings of a thread that keeps a build's walls, whatever the user's own say.
+
+    The `deny` entries matter beyond their paths: without one, a command that a rule of the user's
+    allows would run outside the sandbox.
+    """
+    own = {".": "write", ".git": "write", ".git/hooks": "read", ".git/config": "read"}
+    # What is not listed is out of sight already. A denial hides all below it, and cannot be nested.
+    opened = (walls.workspace, *walls.readable, *walls.writable)
+    shut = [path for path in walls.hidden if not any(_is_below(each, path) for each in opened)]
+    filesystem = {
+        ":minimal": "read",
+        **{path: "deny" for path in shut if not any(_is_below(path, each) for each in shut)},
+        **dict.fromkeys(walls.readable, "read"),
+        **dict.fromkeys(walls.writable, "write"),
+        ROOTS: own,
+    }
+    # With the network off altogether, Node can neither start a process nor listen.
+    network = {"enabled": True, "domains": dict.fromkeys(walls.hosts, "allow")}
+    variables = {**dict(walls.variables), **dict.fromkeys(("HOME", "TMPDIR"), walls.writable[0])}
+    return {
+        "default_permissions": WALLED,
+        f"permissions.{WALLED}": {"filesystem": filesystem, "network": network},
+        "features.network_proxy": True,
+        "shell_environment_policy.inherit": "none",
+        "shell_environment_policy.set": variables,
+        "shell_environment_policy.include_only": list(variables),
+        "allow_login_shell": False,
+        **_OUTSIDE_OFF,
+    }
+
+
+def _is_below(path: str, folder: str) -> bool:
+    return path.startswith(f"{folder}/")
 
 
 def _is_broad(path: str) -> bool:

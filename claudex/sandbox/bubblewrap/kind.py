@@ -2,10 +2,10 @@
 
 import array
 import errno
-import os
 import socket
+import sys
 from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -16,21 +16,28 @@ from msgspec.structs import replace
 from claudex.protocol.failures import Refusal
 from claudex.protocol.machine import Spawn
 from claudex.protocol.records import Provider
-from claudex.sandbox import Process, SandboxedCli, Served, environment, node, with_graceful_exit
-from claudex.sandbox.bubblewrap import installed, process
+from claudex.sandbox import (
+    Process,
+    SandboxedCli,
+    Served,
+    environment,
+    installed,
+    node,
+    with_graceful_exit,
+)
+from claudex.sandbox.bubblewrap import process
 from claudex.sandbox.bubblewrap.process import USER, Service
 from claudex.sandbox.bubblewrap.view import View
-from claudex.sandbox.host_info import SignIn
 from claudex.sandbox.local import LocalSandbox
 from claudex.sandbox.network import egress, relay
-from claudex.sandbox.network.route import Route
 
 _ENGINE_HOME = "/engine"
 _BIN = "/run/claudex/bin"
-_LOGIN = "/run/claudex/login"
 _PROVIDED = "/run/claudex/provided"
 _CA_FILES = "/run/claudex/authorities"
 _SERVER_PORT = 5173  # Every process has a network to itself, so it is always free.
+_APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
+_APPARMOR_PROFILE = "abi <abi/4.0>, profile bwrap /usr/bin/bwrap flags=(unconfined) { userns, }"
 _ETC = {
     "/etc/passwd": f"sandbox:x:{USER}:{USER}::{environment.HOME}:/bin/bash\n".encode(),
     "/etc/group": f"sandbox:x:{USER}:\n".encode(),
@@ -43,7 +50,6 @@ class _EngineAccess:
     """What an engine is given beyond what every process is."""
 
     view: View = field(default_factory=View)
-    allowed: Mapping[str, Route] = field(default_factory=dict)
     services: Mapping[int, Service] = field(default_factory=dict)
 
 
@@ -61,7 +67,7 @@ class Bubblewrap(LocalSandbox):
             raise FileNotFoundError(errno.ENOENT, "It is not installed", "bwrap")
         found = await node.find(host_info)
         npm = found.config if found else node.NpmConfig()
-        allowed = {**npm.registry_route(host_info), **extra.allowed}
+        allowed = npm.registry_route(host_info)
         variables = environment.variables("sandbox", _BIN, allowed)
         variables |= npm.variables() if found else {}
         readable = {_PROVIDED: self._folder / "provided", "/node_modules": host_info.packages}
@@ -71,7 +77,7 @@ class Bubblewrap(LocalSandbox):
         own = {self.workspace: self._folder / "workspace", self.home: self._folder / "home"}
         programs, links = installed.runtimes(found, host_info.home)
         view = View(
-            hidden=(host_info.home, host_info.logins.parent),
+            hidden=host_info.private,
             installed=[*programs, *extra.view.installed],
             readable=readable,
             writable={**own, **extra.view.writable},
@@ -104,13 +110,11 @@ class Bubblewrap(LocalSandbox):
         async def launch(spawn: Spawn) -> AsyncIterator[Process]:
             home = self._folder / "engines" / provider
             await trio.Path(home).mkdir(0o700, exist_ok=True)
-            login = _mount_login(cli.sign_in, account.login, home) if account.login else {}
-            writable = {_ENGINE_HOME: home, **login}
+            writable = {_ENGINE_HOME: home}
             extra = _EngineAccess(
                 View(
                     installed=installed.package(program), writable=writable, written=account.files
                 ),
-                dict.fromkeys(account.hosts, account.endpoints["model"].route),
                 {environment.RELAY_PORT: partial(relay.run, endpoints)},
             )
             variables = {**account.variables, cli.home_variable: _ENGINE_HOME, **spawn.env}
@@ -124,10 +128,14 @@ class Bubblewrap(LocalSandbox):
         return f"{_PROVIDED}/{name}"
 
     async def resume(self) -> None:
+        if sys.platform != "linux":
+            raise Refusal(
+                "unavailable", "bubblewrap runs only on Linux. Choose the sandbox `native`."
+            )
         if not self._host_info.which("bwrap"):
             raise Refusal(
                 "unavailable",
-                "The sandbox needs Linux and bubblewrap. Install your system's package, "
+                "The sandbox needs bubblewrap. Install your system's package, "
                 "as with `sudo apt install bubblewrap`.",
             )
         await super().resume()
@@ -135,32 +143,25 @@ class Bubblewrap(LocalSandbox):
             async with self.start(Spawn(("true",), "/")) as trial:
                 await trial.wait()
         except OSError as error:
-            raise Refusal(
+            raise _advice(error.strerror) from error
+
+
+def _advice(cause: str | None) -> Refusal:
+    with suppress(OSError):
+        if _APPARMOR_SWITCH.read_text().strip() == "1":
+            return Refusal(
                 "unavailable",
-                "bubblewrap cannot make a sandbox here ({cause}). It needs user namespaces: set "
-                "the sysctl user.max_user_namespaces above 0, or on Ubuntu allow them for bwrap "
-                "in an AppArmor profile.",
-                cause=error.strerror,
-            ) from error
-
-
-def _mount_login(sign_in: SignIn, login: Path, home: Path) -> dict[str, Path]:
-    """The mount that it needs. Never a copy: a refresh in one copy would sign out all the others.
-
-    An earlier process may have left a link in `home` under the same name, which is not followed.
-    """
-    place = home / login.name
-    if not sign_in.replaces_login:
-        if place.is_symlink():
-            place.unlink()
-        os.close(os.open(place, os.O_CREAT | os.O_NOFOLLOW | os.O_NONBLOCK, 0o600))
-        return {f"{_ENGINE_HOME}/{login.name}": login}
-    # Renaming over a mounted file fails, which would lose the new token.
-    target = Path(_LOGIN, login.name)
-    if not (place.is_symlink() and place.readlink() == target):
-        place.unlink(missing_ok=True)
-        place.symlink_to(target)
-    return {_LOGIN: login.parent}
+                "AppArmor keeps bubblewrap from making a sandbox here, as it does from Ubuntu "
+                "24.04. Put `{profile}` in the file /etc/apparmor.d/bwrap, and run "
+                "`sudo systemctl reload apparmor`.",
+                profile=_APPARMOR_PROFILE,
+            )
+    return Refusal(
+        "unavailable",
+        "bubblewrap cannot make a sandbox here ({cause}). It needs user namespaces: set the "
+        "sysctl user.max_user_namespaces above 0.",
+        cause=cause,
+    )
 
 
 async def _connect(inlet: trio.socket.SocketType, lock: trio.Lock) -> trio.SocketStream:

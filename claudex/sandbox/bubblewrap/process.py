@@ -19,9 +19,9 @@ from trio.lowlevel import FdStream
 from claudex.net.server import Accept
 from claudex.protocol.machine import Spawn
 from claudex.sandbox import Process
-from claudex.sandbox.bubblewrap.installed import PYTHON
 from claudex.sandbox.bubblewrap.view import View
 from claudex.sandbox.environment import GATEWAY_HOST
+from claudex.sandbox.installed import PYTHON
 
 Service = Callable[[Accept], Awaitable[None]]
 

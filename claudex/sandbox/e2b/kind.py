@@ -17,13 +17,11 @@ from claudex.sandbox import (
     Process,
     SandboxedCli,
     Served,
-    accounts,
     commands,
     environment,
     node,
     with_graceful_exit,
 )
-from claudex.sandbox.accounts import Account
 from claudex.sandbox.e2b import image
 from claudex.sandbox.e2b.link import Link, paused, unresponsive
 from claudex.sandbox.e2b.remote import Remote
@@ -78,7 +76,7 @@ class E2B:
     @asynccontextmanager
     async def engine(self, provider: Provider) -> AsyncIterator[SandboxedCli]:
         cli = self._host_info.cli(provider)
-        account = await self.account(provider)
+        account = await self._keyring.account(provider)
         program = f"{image.PROGRAMS}/{cli.identity.usual_program}"
         if (await commands.run(self, ["test", "-x", program])).status:
             raise Refusal(
@@ -108,23 +106,6 @@ class E2B:
                     raise OSError(errno.ENOTCONN, str(refusal), "E2B") from refusal
 
         yield SandboxedCli(program, launch)
-
-    async def account(self, provider: Provider) -> Account:
-        """Never a subscription's: a refresh in a copy of its login would sign the user out."""
-        cli = self._host_info.cli(provider)
-        try:
-            account = await self._keyring.account(provider)
-            if not account.login:
-                return account
-        except Refusal as refusal:
-            if refusal.failure != accounts.signed_out(cli.identity).failure:
-                raise
-        raise Refusal(
-            "auth",
-            "On E2B, {name} needs an API key, because a subscription's login is never copied "
-            "there. Set one and restart Claudex, or build on this machine.",
-            name=cli.identity.name,
-        )
 
     async def provide(self, name: str, content: bytes) -> str:
         await self._write(path := f"{image.DATA}/provided/{relative(name)}", content)

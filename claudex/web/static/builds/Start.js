@@ -17,14 +17,15 @@ import { say, t } from "../text/i18n.js";
 import { pathOf, useWish } from "./state.js";
 import { WishBox } from "./WishBox.js";
 
-export function Start({ sandboxes, templates }) {
+export function Start({ sandboxes, defaultSandboxes, templates }) {
   const live = useCell(connection, ({ mode }) => mode === "live");
   const { failover, speaker } = useCell(settings);
   const [wish, type] = useWish();
   const builders = providers("sandbox");
   const [provider, setProvider] = useState(orDefault(settings.value.provider, builders));
   const [template, setTemplate] = useState("");
-  const [sandbox, setSandbox] = useState("bubblewrap");
+  const [chosen, setSandbox] = useState(null);
+  const sandbox = chosen ?? defaultSandboxes[provider] ?? "bubblewrap";
   const lacking = sandbox !== "e2b" && templates[template]; // E2B has a Node of its own.
   const problems = live ? [sandboxes[sandbox], lacking].filter(Boolean) : [];
 
@@ -54,6 +55,7 @@ export function Start({ sandboxes, templates }) {
 
   const names = {
     bubblewrap: t("In a sandbox"),
+    native: t("In the engine's sandbox"),
     e2b: "E2B",
     host: t("No sandbox"),
     static: t("Simple page"),

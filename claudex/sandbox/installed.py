@@ -2,6 +2,7 @@
 
 import sys
 import sysconfig
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from claudex.sandbox.node import Node
@@ -21,11 +22,18 @@ def runtimes(node: Node | None, home: Path) -> tuple[list[Path], dict[str, Path]
     return files, {"python3": PYTHON, "node": node.program, "npm": node.npm, "npx": npx}
 
 
+def less_private(paths: Iterable[Path], private: Sequence[Path]) -> list[Path]:
+    """Those that exist, and that can be shown without showing a private folder within them."""
+    return sorted(
+        {p for p in paths if p.exists() and not any(each.is_relative_to(p) for each in private)}
+    )
+
+
 def shared_libraries(program: Path, home: Path) -> list[Path]:
     """Those of its prefix. One such as ~/.local has other things in its lib folder too."""
     prefix = program.parent.parent
     if prefix == home.resolve() / ".local" or home.resolve().is_relative_to(prefix):
-        return sorted(prefix.glob("lib/lib*.so*"))
+        return sorted([*prefix.glob("lib/lib*.so*"), *prefix.glob("lib/lib*.dylib")])
     return [prefix / "lib"]
 
 
@@ -35,7 +43,7 @@ def package(program: Path) -> list[Path]:
         within = folder.parent.parent if folder.parent.name.startswith("@") else folder.parent
         if within.name == "node_modules" and not folder.name.startswith("@"):
             # A launcher's binary is in a package such as NAME-linux-x64, below it or beside it.
-            return [folder, *sorted(folder.parent.glob(f"{folder.name}-linux-*"))]
+            return [folder, *sorted(folder.parent.glob(f"{folder.name}-{sys.platform}-*"))]
     if any(program.parent.parent.glob("*-package.json")):
         return [program.parent.parent]
     return [program]
