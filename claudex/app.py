@@ -10,7 +10,7 @@ It unwinds from the inside: chats store and announce their last events while the
 """
 
 import os
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -34,6 +34,8 @@ from claudex.builds import packages
 from claudex.builds import routes as build_routes
 from claudex.builds.services import BuildServices
 from claudex.builds.supervisor import Builds
+from claudex.data import routes as data_routes
+from claudex.data.space import Holder, Kind
 from claudex.engine_setup import routes as engine_routes
 from claudex.engine_setup.follower import FileFollower
 from claudex.engines.demo.machine import DemoMachine
@@ -55,6 +57,7 @@ from claudex.web.guard import Guard
 from claudex.web.handlers import Route
 from claudex.web.server import Server, listen
 from claudex.worktrees import routes as worktree_routes
+from claudex.worktrees import sweeping
 from claudex.worktrees import upkeep as worktree_upkeep
 from claudex.worktrees.checks import Checks
 from claudex.worktrees.service import WorktreeService
@@ -70,13 +73,18 @@ class Address:
 
 
 def all_routes(
-    builds: Builds, speech: SpeechActor, worktrees: WorktreeService, follower: FileFollower
+    builds: Builds,
+    speech: SpeechActor,
+    worktrees: WorktreeService,
+    follower: FileFollower,
+    holders: Mapping[Kind, Holder],
 ) -> list[Route]:
     rest = [*transfer_routes.ROUTES, *build_routes.routes(builds), *speech_routes.routes(speech)]
     rest += review_routes.ROUTES
     rest += worktree_routes.routes(worktrees)
     rest += usage_routes.routes()
     rest += engine_routes.routes(follower)
+    rest += data_routes.routes(holders)
     return [*chat_routes.ROUTES, *remote_routes.routes(), *rest]
 
 
@@ -204,7 +212,12 @@ async def _start_features(
     await builds.recover()
     follower = FileFollower(chats.services, settings.engines_file, settings.current_engines)
     nursery.start_soon(follower.run)
-    return all_routes(builds, speech, worktrees, follower)
+    holders: dict[Kind, Holder] = {
+        "builds": Holder(lambda: [home / "builds"], builds.sweep),
+        "packages": Holder(lambda: [home / "packages"], partial(packages.sweep, home / "packages")),
+        "worktrees": Holder(lambda: [worktrees.home], partial(sweeping.sweep, worktrees, chats)),
+    }
+    return all_routes(builds, speech, worktrees, follower, holders)
 
 
 @asynccontextmanager

@@ -1,10 +1,12 @@
-"""The data folder: its lock, and the token that is kept in it."""
+"""The data folder: its lock, the token that is kept in it, and the space that its parts take."""
 
 import fcntl
 import os
 import secrets
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+import shutil
+import stat
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 import msgspec
@@ -72,6 +74,33 @@ def remove_files(root: Path, pattern: str) -> None:
     with _errors(root):
         for path in root.glob(pattern):
             path.unlink(missing_ok=True)
+
+
+def size_of(*paths: Path) -> int:
+    """The bytes that they take on disk. Links are not followed, and what vanishes counts as 0."""
+    total, waiting = 0, [*map(os.fspath, paths)]
+    while waiting:
+        with suppress(OSError):
+            seen = os.lstat(path := waiting.pop())
+            total += seen.st_blocks * 512
+            if stat.S_ISDIR(seen.st_mode):
+                with os.scandir(path) as entries:
+                    waiting += (entry.path for entry in entries)
+    return total
+
+
+def sweep(paths: Sequence[Path], free: bool) -> int:
+    """The bytes that removing them would free or, if `free`, did."""
+    size = size_of(*paths)
+    if not free:
+        return size
+    for path in paths:
+        if path.is_dir() and not path.is_symlink():
+            shutil.rmtree(path, ignore_errors=True)
+        else:
+            with suppress(OSError):
+                path.unlink()
+    return size - size_of(*paths)
 
 
 def token(root: Path) -> str:

@@ -215,7 +215,7 @@ async def _summarise(services: Services, job: Job, fitted: Fit) -> Summary:
         aside = Job(job.chat_id, uuid.uuid4().hex, job.engine, prompt, Plan("fresh"), job.model)
         answer = await services.pool.run_alone(replace(aside, task="aside"))
         project = job.workspace.path if job.workspace else None
-        await services.history.ask(ledger.record_aside, "summary", answer, project)
+        await services.history.ask(ledger.record_summary, job.chat_id, answer, project)
         if answer.error or answer.blank:
             raise Refusal.from_failure(
                 answer.error or failure(job.engine, "other", "It said nothing")

@@ -40,6 +40,10 @@ class HistoryActor:
         """Read on the other connection, where no turn is waiting."""
         return await (await _enqueue(self._browsing, lambda db: query(db, *args))).result()
 
+    async def vacuum(self) -> None:
+        """Every write waits meanwhile."""
+        await (await _enqueue(self._ordered, database.vacuum)).result()
+
     def close(self) -> None:
         """`run` returns once everything that was submitted is on disk."""
         self._ordered.close()

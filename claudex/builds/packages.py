@@ -11,6 +11,7 @@ from pathlib import Path
 
 import trio
 
+from claudex import folder as data_folder
 from claudex.builds import templates
 from claudex.protocol.failures import Refusal, os_errors
 from claudex.sandbox import Sandbox, commands
@@ -62,6 +63,13 @@ async def ensure(
                 with trio.CancelScope(shield=True):
                     await sandbox.destroy()
                     await remove_scratch()
+
+
+async def sweep(home: Path, free: bool) -> int:
+    """The packages of earlier releases' templates."""
+    found = map(Path, await trio.Path(home).glob("*/node_modules"))
+    old = [path.parent for path in found if path != folder(home)]
+    return await trio.to_thread.run_sync(data_folder.sweep, old, free)
 
 
 async def install_extras(sandbox: Sandbox) -> None:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, get_args
 
 import trio
 
+from claudex import folder
 from claudex.actors.mailbox import gone
 from claudex.builds import commands as c
 from claudex.builds.decisions import plan
@@ -83,6 +84,15 @@ class Builds:
                 await actor.retired.wait()
             self._wake(await self._services.core.history.ask(read_build, build_id))
         return await actor.mailbox.ask(command, urgent=isinstance(command, c.StopBuild))
+
+    async def sweep(self, free: bool) -> int:
+        """The built sites of sleeping builds. Each is built again when it is next asked for."""
+        root = self._services.core.home / "builds"
+        asleep = [sites for sites in root.glob("*/sites") if sites.parent.name not in self._actors]
+        for sites in asleep if free else ():  # Set aside at once, before its build can wake.
+            sites.rename(sites.with_suffix(f".{secrets.token_hex(4)}"))
+        unused = [*root.glob("*/sites.*"), *(() if free else asleep)]
+        return await trio.to_thread.run_sync(folder.sweep, unused, free)
 
     def _wake(self, build: Build) -> None:
         from claudex.builds.actor import BuildActor  # Late, to keep a gateway without builds small.

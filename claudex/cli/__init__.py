@@ -9,6 +9,7 @@ from claudex import __version__
 from claudex.cli.ask import ask
 from claudex.cli.builds import e2b, login
 from claudex.cli.chats import chats
+from claudex.cli.data import backup, gc, restore
 from claudex.cli.doctor import doctor
 from claudex.cli.engines import engines
 from claudex.cli.serve import serve
@@ -27,7 +28,22 @@ class _ServeByDefault(click.Group):
 
 @click.group(
     cls=_ServeByDefault,
-    commands=[serve, ask, chats, import_, export, handback, usage, doctor, engines, login, e2b],
+    commands=[
+        serve,
+        ask,
+        chats,
+        import_,
+        export,
+        handback,
+        usage,
+        backup,
+        restore,
+        gc,
+        doctor,
+        engines,
+        login,
+        e2b,
+    ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="claudex")

@@ -53,6 +53,12 @@ def drop_unsent(db: Connection) -> None:
     drop_unused(db, [key for (key,) in db.execute(query, (time.time() - _UNSENT_SECONDS,))])
 
 
+def unsent_bytes(db: Connection) -> int:
+    """Of the uploads that `drop_unsent` would forget."""
+    query = f"SELECT total(length(data)) FROM attachments WHERE created_at < ? AND {_UNUSED}"
+    return int(db.execute(query, (time.time() - _UNSENT_SECONDS,)).fetchone()[0])
+
+
 def _row(db: Connection, columns: str, attachment_id: str) -> tuple[Any, ...]:
     query = f"SELECT {columns} FROM attachments WHERE id = ?"
     if row := db.execute(query, (attachment_id,)).fetchone():

@@ -51,9 +51,12 @@ def connect(path: Path) -> sqlite3.Connection:
 
 def transact(db: sqlite3.Connection, requests: Sequence[Request]) -> list[Any]:
     """Run the requests in one transaction. One that fails does so alone, as a `Refusal`."""
+    if vacuum in requests and len(requests) > 1:
+        return [transact(db, [request])[0] for request in requests]
     try:
         with db:
-            db.execute("BEGIN")
+            if vacuum not in requests:
+                db.execute("BEGIN")
             return [request(db) for request in requests]
     except (sqlite3.Error, msgspec.MsgspecError, UnicodeError, Refusal) as error:
         if len(requests) > 1:
@@ -68,6 +71,11 @@ def transact(db: sqlite3.Connection, requests: Sequence[Request]) -> list[Any]:
                 cause=error,
             )
         ]
+
+
+def vacuum(db: sqlite3.Connection) -> None:
+    """Give the file's unused pages back to the disk. It is the one request with no transaction."""
+    db.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE);")
 
 
 def _inspect(path: Path) -> int:

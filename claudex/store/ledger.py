@@ -15,8 +15,16 @@ Purpose = Literal["chat", "summary", "build"]
 def record_turn(db: Connection, turn: Turn) -> None:
     if turn.origin == "build":  # Its folder is one in a sandbox.
         _put(db, "build", replace(turn, project=None), 1)
+    elif turn.worktree:
+        _put(db, "chat", replace(turn, project=turn.worktree.origin_project), 1)
     else:
         _put(db, "chat", turn, 1)
+
+
+def record_summary(db: Connection, chat_id: str, answer: Turn, project: str | None) -> None:
+    chat = rows.find_chat(db, chat_id)
+    origin = chat.worktree.origin_project if chat and chat.worktree else project
+    record_aside(db, "summary", answer, origin)
 
 
 def record_aside(db: Connection, purpose: Purpose, answer: Turn, project: str | None) -> None:

@@ -12,7 +12,7 @@ from claudex.protocol.worktree import Worktree
 from claudex.worktrees import git as gits
 from claudex.worktrees import making
 
-_LISTED = 100
+LISTED = 100
 
 
 class Work(Record, frozen=True):
@@ -81,4 +81,4 @@ def _stamp(file: Path) -> tuple[int, int] | None:
 
 
 def _shown(names: list[str]) -> tuple[str, ...]:
-    return tuple(os.fsencode(name).decode(errors="replace") for name in names[:_LISTED])
+    return tuple(os.fsencode(name).decode(errors="replace") for name in names[:LISTED])

@@ -16,10 +16,12 @@ from tests.support.model import Step
 PACKAGE = Path(claudex.__file__).parent
 STATIC = PACKAGE / "web" / "static"
 TERMINAL_ONLY = (PACKAGE / "cli", PACKAGE / "folder.py", *PACKAGE.rglob("setting*.py"))
+TERMINAL_ONLY += (PACKAGE / "data/restore.py",)
 # Each folder of phrases, and the source files that it serves. The first that fits wins.
 FOLDERS = {
     "locales/e2b": "e2b",
     "locales/engines": "static/engines/|engine_setup|engines_file|engines/named",
+    "locales/data": "^data/|dialogs/storage",
     "locales/usage": "usage",
     "locales/speech": "speech",
     "locales/remote": "remote|devices",

@@ -17,6 +17,7 @@ from claudex.actors.devices import Device
 from claudex.builds import commands as build_commands
 from claudex.builds.records import Build
 from claudex.cli import main
+from claudex.data.space import Share
 from claudex.engine_setup.routes import AddEngine, SetFailover
 from claudex.protocol import commands, events
 from claudex.protocol.budget import Summary
@@ -34,7 +35,7 @@ from tests.support.routes import ROUTES
 
 PINNED = Path(__file__).with_name("surface.txt")
 RECORDS = (Chat, Device, EngineInfo, Allowance, Exchange, Summary, Build, actor.Status, Standing)
-RECORDS += (InboxItem,)
+RECORDS += (InboxItem, Share)
 NEWS = (
     events.QueueUpdated,
     events.BackgroundUpdated,

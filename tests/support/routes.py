@@ -2,4 +2,4 @@
 
 from claudex.app import all_routes
 
-ROUTES = all_routes(builds=None, speech=None, worktrees=None, follower=None)
+ROUTES = all_routes(builds=None, speech=None, worktrees=None, follower=None, holders={})

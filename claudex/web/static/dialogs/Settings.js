@@ -1,11 +1,12 @@
 // The preferences of this browser.
 
+import { Button } from "../controls/Button.js";
 import { Select } from "../controls/Select.js";
 import { html } from "../html.js";
 import { spellKeys } from "../shell/shortcuts.js";
 import { useCell } from "../state/cell.js";
 import { choice, chooseShare } from "../state/choice.js";
-import { attempt, tell } from "../state/overlays.js";
+import { attempt, openDialog, tell } from "../state/overlays.js";
 import { changeSettings, settings } from "../state/settings.js";
 import { LANGUAGES, t } from "../text/i18n.js";
 import { Dialog } from "./Dialog.js";
@@ -63,6 +64,12 @@ export function Settings() {
         t("Enter sends"),
         t("Otherwise Enter starts a new line, and {keys} sends.", { keys: spellKeys("Enter") }),
       )}
+      <div class="setting">
+        <span class="grow">${t("Backup and storage")}</span>
+        <${Button} look="outline" aria-label=${t("Manage backup and storage")} onClick=${() => openDialog("Storage")}>
+          ${t("Manage")}
+        <//>
+      </div>
     <//>
   `;
 }

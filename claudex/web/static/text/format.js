@@ -23,6 +23,7 @@ export function dollars(value) {
 }
 
 export function bytes(size) {
+  if (size >= 1e9) return unit(size / 1e9, "gigabyte");
   return size < 1e6 ? unit(Math.max(size / 1e3, 0.1), "kilobyte") : unit(size / 1e6, "megabyte");
 }
 
