@@ -39,8 +39,7 @@ class Submit(NamedTuple):
     chat: Mailbox[Any] | None
 
 
-ForTurn = m.Stop | m.Decision | m.HistoryResult
-Inbox = Submit | ForTurn | m.StopCommand | m.Describe | ProcessEvent | Retire
+Inbox = Submit | m.ForTurn | m.StopCommand | m.Describe | ProcessEvent | Retire
 
 
 @dataclass(eq=False)
@@ -106,7 +105,7 @@ class EngineActor:
                         self._chats[message.job.turn_id] = self._owner = message.chat
                     self._idle_since, self._retiring = math.inf, False
                     await self._step(message.job)
-                case m.Stop() | m.Decision() | m.HistoryResult() | m.StopCommand():
+                case m.Stop() | m.Decision() | m.Steering() | m.HistoryResult() | m.StopCommand():
                     await self._step(message)
                 case m.Describe():
                     assert reply

@@ -11,7 +11,7 @@ from typing import Any
 import trio
 from msgspec.structs import replace
 
-from claudex.actors.engine import EngineActor, ForTurn, Inbox, Retire, Submit
+from claudex.actors.engine import EngineActor, Inbox, Retire, Submit
 from claudex.actors.mailbox import Mailbox, Promise, gone
 from claudex.actors.read_pacer import ReadPacer
 from claudex.actors.spares import Pick, Spares
@@ -97,7 +97,7 @@ class EnginePool:
             with trio.CancelScope(shield=True):
                 await actor.retired.wait()
 
-    def tell(self, job: m.Job, message: ForTurn) -> None:
+    def tell(self, job: m.Job, message: m.ForTurn) -> None:
         if job.provider in self._engines:
             self._post(self._key(job), message)
         for actor in (actor for actor, key in self._leaving.items() if key == job.provider):

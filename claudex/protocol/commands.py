@@ -71,6 +71,12 @@ class Send(Prompt, frozen=True, tag="send"):
 
 class Enqueue(Prompt, frozen=True, tag="enqueue"):
     now: bool = False
+    steer: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.now and self.steer:
+            raise ValueError("`now` stops the running turn and `steer` joins it: choose one")
 
 
 class Prepare(ChatCommand, frozen=True, tag="prepare"):
@@ -89,6 +95,10 @@ class EditQueued(ChatCommand, frozen=True, tag="editQueued"):
 
 
 class RemoveQueued(ChatCommand, frozen=True, tag="removeQueued"):
+    queue_id: Name
+
+
+class SteerQueued(ChatCommand, frozen=True, tag="steerQueued"):
     queue_id: Name
 
 
@@ -288,7 +298,7 @@ class GetWorkingDiff(Command, frozen=True, tag="getWorkingDiff"):
 # Spelt out, so that a type checker can tell when a command has no handler.
 LimitCommand = Failover | WaitForReset | CancelWait
 TurnCommand = Send | Prepare | Interrupt | Answer | LimitCommand | Compact | StopBackground
-QueueCommand = Enqueue | EditQueued | RemoveQueued | ResumeQueue
+QueueCommand = Enqueue | EditQueued | RemoveQueued | SteerQueued | ResumeQueue
 AnyChatCommand = TurnCommand | QueueCommand | MoveHead | GetChat | ChangeChat | DeleteChat | Watch
 HandoffCommand = PreviewHandoff | GetHandoff | Summarise | EditSummary
 ProjectCommand = ListFolders | GetProject | Trust | FindFiles

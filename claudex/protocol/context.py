@@ -10,9 +10,9 @@ from msgspec.structs import replace
 
 from claudex.protocol.calls import calls
 from claudex.protocol.history_tool import label
-from claudex.protocol.parts import Action, Approval, Text
+from claudex.protocol.parts import Action, Approval, Steer, Text
 from claudex.protocol.records import EngineOrder, Provider, Record
-from claudex.protocol.steps import Call, Note, Said, Step
+from claudex.protocol.steps import Call, Interjection, Note, Said, Step
 from claudex.protocol.text import headline
 from claudex.protocol.turns import Attachment, Turn
 
@@ -22,6 +22,7 @@ CARRY_ON = (
     "[From Claudex] The engine that wrote the last reply ran out of its allowance partway. "
     "The user asks you to carry on with their request from where it stopped."
 )
+_ROLES = {Said: "assistant", Interjection: "user", Note: "claudex"}
 
 
 class Exchange(Record, frozen=True):
@@ -96,7 +97,7 @@ def rows(exchanges: Sequence[Exchange]) -> Iterator[str]:
 def row(step: Step) -> str:
     if isinstance(step, Call):
         return _json({"role": "tool", **step.record})
-    return _json({"role": "assistant" if isinstance(step, Said) else "claudex", "text": step.text})
+    return _json({"role": _ROLES[type(step)], "text": step.text})
 
 
 def transcript(exchanges: Sequence[Exchange], prompt: str) -> str:
@@ -125,6 +126,8 @@ def _pieces(turn: Turn, finished: bool) -> Iterator[Step]:
             yield from calls(part)
         elif isinstance(part, Approval):
             yield from map(Note, _approval(part))
+        elif isinstance(part, Steer):
+            yield Interjection(part.message)
 
 
 def _approval(approval: Approval) -> Iterator[str]:
@@ -155,6 +158,8 @@ def _listed(paths: Sequence[str]) -> str:
 def _in_brief(step: Step) -> str:
     if isinstance(step, Call):
         return f"[{step.name or step.tool}: {headline(step.input, 400)}]"
+    if isinstance(step, Interjection):
+        return f"[The user: {step.text}]"
     return step.labelled if isinstance(step, Note) else step.text
 
 

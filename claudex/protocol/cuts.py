@@ -128,8 +128,8 @@ def _capped_words(exchange: Exchange, cap: int, omitted: list[str]) -> Exchange:
             steps.append(step)
             continue
         omitted.append(row(replace(step, text=split.middle)))
-        if isinstance(step, Note):
-            steps.append(Note(excerpt(step.text, cap, pointer)))
+        if not isinstance(step, Said):
+            steps.append(replace(step, text=excerpt(step.text, cap, pointer)))
         else:  # The mark is ours, so it stands between two texts.
             parts = (Said(split.head), _mark(split, pointer), Said(split.tail))
             steps += (part for part in parts if part.text.strip())

@@ -7,7 +7,7 @@ import msgspec
 from msgspec.structs import replace
 
 from claudex.protocol import events as ev
-from claudex.protocol.parts import Action, Approval, Notice, Part, Reasoning, Text
+from claudex.protocol.parts import Action, Approval, Notice, Part, Reasoning, Steer, Text
 from claudex.protocol.turns import Turn
 
 
@@ -42,6 +42,8 @@ class Draft:
                 self._turn = replace(self._turn, changes=changes)
             case ev.Noticed(notice):
                 self._parts[object()] = notice
+            case ev.Steered(steer):
+                self._parts[Steer, steer.queue_id] = steer
             case ev.HandoffDone(handoff):
                 self._turn = replace(self._turn, handoff=handoff)
             case ev.WorktreeUpdated(setup):
@@ -129,6 +131,8 @@ def as_events(turn: Turn) -> Iterator[ev.Event]:
                 yield ev.ApprovalResolved(approval_id, part)
             case Notice():
                 yield ev.Noticed(part)
+            case Steer():
+                yield ev.Steered(part)
             case _:
                 assert_never(part)
     if turn.todos:

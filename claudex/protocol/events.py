@@ -9,7 +9,7 @@ from typing import TypeVar
 
 import msgspec
 
-from claudex.protocol.parts import Action, Approval, Notice, Todo
+from claudex.protocol.parts import Action, Approval, Notice, Steer, Todo
 from claudex.protocol.records import Failure, Message, Provider
 from claudex.protocol.turns import (
     BackgroundCommand,
@@ -112,6 +112,10 @@ class Noticed(BaseEvent, frozen=True, tag="turn.notice"):
     notice: Notice
 
 
+class Steered(BaseEvent, frozen=True, tag="turn.steered"):
+    steer: Steer
+
+
 class Silent(BaseEvent, frozen=True, tag="turn.silent"):
     since: float
 
@@ -141,7 +145,7 @@ WorkEvent = ActionUpdated | ApprovalRequested | ApprovalResolved | TodosUpdated 
 StatusEvent = (
     HandoffDone | PromptExpanded | ModelReported | UsageUpdated | Retrying | Noticed | Silent
 )
-Event = TurnStarted | WorktreeUpdated | TextEvent | WorkEvent | StatusEvent | TurnEnded
+Event = TurnStarted | WorktreeUpdated | TextEvent | WorkEvent | StatusEvent | Steered | TurnEnded
 DELTAS = (TextDelta, ReasoningDelta)
 
 

@@ -129,7 +129,8 @@ def after_wait(fallback: Fallback, provider: Provider, now: float) -> Fallback:
 
 def resends(refused: Turn) -> bool:
     """Whether it had done nothing yet, so that its prompt is simply sent again."""
-    return not (refused.worked or any(isinstance(p, Text) and p.done for p in refused.parts))
+    spoke = any(isinstance(part, Text) and part.done for part in refused.parts)
+    return not (refused.worked or refused.steers or spoke)
 
 
 def carry_on(

@@ -8,7 +8,7 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta
 
-from claudex.protocol.parts import Action, Approval, Text
+from claudex.protocol.parts import Action, Approval, Steer, Text
 from claudex.protocol.records import Record
 from claudex.protocol.text import headline, well_formed
 from claudex.protocol.turns import Attachment, Turn
@@ -112,6 +112,8 @@ def _sections(turn: Turn, attached: AttachedText) -> Iterator[str]:
     for part in turn.parts:
         if isinstance(part, Text) and (part.done or turn.status == "completed"):
             yield from ("[Said]", part.text.strip())
+        elif isinstance(part, Steer):
+            yield from ("[The user, meanwhile]", part.message)
         elif isinstance(part, Action):
             code = "" if part.exit_code is None else f", exit code {part.exit_code}"
             yield f"[Action ({part.kind}, {part.status}{code}): {part.title}]"

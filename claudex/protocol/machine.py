@@ -170,6 +170,17 @@ class Decision(Message, frozen=True):
     approval: Approval
 
 
+class Steering(Message, frozen=True):
+    """The user's words, for the turn's next step. Only an engine that can `steer` is sent one.
+
+    Unless the machine reports it as taken, it becomes the next turn, so no session may keep it.
+    """
+
+    turn_id: str
+    steer_id: str
+    text: str
+
+
 class HistoryResult(Message, frozen=True):
     """What a `HistoryCall` found, or why it `failed`."""
 
@@ -211,7 +222,8 @@ class Tick(Message, frozen=True):
     """The machine's deadline has passed."""
 
 
-Input = Job | Stop | Decision | HistoryResult | StopCommand | Describe | Output | Exited | Tick
+ForTurn = Stop | Decision | Steering | HistoryResult
+Input = Job | ForTurn | StopCommand | Describe | Output | Exited | Tick
 
 
 # Effects
@@ -273,7 +285,14 @@ class HistoryCall(Message, frozen=True):
     arguments: Any
 
 
-ReportItem = Event | HistoryCall | Finished | SessionLost | AnchorStale | Allowances
+class SteerSettled(Message, frozen=True):
+    """The engine has `taken` a steer into its session, just here, or will not in this turn."""
+
+    steer_id: str
+    taken: bool
+
+
+ReportItem = Event | HistoryCall | SteerSettled | Finished | SessionLost | AnchorStale | Allowances
 
 
 class Report(Message, frozen=True):

@@ -128,7 +128,15 @@ class Notice(Words, frozen=True, tag="notice"):
     """A remark of ours within a reply. It is never sent to an engine."""
 
 
-Part = Text | Reasoning | Action | Approval | Notice
+class Steer(Message, frozen=True, tag="steer"):
+    """A message of the user's that the engine took at this point of its reply."""
+
+    queue_id: str  # Of the entry that it was until then.
+    message: str
+    request_id: str | None = None
+
+
+Part = Text | Reasoning | Action | Approval | Notice | Steer
 
 
 class Todo(Record, frozen=True):

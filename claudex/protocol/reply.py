@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from claudex.protocol import events as ev
 from claudex.protocol.edits import Edit
-from claudex.protocol.machine import Report, ReportItem
+from claudex.protocol.machine import Report, ReportItem, SteerSettled
 from claudex.protocol.parts import Action, Approval, Notice
 from claudex.protocol.text import both_ends, headline, well_formed
 from claudex.protocol.turns import Retry, Usage
@@ -143,6 +143,9 @@ class Reply:
 
     def withdraw(self, approval: Approval) -> None:
         self.add(ev.ApprovalResolved(approval.approval_id, replace(approval, status="withdrawn")))
+
+    def steered(self, steer_id: str, *, taken: bool) -> None:
+        self.add(SteerSettled(steer_id, taken))
 
     def add_usage(self, usage: Usage) -> None:
         self._usage = self._usage.then(usage)

@@ -32,6 +32,12 @@ class Said(Message, frozen=True, tag="text"):
     text: str
 
 
+class Interjection(Message, frozen=True, tag="steer"):
+    """The user's own words, with which they steered the reply."""
+
+    text: str
+
+
 class Note(Message, frozen=True, tag="note"):
     """Claudex's own words, which go in a user's message."""
 
@@ -88,7 +94,7 @@ class Call(Message, frozen=True, tag="call"):
         return "\n".join(row[1:] for row in rows if row[:1] in (" ", sign))
 
 
-Step = Said | Call | Note
+Step = Said | Call | Note | Interjection
 
 
 def is_note(text: str) -> bool:

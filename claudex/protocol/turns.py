@@ -5,7 +5,7 @@ from typing import Any, Literal
 import msgspec
 from msgspec.structs import replace
 
-from claudex.protocol.parts import Action, Approval, Part, Text, Todo
+from claudex.protocol.parts import Action, Approval, Part, Steer, Text, Todo
 from claudex.protocol.records import Failure, Name, Provider, Record, Spent
 from claudex.protocol.worktree import Worktree, WorktreeSetup
 
@@ -216,6 +216,10 @@ class Turn(Record, frozen=True):
         return [part for part in self.parts if isinstance(part, Approval)]
 
     @property
+    def steers(self) -> list[Steer]:
+        return [part for part in self.parts if isinstance(part, Steer)]
+
+    @property
     def may_write(self) -> bool:
         return self.access not in (None, "read") and self.origin != "compact"
 
@@ -245,7 +249,7 @@ class Turn(Record, frozen=True):
     @property
     def left_out(self) -> bool:
         """Whether handoffs skip this turn, so that one bad prompt cannot sink the chat."""
-        return self.blocked or (self.status == "failed" and self.blank)
+        return self.blocked or (self.status == "failed" and self.blank and not self.steers)
 
     def public(self) -> dict[str, Any]:
         """The turn as the API shows it: with what is derived, without the engine's bookkeeping."""
@@ -312,3 +316,4 @@ class Queued(Record, frozen=True):
     message: str
     provider: Provider
     attachments: tuple[str, ...]
+    steering: bool = False  # The running turn's engine has it, and has yet to take it.

@@ -1,5 +1,6 @@
 """The queries that keep the prompts which wait for a chat to be free."""
 
+from collections.abc import Container
 from sqlite3 import Connection
 
 import msgspec
@@ -18,11 +19,15 @@ _PROMPT = msgspec.json.Decoder(Enqueue)
 def read_queue(db: Connection, chat_id: str) -> dict[str, Enqueue]:
     """By id, the next to go first."""
     query = "SELECT id, body FROM queue WHERE chat_id = ? ORDER BY position"
-    return {key: _PROMPT.decode(body) for key, body in db.execute(query, (chat_id,))}
+    entries = [(key, _PROMPT.decode(body)) for key, body in db.execute(query, (chat_id,))]
+    return dict(sorted(entries, key=lambda entry: (not entry[1].now, not entry[1].steer)))
 
 
-def public(queue: dict[str, Enqueue]) -> list[Queued]:
-    return [Queued(key, p.message, p.provider, p.attachments) for key, p in queue.items()]
+def public(queue: dict[str, Enqueue], steering: Container[str] = ()) -> list[Queued]:
+    return [
+        Queued(key, prompt.message, prompt.provider, prompt.attachments, key in steering)
+        for key, prompt in queue.items()
+    ]
 
 
 def push(db: Connection, queue_id: str, prompt: Enqueue) -> str:
@@ -51,6 +56,14 @@ def edit(db: Connection, chat_id: str, queue_id: str, message: str) -> None:
         fields["command"] = None
     body = rows.to_json(parse(fields, Enqueue))
     db.execute("UPDATE queue SET body = ? WHERE id = ?", (body, queue_id))
+
+
+def mark_steer(db: Connection, chat_id: str, queue_id: str) -> Enqueue:
+    if not (prompt := read_queue(db, chat_id).get(queue_id)):
+        raise _gone()
+    prompt = replace(prompt, steer=not prompt.now)
+    db.execute("UPDATE queue SET body = ? WHERE id = ?", (rows.to_json(prompt), queue_id))
+    return prompt
 
 
 def remove(db: Connection, chat_id: str, queue_id: str) -> None:

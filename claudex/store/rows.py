@@ -100,7 +100,8 @@ def listed(column: str) -> str:
 
 def searchable(turn: Turn) -> str:
     names = (attachment.name for attachment in turn.attachments)
-    return "\n".join([turn.message, turn.text, *names, *(action.title for action in turn.actions)])
+    said = [turn.message, *(steer.message for steer in turn.steers), turn.text]
+    return "\n".join([*said, *names, *(action.title for action in turn.actions)])
 
 
 def folded(text: str) -> str:

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from claudex.protocol.commands import Prompt
 from claudex.protocol.draft import fold
 from claudex.protocol.events import TurnEnded
+from claudex.protocol.parts import Steer
 from claudex.protocol.records import Provider
 from claudex.protocol.turns import Changes, Chat, Turn
 from claudex.store import attachments, background, facts, inbox, ledger, queue, rows
@@ -19,7 +20,12 @@ def find_request(db: Connection, chat_id: str, request_id: str | None) -> list[T
         "SELECT body FROM turns WHERE chat_id = :chat"
         " AND request_id >= :id AND request_id < :id || '!' ORDER BY rowid"
     )
-    found = db.execute(query, {"chat": chat_id, "id": request_id})
+    steered = (
+        "SELECT body FROM steers JOIN turns ON turns.id = turn_id"
+        " WHERE steers.chat_id = :chat AND steers.request_id = :id"
+    )
+    asked = {"chat": chat_id, "id": request_id}
+    found = db.execute(query, asked).fetchall() or db.execute(steered, asked)
     return [rows.TURN.decode(body) for (body,) in found]
 
 
@@ -30,8 +36,11 @@ def begin_turns(
     moving: list[str],
     queue_id: str | None,
     takes_over: Provider | None = None,
-) -> None:
-    """Store a prompt and, with it, that it has left the queue and which sessions will move."""
+) -> bool:
+    """Store a prompt and, with it, that it has left the queue and which sessions will move.
+
+    Says whether the queue has changed. A repeated request may start what still waits there.
+    """
     chat_id = chat.chat_id
     if turns[0].origin == "failover":
         inbox.drop_last_failure(db, chat_id)
@@ -40,16 +49,34 @@ def begin_turns(
         rows.put_turn(db, chat_id, turn)
     for session in moving:
         forget_position(db, chat_id, session)
-    db.execute("DELETE FROM queue WHERE id = ?", (queue_id,))
+    before = db.total_changes
+    query = "DELETE FROM queue WHERE chat_id = ? AND (id = ? OR request_id = ?)"
+    db.execute(query, (chat_id, queue_id, turns[0].request_id))
     if takes_over:
         queue.redirect(db, chat_id, takes_over, turns[0])
+    return db.total_changes > before
 
 
 def journal(db: Connection, turn_id: str, events: bytes) -> None:
     db.execute("INSERT INTO journal VALUES (?, ?)", (turn_id, events))
 
 
+def take_steer(db: Connection, chat_id: str, turn_id: str, events: bytes, steer: Steer) -> None:
+    """With the events that put a message in its turn, it leaves the queue."""
+    journal(db, turn_id, events)
+    _dequeue(db, chat_id, turn_id, steer)
+
+
+def _dequeue(db: Connection, chat_id: str, turn_id: str, steer: Steer) -> None:
+    db.execute("DELETE FROM queue WHERE chat_id = ? AND id = ?", (chat_id, steer.queue_id))
+    if steer.request_id:
+        row = (chat_id, steer.request_id, turn_id)
+        db.execute("INSERT OR IGNORE INTO steers VALUES (?, ?, ?)", row)
+
+
 def end_turn(db: Connection, chat_id: str, turn: Turn) -> None:
+    for steer in turn.steers:  # The write that took it may have failed.
+        _dequeue(db, chat_id, turn.turn_id, steer)
     db.execute("DELETE FROM journal WHERE turn_id = ?", (turn.turn_id,))
     rows.put_turn(db, chat_id, turn)
     background.remember(db, turn)

@@ -56,6 +56,7 @@ ROUTES = (
     Route("POST", _CHAT + "/queue/resume", performs(c.ResumeQueue)),
     Route("PATCH", _CHAT + "/queue/{queueId}", performs(c.EditQueued)),
     Route("DELETE", _CHAT + "/queue/{queueId}", performs(c.RemoveQueued)),
+    Route("POST", _CHAT + "/queue/{queueId}/steer", performs(c.SteerQueued)),
     Route("DELETE", _CHAT + "/background/{commandId}", performs(c.StopBackground)),
     Route("GET", _CHAT + "/turns/{turnId}/diff", performs(c.GetDiff)),
     Route("GET", _CHAT + "/turns/{turnId}/undo", performs(c.PreviewUndo)),

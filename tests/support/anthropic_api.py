@@ -1,6 +1,7 @@
 """The Messages API, as far as Claude Code needs it."""
 
 import json
+import re
 
 from tests.support import anthropic_rules
 from tests.support.entries import Call, Result, Said
@@ -16,11 +17,24 @@ _ERRORS = {
     529: "overloaded_error",
 }
 _USAGE = {"input_tokens": 100, "cache_read_input_tokens": 50, "output_tokens": 1}
+_STEER = re.compile(
+    r"The user sent a new message while you were working:\n(.*?)\n\nThis is how", re.S
+)
+
+
+def _unwrapped(body):
+    """The messages, with a steer as the user's own words, out of the CLI's wrapping."""
+    for message in body["messages"]:
+        yield message
+        for block in anthropic_rules.blocks_of(message):
+            text = str(block.get("text") or block.get("content") or "")
+            for steer in _STEER.findall(text):
+                yield {"role": "user", "content": steer}
 
 
 def dialogue(body):
     turns = []
-    for message in body["messages"]:
+    for message in _unwrapped(body):
         content = message["content"]
         blocks = [{"text": content}] if isinstance(content, str) else content
         texts = [block["text"] for block in blocks if "text" in block]
@@ -32,7 +46,7 @@ def dialogue(body):
 
 def entries(body):
     found = []
-    for message in body["messages"]:
+    for message in _unwrapped(body):
         for block in anthropic_rules.blocks_of(message) if message["role"] != "system" else ():
             match block:
                 case {"type": "text", "text": text} if not text.startswith("<system-reminder>"):

@@ -46,6 +46,10 @@ class FakeClaude(FakeCli):
             case {"type": "assistant"}:
                 self.remember(frame)
                 self.stage.at("echo", lambda: self.emit(frame))
+            case {"type": "control_response", "response": {"request_id": "step"}}:
+                self.answer.take_steers()
+            case {"type": "user"} if self.answer and self.answer.open:
+                self.answer.steers.append(frame)
             case {"type": "user"}:
                 self.remember(frame)
                 self.answer = ClaudeAnswer(self, self.messages)
@@ -70,6 +74,20 @@ def text_of(message):
 
 
 class ClaudeAnswer(FakeAnswer):
+    def step(self):
+        request = {"subtype": "hook_callback", "callback_id": "step", "input": {}}
+        self.cli.emit({"type": "control_request", "request_id": "step", "request": request})
+
+    def take_steers(self):
+        while self.steers and self.open:
+            frame = self.steers.pop(0)
+            self.cli.remember(frame)
+            self.cli.emit(frame | {"isReplay": True})
+            self.cli.emit(
+                {"type": "command_lifecycle", "command_uuid": frame["uuid"], "state": "started"}
+            )
+        self.stepped()
+
     def delta(self, text):
         if not self.said:
             self._stream("message_start", message={"id": self.id, "model": "fake"})

@@ -107,6 +107,7 @@ class FakeAnswer:
         self.id = cli.stage.name("answer")
         self.said = ""
         self.open = True
+        self.steers = []  # Those that the CLI holds.
         cli.stage.answers.append(self)
 
     def speak_unless_held(self):
@@ -132,6 +133,11 @@ class FakeAnswer:
     def end_command(self, output="", exit_code=0):
         self.keep_result(output)
         self.command_ended(output, exit_code)
+
+    def between_steps(self, then):
+        """Take the messages that steer this answer, as the CLI does before it calls the model."""
+        self.stepped = then
+        self.step()
 
     def keep_result(self, output):
         self.messages.append((self.id, [Result(self.call.call_id, output)]))

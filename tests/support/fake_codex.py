@@ -45,7 +45,13 @@ class FakeCodex(FakeCli):
                 answer = self.answers[params["threadId"]] = CodexAnswer(self, params["threadId"])
                 self.stage.at("accept", lambda: self.respond(frame, {"turn": {"id": answer.id}}))
                 answer.notify("turn/started", turn={"id": answer.id})
+                answer.notify("item/started", item={"type": "userMessage", "id": "prompt"})
                 answer.speak_unless_held()
+            case "turn/steer" if (answer := self.answers[params["threadId"]]).open:
+                answer.steers.append(params)
+                self.respond(frame, {"turnId": answer.id})
+            case "turn/steer":
+                self.refuse(frame, "no active turn to steer")
             case "thread/compact/start":
                 self.respond(frame, {})
                 answer = CodexAnswer(self, params["threadId"])
@@ -95,6 +101,15 @@ class CodexAnswer(FakeAnswer):
     def notify(self, method, **params):
         place = {"threadId": self.thread, "turnId": self.id}
         self.cli.emit({"method": method, "params": place | params})
+
+    def step(self):
+        while self.steers and self.open:
+            params = self.steers.pop(0)
+            self.cli.remember(params, {"role": "user", "content": params["input"]})
+            item = {"type": "userMessage", "id": "steer", "clientId": params["clientUserMessageId"]}
+            self.notify("item/started", item=item)
+            self.notify("item/completed", item=item)
+        self.stepped()
 
     def delta(self, text):
         self.notify("item/agentMessage/delta", itemId=self.item, delta=text)

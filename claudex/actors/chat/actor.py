@@ -61,7 +61,6 @@ class ChatActor:
         self._feed = Feed(chat_id, services)
         self._prewarmer = Prewarmer(services, self.mailbox)
         self._limits = Limits(chat_id, services, self._feed)
-        self._queue = PromptQueue(chat_id, services, self._feed, self._send)
         self._exclusive_task: trio.CancelScope | None = None
         self._background = BackgroundCommands(chat_id, services, self._feed)
         self._retire_at = math.inf
@@ -73,6 +72,9 @@ class ChatActor:
             async with trio.open_nursery() as nursery:
                 parts = (self._id, self._services, self.mailbox, self._feed, self._prewarmer)
                 self._turns = RunningTurns(*parts, self._limits, nursery, self._became_idle)
+                self._queue = PromptQueue(
+                    self._id, self._services, self._feed, self._turns, self._send
+                )
                 await self._serve()
                 self.mailbox.close()  # With no await since it was seen to be empty.
                 nursery.cancel_scope.cancel()
@@ -170,13 +172,18 @@ class ChatActor:
                 queue_id = await self._queue.add(command, busy=busy)
                 if queue_id and command.now:
                     self._stop()
-                return {"queueId": queue_id}
+                steering = {"steering": queue_id in self._turns.steering} if command.steer else {}
+                return {"queueId": queue_id, **steering}
+            case c.SteerQueued():
+                await self._queue.steer(command.queue_id)
+                return {"steering": command.queue_id in self._turns.steering}
             case c.EditQueued():
                 await self._queue.edit(command.queue_id, command.message)
             case c.RemoveQueued():
                 await self._queue.remove(command.queue_id)
             case c.ResumeQueue():
                 if not self._activity.busy:
+                    await self._require_idle()  # A write that is owed may change the queue.
                     await self._queue.send_next()
             case c.GetChat():
                 return await self._page(command.before, command.limit)
@@ -315,7 +322,8 @@ class ChatActor:
         page = await self._ask(chats.read_page, self._id, before, limit)
         waiting = await self._ask(queue.read_queue, self._id)
         await self._turns.flush()
-        live = {"queue": queue.public(waiting), "background": self._background.listed}
+        queued = queue.public(waiting, self._turns.steering)
+        live = {"queue": queued, "background": self._background.listed}
         return self._activity.shown(page.chat) | page.public(self._turns.current) | live
 
     async def _snapshot(self) -> bytes:

@@ -1,5 +1,7 @@
 """Prompts typed during a turn. Each waits in the store and goes once, as a turn of its own.
 
+One that steers is given to the running turn as well, and leaves the queue only if that takes it.
+
 The queue moves on only when a turn completes. So after a stop, a failure or a restart it is
 paused, with no flag to keep.
 """
@@ -10,9 +12,9 @@ from contextlib import suppress
 
 from claudex.actors import projects
 from claudex.actors.chat.feed import Feed
+from claudex.actors.chat.running import RunningTurns
 from claudex.actors.services import Services
 from claudex.protocol import commands as c
-from claudex.protocol.events import QueueUpdated
 from claudex.protocol.failures import Refusal
 from claudex.store import queue, rows, turns
 
@@ -20,11 +22,14 @@ Send = Callable[[c.Prompt, str | None], Awaitable[object]]  # Takes the id of it
 
 
 class PromptQueue:
-    def __init__(self, chat_id: str, services: Services, feed: Feed, send: Send) -> None:
+    def __init__(
+        self, chat_id: str, services: Services, feed: Feed, running: RunningTurns, send: Send
+    ) -> None:
         self._chat_id = chat_id
         self._services = services
         self._ask = services.history.ask
         self._feed = feed
+        self._running = running
         self._send = send
         self._send_next_now = False  # The first entry goes next, however this turn ends.
 
@@ -32,7 +37,8 @@ class PromptQueue:
         """The entry's id; None if it did not need to wait."""
         if await self._ask(turns.find_request, self._chat_id, prompt.request_id):
             return None
-        if not busy and (prompt.now or not await self._ask(queue.read_queue, self._chat_id)):
+        first = prompt.now or prompt.steer
+        if not busy and (first or not await self._ask(queue.read_queue, self._chat_id)):
             await self._send(prompt, None)
             return None
         # Refuse now what would be refused then. Files are read when its turn comes.
@@ -40,14 +46,23 @@ class PromptQueue:
         await projects.uploaded(self._services, prompt.attachments, [prompt.provider])
         queue_id = await self._ask(queue.push, uuid.uuid4().hex, prompt)
         self._send_next_now |= prompt.now
-        await self._publish()
+        if prompt.steer:  # As it is stored, for a repeated request may find it edited.
+            await self.steer(queue_id)
+        else:
+            await self._publish()
         return queue_id
 
+    async def steer(self, queue_id: str) -> None:
+        self._running.steer(queue_id, await self._ask(queue.mark_steer, self._chat_id, queue_id))
+        await self._publish()
+
     async def edit(self, queue_id: str, message: str) -> None:
+        self._require_waiting(queue_id)
         await self._ask(queue.edit, self._chat_id, queue_id, message)
         await self._publish()
 
     async def remove(self, queue_id: str) -> None:
+        self._require_waiting(queue_id)
         await self._ask(queue.remove, self._chat_id, queue_id)
         await self._publish()
 
@@ -58,7 +73,6 @@ class PromptQueue:
         if waiting := await self._ask(queue.read_queue, self._chat_id):
             queue_id, prompt = next(iter(waiting.items()))
             await self._send(prompt, queue_id)
-            await self._publish()
 
     async def chat_became_idle(self, completed: bool) -> None:
         """If the next entry is refused it stays, paused, and resuming says why."""
@@ -67,6 +81,9 @@ class PromptQueue:
             with suppress(Refusal):
                 await self.send_next()
 
+    def _require_waiting(self, queue_id: str) -> None:
+        if queue_id in self._running.steering:
+            raise Refusal("conflict", "The engine already has this message. Stop takes it back.")
+
     async def _publish(self) -> None:
-        waiting = await self._ask(queue.read_queue, self._chat_id)
-        self._feed.add("", QueueUpdated(queue.public(waiting)))
+        await self._feed.add_queue(self._running.steering)

@@ -21,11 +21,13 @@ from claudex.protocol.machine import (
     HistoryResult,
     Job,
     SessionLost,
+    Steering,
+    SteerSettled,
 )
-from claudex.protocol.parts import Approval
+from claudex.protocol.parts import Approval, Steer
 from claudex.protocol.turns import Fallback, Turn
 from claudex.store.history_tool import answer_call
-from claudex.store.turns import journal
+from claudex.store.turns import journal, take_steer
 
 _JOURNAL_SECONDS = 0.5
 
@@ -45,6 +47,7 @@ class Run:
         self.fallback = fallback
         self.changes = setup.changes
         self.stopping = False
+        self.steering: dict[str, Steer] = {}  # Those that its engine has yet to take, by id.
         self._setup = setup
         self._job = job
         self._nursery = nursery
@@ -75,7 +78,28 @@ class Run:
             self._pool.submit(self._job, self._setup.mailbox)
         except Refusal as refusal:
             return Finished("failed", refusal.as_turn_failure)
+        for steer in self.steering.values():
+            self._pass_on(steer)
         return None
+
+    def steer(self, steer: Steer) -> None:
+        self.steering[steer.queue_id] = steer
+        if not self._setting_up:
+            self._pass_on(steer)
+
+    def _pass_on(self, steer: Steer) -> None:
+        self._pool.tell(self._job, Steering(self.turn.turn_id, steer.queue_id, steer.message))
+
+    async def settle(self, settled: SteerSettled, feed: Feed, history: HistoryActor) -> None:
+        """Raises the Refusal of a write. At any moment, a message is in the turn or the queue."""
+        if (steer := self.steering.pop(settled.steer_id, None)) and settled.taken:
+            self.add(ev.Steered(steer))
+            self.flush(feed)
+            if receipt := self._receipt:
+                self._receipt = None
+                await receipt.result()
+            lines, self._unsaved = b"\n".join(self._unsaved), []
+            await history.ask(take_steer, self._job.chat_id, self._job.turn_id, lines, steer)
 
     def stop(self) -> None:
         self.stopping = True

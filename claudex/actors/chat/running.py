@@ -21,13 +21,14 @@ from claudex.actors.chat.turn_changes import Scanned, TurnChanges
 from claudex.actors.mailbox import Listener, Mailbox
 from claudex.actors.services import Services
 from claudex.protocol import commands as c
-from claudex.protocol import draft
+from claudex.protocol import draft, steering
 from claudex.protocol import events as ev
 from claudex.protocol import machine as m
 from claudex.protocol.failures import Refusal
+from claudex.protocol.parts import Steer
 from claudex.protocol.turn_request import TurnRequest
 from claudex.protocol.turns import Turn, Wait
-from claudex.store import chats, handoffs, inbox, queue, rows, turns
+from claudex.store import chats, handoffs, inbox, rows, turns
 
 
 @dataclass(eq=False, slots=True)
@@ -58,6 +59,11 @@ class RunningTurns:
         return [run.deadline for run in self._runs.values()]
 
     @property
+    def steering(self) -> set[str]:
+        """The queue's entries that an engine has been given, and has yet to take."""
+        return {queue_id for run in self._runs.values() for queue_id in run.steering}
+
+    @property
     def owes_writes(self) -> bool:
         return bool(self._unsaved or self._stale_anchors)
 
@@ -85,16 +91,15 @@ class RunningTurns:
         chat = replace(chat, head=head, updated_at=now, archived=False, undecided=undecided)
         begun = [run.turn for run in runs]
         with trio.CancelScope(shield=True):  # What is stored as running must be known to be.
-            await services.history.ask(
+            requeued = await services.history.ask(
                 turns.begin_turns, chat, begun, moving, request.queue_id, request.takes_over
             )
             await self.flush()
             if wait:
                 await self._limits.wait_ended(wait, carried_on=request.origin == "failover")
-            if request.takes_over and (
-                waiting := await services.history.ask(queue.read_queue, self._chat_id)
-            ):
-                self._feed.add("", ev.QueueUpdated(queue.public(waiting)))
+            if requeued:
+                with suppress(Refusal):
+                    await self._feed.add_queue()
             if listener:
                 await self._feed.attach(listener, [], once=True)
             for run in runs:
@@ -126,6 +131,12 @@ class RunningTurns:
                     run.set_up(item)
                 case m.HistoryCall():
                     run.read_history(item)
+                case m.SteerSettled():
+                    try:
+                        await run.settle(item, self._feed, self._services.history)
+                        await self._feed.add_queue(self.steering)
+                    except Refusal as refusal:
+                        return await self._abort(run, m.Finished("failed", refusal.failure))
                 case m.AnchorStale():
                     self._stale_anchors.update(filter(None, [run.base_id]))
                 case m.Allowances(allowances):
@@ -147,6 +158,7 @@ class RunningTurns:
                     run.add(item)
                 case _:
                     assert_never(item)
+        return None
 
     async def scanned(self, scanned: Scanned) -> None:
         if not (run := self._runs.get(scanned.turn_id)):
@@ -169,6 +181,14 @@ class RunningTurns:
         page = await history.ask(chats.read_page, self._chat_id, None, c.PAGE)
         recent = map(self.current, [*page.turns, *page.rivals.values()])
         raise approvals.not_open(recent, command.approval_id)
+
+    def steer(self, queue_id: str, prompt: c.Enqueue) -> None:
+        """Give a queue's entry to the running turn, if that can take it."""
+        for run in self._runs.values():
+            abilities = self._services.engines[prompt.provider].abilities
+            is_open = not run.stopping and queue_id not in run.steering
+            if is_open and steering.fits(prompt, run.turn, abilities):
+                run.steer(Steer(queue_id, prompt.message, prompt.request_id))
 
     def stop(self) -> None:
         for run in self._runs.values():
@@ -276,6 +296,9 @@ class RunningTurns:
                 self._unsaved[turn.turn_id], sequel = turn, None
             run.changes.close()
             self._services.worktrees.turn_ended(turn)
+            if run.steering:
+                with suppress(Refusal):
+                    await self._feed.add_queue()
             self._feed.add(turn.turn_id, draft.ended(turn))
             with suppress(Refusal):  # The failure stands, and says what to do.
                 if isinstance(sequel, Wait):

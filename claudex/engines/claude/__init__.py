@@ -19,7 +19,7 @@ ENGINE = Engine(
     position=10,
     colours=("#ad4a1f", "#f0986c"),
     machine=ClaudeMachine,
-    abilities=Abilities(fork=True, compact=True, pdf=True),
+    abilities=Abilities(fork=True, compact=True, steer=True, pdf=True),
     oldest_version="2.1.358",
     upgrade="claude update",
     home_variable=toolkit_reader.HOME_VARIABLE,

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from claudex.engines.claude import actions, approvals, background, limits, prompt_rows, todos, tools
 from claudex.engines.claude import frames as f
+from claudex.engines.claude.steering import Steers
 from claudex.protocol import elicitation
 from claudex.protocol import machine as m
 from claudex.protocol.parts import Approval
@@ -18,6 +19,7 @@ class Answer:
     def __init__(self, job: m.Job, reply: Reply) -> None:
         self.awaits_agents = False  # The prompt has had its result, but the turn goes on.
         self.is_over = False  # The CLI has said so, and has nothing left to do.
+        self.steers = Steers(reply)
         self._agents: set[str] = set()
         self._agents_stopped = False
         self._job = job
@@ -53,6 +55,9 @@ class Answer:
                 self._api_error = frame
             case f.Assistant():
                 self._assistant(frame)
+            case f.User() if frame.uuid in self.steers.sent:
+                self.steers.echoed(frame)
+                self._last = None  # A session resumed from there would lack it.
             case f.User():
                 self._user(frame)
             case f.System(subtype="api_retry", error_status=401):
@@ -69,6 +74,8 @@ class Answer:
                 return m.SessionLost(refused=True)  # Or the CLI would try its older models.
             case f.System():
                 self._system(frame)
+            case f.Lifecycle():
+                self.steers.follow(frame)
             case f.RateLimit(info):
                 self._limit = info
                 if (allowances := limits.allowances(info)) is not None:
@@ -197,7 +204,7 @@ class Answer:
 
     def _result(self, result: f.Result) -> m.Finished | m.SessionLost | None:
         self._report_usage(result)
-        self.is_over = not (self._agents or result.queued_turn_count)
+        self.is_over = not (self._agents or result.queued_turn_count or self.steers.queued)
         if self._blocked is not None and not self._reply.model:  # The CLI calls this a success.
             return m.Finished.failed(self._job.engine, "blocked", self._blocked)
         if self._job.schema and (result.structured_output or "structured_output" in result.subtype):
@@ -215,14 +222,14 @@ class Answer:
             if not outcome or outcome.compact_result != "success":
                 detail = (outcome and outcome.compact_error) or result.result or ""
                 return m.Finished.failed(self._job.engine, "other", detail)
-        # A sub-agent's report starts another answer, with a result of its own.
-        self.awaits_agents = bool(self._agents or result.queued_turn_count)
+        # A sub-agent's report starts another answer with its own result, as does a steer left over.
+        self.awaits_agents = not self.is_over
         if self._agents_stopped or (self.awaits_agents and self._reply.stopping):
             return self.stopped()
         return None if self.awaits_agents else m.Finished("completed", anchor=self._anchor())
 
     def _anchor(self) -> Anchor | None:
-        if not (last := self._last):
+        if not (last := self._last) or self.steers.sent:  # The session may hold it, or not.
             return None
         place = (self._job.provider, self._job.profile, last.session_id, last.uuid)
         return Anchor(*place, todos=self._todos, read_instructions=self._job.reads_instructions)

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, assert_never
 from claudex.engines.claude import frames as f
 from claudex.protocol.context import Exchange
 from claudex.protocol.machine import Job
-from claudex.protocol.steps import Call, Note, Said, call_id
+from claudex.protocol.steps import Call, Interjection, Note, Said, call_id
 from claudex.protocol.text import headline
 
 Role = Literal["user", "assistant"]
@@ -35,6 +35,8 @@ def _blocks(job: Job, earlier: Exchange) -> Iterator[tuple[Role, f.Content]]:
         match step:
             case Said(text):
                 yield "assistant", {"type": "text", "text": text}
+            case Interjection(text):
+                yield "user", {"type": "text", "text": text}
             case Note():
                 yield "user", {"type": "text", "text": step.labelled}
             case Call():

@@ -196,6 +196,13 @@ class TranscriptMirror(Struct, tag="transcript_mirror"):
     entries: list[dict[str, Any]] = []
 
 
+class Lifecycle(Struct, tag="command_lifecycle"):
+    """What has become of a message that we wrote."""
+
+    command_uuid: str
+    state: str
+
+
 class ControlReply(Struct):
     request_id: str
     subtype: str = ""
@@ -224,6 +231,7 @@ Frame = (
     | Result
     | RateLimit
     | TranscriptMirror
+    | Lifecycle
     | ControlResponse
     | ControlRequest
     | ControlCancel

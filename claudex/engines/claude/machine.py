@@ -99,6 +99,8 @@ class ClaudeMachine:
                 self._stop(turn)
             case m.Decision(turn_id, approval) if turn and turn.job.turn_id == turn_id:
                 self._effects += turn.answer.decide(approval)
+            case m.Steering(turn_id) if turn and turn.job.turn_id == turn_id:
+                turn.answer.steers.hold(message)
             case m.HistoryResult(turn_id) if turn and turn.job.turn_id == turn_id:
                 self._effects.append(history_server.result(message))
             case m.StopCommand(command_id):
@@ -114,13 +116,15 @@ class ClaudeMachine:
                 self._on_failure("engine_missing" if missing else "engine_crashed", detail)
             case m.Tick() if now >= self.deadline:
                 self._on_failure("engine_crashed", m.NO_RESPONSE)
-            case m.Stop() | m.Decision() | m.HistoryResult() | m.Tick():
+            case m.Stop() | m.Decision() | m.Steering() | m.HistoryResult() | m.Tick():
                 pass  # It no longer applies.
             case _:
                 assert_never(message)
         if self._describing and not self._process:  # The spare that was to answer has gone.
             self._spawn(m.Job("", "", self._engine, "", Plan("fresh")))
         if self._turn:
+            if self._turn.answer.awaits_agents:  # Or its next step could be far off.
+                self._effects += self._turn.answer.steers.hand_over()
             self._effects += self._turn.reply.take()
         effects, self._effects = self._effects, []
         return effects
@@ -227,7 +231,7 @@ class ClaudeMachine:
                     self._open_session(turn)
             case f.ControlResponse(f.ControlReply("interrupt") as reply) if answering:
                 # No result follows for a prompt that was caught in the queue, or that had its own.
-                if (reply.response or {}).get("cancelled") or answering.answer.awaits_agents:
+                if answering.answer.awaits_agents or answering.was_cancelled(reply):
                     self._finish(answering.answer.stopped())
             case f.System() if news := process.commands.read(self._engine.provider, frame):
                 self._effects.append(news)
@@ -254,6 +258,10 @@ class ClaudeMachine:
                 if isinstance(step, m.Write):
                     return self._effects.append(step)
                 return turn.reply.add(step) if turn else None
+            case {"callback_id": "step", "input": dict(event)}:
+                if turn and "agent_id" not in event:
+                    self._effects += turn.answer.steers.hand_over()
+                answer = {}
             case {"callback_id": "shared", "input": {"tool_name": str(name)}} if self._process:
                 answer = self._process.servers.check_call(name)
             case {"subtype": "hook_callback", "input": dict(event)}:

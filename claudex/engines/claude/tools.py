@@ -22,10 +22,11 @@ OFFERED = ",".join(name for name, kind in CLASSES.items() if not kind.withheld)
 # Without its tools, the scheduler would still run what a folder or a resumed session holds.
 NO_SCHEDULER = {"CLAUDE_CODE_DISABLE_CRON": "1"}
 _GUARD: dict[str, object] = {"hookCallbackIds": ["guard"]}
-HOOKS = {
+HOOKS: dict[str, list[dict[str, object]]] = {
     "UserPromptSubmit": [_GUARD],
     "PreToolUse": [{"matcher": "Agent|Task|SendMessage", **_GUARD}],
     "WorktreeCreate": [_GUARD],  # An agent's definition can ask for one too.
+    "PostToolBatch": [{"hookCallbackIds": ["step"]}],  # The moment to hand over a steer.
 }
 
 

@@ -102,6 +102,11 @@ class Turn:
                 return m.Finished("completed", anchor=anchor)
         return None
 
+    def was_cancelled(self, interrupted: f.ControlReply) -> bool:
+        """Whether an interrupt caught the prompt itself in the CLI's queue, and not a steer."""
+        cancelled = (interrupted.response or {}).get("cancelled")
+        return isinstance(cancelled, list) and self._last_uuid in cancelled
+
     def _next_uuid(self) -> str:
         """Unique within a session, as it must be: the CLI drops a frame that repeats one."""
         self._sent += 1

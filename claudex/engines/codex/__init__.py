@@ -11,7 +11,7 @@ ENGINE = Engine(
     position=20,
     colours=("#0b7168", "#5cc9bb"),
     machine=CodexMachine,
-    abilities=Abilities(fork=True, compact=True, share_process=True),
+    abilities=Abilities(fork=True, compact=True, steer=True, share_process=True),
     oldest_version="0.169.0",
     upgrade="npm install -g @openai/codex",
     home_variable="CODEX_HOME",

@@ -32,6 +32,7 @@ class Answer:
         self.agents: set[str] = set()  # The threads of sub-agents that are still working.
         # Of each patch under way, by item: the request to apply it says nothing of them.
         self.edits: dict[str, tuple[Edit, ...]] = {}
+        self.has_begun = False  # The prompt has passed the user's hooks.
         self._engine = engine
         self._reply = reply
         self._retries = 0
@@ -69,7 +70,7 @@ class Answer:
                 self._reply.retract_unfinished()
                 self._reply.retrying(self._retries, _detail(params.error))
             case "hook/completed" if (run := params.run) and run.event_name == "userPromptSubmit":
-                if run.status in ("blocked", "stopped"):
+                if run.status in ("blocked", "stopped") and not self.has_begun:  # Else, a steer.
                     said = (entry.text for entry in run.entries if entry.kind != "context")
                     self._blocked = " ".join(said)
             case "turn/completed" if self._blocked is not None:  # Codex calls this completed.
@@ -117,6 +118,7 @@ class Answer:
         self._answered, self._doubtful = True, None
 
     def _item(self, item: f.Item, *, completed: bool) -> None:
+        self.has_begun |= item.type != "contextCompaction"
         if item.type not in _NOT_THE_MODELS and (completed or item.type != "contextCompaction"):
             self._confirm_usage()
         self._update_action(item, None, completed=completed)

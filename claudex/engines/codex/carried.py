@@ -8,7 +8,7 @@ from typing import assert_never
 from claudex.protocol.content import Binary
 from claudex.protocol.context import Exchange
 from claudex.protocol.machine import Job
-from claudex.protocol.steps import GAP, Call, Note, Said, Step, call_id
+from claudex.protocol.steps import GAP, Call, Interjection, Note, Said, Step, call_id
 
 Item = dict[str, object]
 
@@ -30,6 +30,8 @@ def items(job: Job, exchanges: Iterable[Exchange], *, scripted: bool) -> Iterato
                 case Said(text):
                     phase = "commentary" if position < (last_call or 0) else "final_answer"
                     yield message_item("assistant", [text]) | {"phase": phase}
+                case Interjection(text):
+                    yield message_item("user", [text])
                 case Note():
                     yield message_item("user", [step.labelled])
                 case Call():

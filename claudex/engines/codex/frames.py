@@ -43,6 +43,7 @@ class Change(Wire):
 class Item(Wire):
     type: str
     id: str
+    client_id: str | None = None
     text: str = ""
     summary: list[str] = []
     status: str = ""

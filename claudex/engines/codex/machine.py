@@ -62,6 +62,8 @@ class CodexMachine:
                 self._turns[turn_id].stop()
             case m.Decision(turn_id, approval) if turn_id in self._turns:
                 self._turns[turn_id].decide(approval)
+            case m.Steering(turn_id) if turn_id in self._turns:
+                self._turns[turn_id].steer(message)
             case m.HistoryResult(turn_id, call_id) if self._server and turn_id in self._turns:
                 self._server.respond(call_id, history_calls.result(message))
             case m.StopCommand(command_id) if self._server:
@@ -90,6 +92,7 @@ class CodexMachine:
             case (
                 m.Stop()
                 | m.Decision()
+                | m.Steering()
                 | m.HistoryResult()
                 | m.StopCommand()
                 | m.Output()

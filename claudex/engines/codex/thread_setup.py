@@ -133,6 +133,12 @@ class ThreadSetup:
         """Codex loads a skill for `$name` in a turn's input, but not in an injected message."""
         return bool(self._job.attachments) or "$" in self._job.prompt
 
+    def loads_skill(self, text: str) -> bool:
+        """Whether it may, for this input. A plain chat's skills are not known."""
+        if not self._job.workspace:
+            return "$" in text
+        return any(f"${skill.name}" in text for skill in self._skills.offered(self._job.workspace))
+
     def _on_hooks(self, hooks: discovery.HookList) -> None:
         self._hooks = hooks
         if (workspace := self._job.workspace) and not workspace.unattended:

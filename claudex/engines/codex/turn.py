@@ -9,6 +9,7 @@ from claudex.engines.codex import frames as f
 from claudex.engines.codex.answer import Answer
 from claudex.engines.codex.carried import message_item
 from claudex.engines.codex.server import Server, Terminal, Terminals
+from claudex.engines.codex.steering import Steers
 from claudex.engines.codex.thread_setup import Id, LoadedThread, ThreadSetup
 from claudex.protocol import events as ev
 from claudex.protocol import machine as m
@@ -35,6 +36,7 @@ class Turn:
         self.may_be_running = False  # In Codex, as far as we know.
         self._server = server
         self._answer = Answer(job.engine, self.reply)
+        self._steers = Steers(server, self.reply, self.thread.loads_skill)
         self._native_id: str | None = None
         self._started = False
         self._agents_stopped = False
@@ -57,6 +59,15 @@ class Turn:
             self.stop_deadline = self._server.now() + m.STOP_SECONDS
             if self._started:  # Any sooner it would be refused, so it waits for `turn/started`.
                 self._interrupt()
+
+    def steer(self, steer: m.Steering) -> None:
+        self._steers.hold(steer)
+        self._hand_over_steers()
+
+    def _hand_over_steers(self) -> None:
+        """Not while the turn may yet begin again in another thread, which would lack them."""
+        if self._answer.has_begun and self.may_be_running and not (self.outcome or self._may_redo):
+            self._steers.hand_over(self.thread.id, self._native_id)
 
     def fail(self, kind: Kind, detail: str) -> None:
         if self.reply.stopping:
@@ -99,6 +110,7 @@ class Turn:
                 self._finish_when_idle()
         elif self._native_id == (params.turn.id if params.turn else params.turn_id):
             self._own_event(frame.method or "", params)
+            self._hand_over_steers()
         else:
             self._server.decline(frame)
         return None
@@ -148,6 +160,8 @@ class Turn:
             self.receive(frame)
 
     def _own_event(self, method: str, params: f.Params) -> None:
+        if params.item:
+            self._steers.read(params.item)
         if method == "turn/started":
             self._started = True
             if self.reply.stopping:
@@ -163,9 +177,13 @@ class Turn:
             self._finish_when_idle()
         return None
 
+    @property
+    def _may_redo(self) -> bool:
+        return self.reply.untouched and self.job.carries_calls
+
     def _calls_refused(self, error: f.TurnError | None) -> bool:
         """Codex gives no status for a 400: it is what is left when the error has no name."""
-        if not error or not (self.job.carries_calls and self.reply.untouched):
+        if not error or not self._may_redo:
             return False
         return error.status in m.BAD_REQUEST or error.codex_error_info in ("other", "badRequest")
 
@@ -215,7 +233,8 @@ class Turn:
                 self._server.terminate(terminal.item_id)
         # After "Stop, do it this way" the engine must not forget the files that it read.
         stopped = result.status == "interrupted" and self.job.workspace and self.reply.made_progress
-        if completed or stopped:
+        # Only an interrupt is known to discard a steer that was accepted and never taken.
+        if (completed and not any(self._steers.sent.values())) or stopped:
             mark, compacted = self._native_id or "", self.reply.was_compacted
             result = replace(result, anchor=self.thread.anchor_at(mark, compacted=compacted))
         self.end(result)

@@ -62,6 +62,8 @@ class DemoMachine:
                     self._engine.provider, "built in", True, __version__, billing, "demo", _MODELS
                 )
                 return [m.Described(info)]
+            case m.Steering(turn_id, steer_id):  # Its reply is a single step.
+                return [m.Report(turn_id, [m.SteerSettled(steer_id, taken=False)])]
             case m.HistoryResult():
                 return []
             case m.Stop() | m.Decision() | m.StopCommand() | m.Output() | m.Exited():

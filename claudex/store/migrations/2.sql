@@ -8,6 +8,15 @@ CREATE TABLE worktrees (
     folder TEXT NOT NULL,
     body TEXT NOT NULL
 );
+
+-- The turn that took each steering request, so that a repeat of the request is known for one.
+CREATE TABLE steers (
+    chat_id TEXT NOT NULL REFERENCES chats ON DELETE CASCADE,
+    request_id TEXT NOT NULL,
+    turn_id TEXT NOT NULL,
+    PRIMARY KEY (chat_id, request_id)
+);
+
 -- What each turn, summary and call of a build's Coordinator spent. A row outlives its chat.
 CREATE TABLE ledger (
     id TEXT PRIMARY KEY,

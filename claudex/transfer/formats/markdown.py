@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from itertools import groupby
 from typing import assert_never
 
-from claudex.protocol.parts import Action, Approval, Notice, Part, Reasoning, Text
+from claudex.protocol.parts import Action, Approval, Notice, Part, Reasoning, Steer, Text
 from claudex.protocol.text import headline
 from claudex.protocol.turns import Chat, Turn
 
@@ -37,7 +37,7 @@ def _paragraphs(turn: Turn, engine: str) -> Iterator[str]:
         if is_text:
             yield _closed("".join(p.text for p in parts if isinstance(p, Text)).strip("\n"))
         else:
-            yield "\n".join(line for part in parts for line in _lines(part))
+            yield "\n".join(line for part in parts for line in _lines(part)).strip("\n")
     yield "\n".join(
         f"- [{'x' if todo.status == 'done' else ' '}] {_plain(todo.text)}" for todo in turn.todos
     )
@@ -65,6 +65,8 @@ def _lines(part: Part) -> Iterator[str]:
             yield f"- Plan ({part.status}):\n{_quoted(part.detail)}\n"
         case Approval(note=note) if note:
             yield f"- You {part.status} {_code(part.title)}: {_plain(note)}"
+        case Steer():
+            yield f"\n**You, meanwhile:**\n\n{_quoted(part.message)}\n"
         case Notice():
             yield f"- *{_plain(part.message)}*"
         case Approval() | Text() | Reasoning():
