@@ -14,7 +14,7 @@ from claudex.actors.mailbox import Listener
 from claudex.projects import files, project
 from claudex.protocol import commands as c
 from claudex.protocol.workspace import Place
-from claudex.store import facts
+from claudex.store import facts, rules
 from claudex.store.chats import read_chats
 from claudex.store.handoffs import rewrite_summary
 from claudex.store.search import search_chats
@@ -91,6 +91,11 @@ class Gateway:
                 return await projects.describe(services, path)
             case c.Trust():
                 return await projects.trust(services, command)
+            case c.ListRules(path, chat_id):
+                path = path and await trio.to_thread.run_sync(project.locate, path)
+                return {"rules": await history.ask(rules.list_rules, path, chat_id)}
+            case c.RemoveRule(rule_id):
+                await history.ask(rules.remove_rule, rule_id)
             case c.ListFolders(path):
                 return await trio.to_thread.run_sync(project.list_folders, path)
             case c.FindFiles(path, query):

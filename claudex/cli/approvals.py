@@ -20,6 +20,7 @@ from claudex.protocol.parts import Approval
 
 _POLL_SECONDS = 0.05
 _DECISIONS = {"y": "allow", "yes": "allow", "a": "allowForChat", "n": "deny", "no": "deny"}
+_SCOPES = {"c": "allowForChat", "p": "allowForProject"}
 
 
 class ApprovalPrompt:
@@ -64,8 +65,13 @@ class ApprovalPrompt:
         text = f"\nApprove this {approval['kind']}?\n{card.subject(approval)}"
         say(printable(text))
         always = ", a (for this chat)" if approval["rule"] else ""
+        prefix = next(iter(approval.get("prefixes", ())), None)
+        if prefix:
+            say(f"To stop asking for `{prefix}`: c (in this chat), p (in this project)")
         while True:
             line = await self._read_line(f"y (yes){always}, n (no, then any note)")
+            if prefix and (scope := _SCOPES.get(line.lower())):
+                return {"decision": scope, "prefix": prefix}
             word, _, note = line.partition(" ")
             decision = _DECISIONS.get(word.lower())
             if decision == "deny" or (decision and not note):

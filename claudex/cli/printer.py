@@ -38,6 +38,8 @@ class Printer:
                 self._status(f"retry {attempt}: {reason}")
             case {"type": "turn.notice", "notice": {"message": message}}:
                 self._status(message)
+            case {"type": "turn.steered", "steer": {"message": message}}:
+                self._status(f"steered: {message}")
             case {"type": "action.updated", "action": {"status": status} as action}:
                 self._status(f"{action['kind']} {status}: {action['title']}")
             case {"type": "changes.updated", "changes": {"files": files}}:

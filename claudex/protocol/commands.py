@@ -112,9 +112,18 @@ class Interrupt(ChatCommand, frozen=True, tag="interrupt"):
 
 class Answer(ChatCommand, frozen=True, tag="answer"):
     approval_id: Name
-    decision: Literal["allow", "allowForChat", "deny"]
+    decision: Literal["allow", "allowForChat", "allowForProject", "deny"]
     note: Annotated[str, Meta(max_length=10_000)] = ""
     answers: dict[str, list[str]] = {}
+    prefix: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.decision != "allowForChat" and bool(self.prefix) != (
+            self.decision == "allowForProject"
+        ):
+            raise ValueError(
+                "`allowForProject` needs a `prefix`, which `allowForChat` may have too"
+            )
 
 
 class Failover(ChatCommand, frozen=True, tag="failover"):
@@ -290,6 +299,15 @@ class FindFiles(Command, frozen=True, tag="findFiles"):
     q: Annotated[str, Meta(max_length=200)] = ""
 
 
+class ListRules(Command, frozen=True, tag="listRules"):
+    project: FilePath | None = None
+    chat_id: ChatId | None = None
+
+
+class RemoveRule(Command, frozen=True, tag="removeRule"):
+    rule_id: Name
+
+
 class GetWorkingDiff(Command, frozen=True, tag="getWorkingDiff"):
     path: FilePath
     offset: Offset = 0
@@ -301,7 +319,7 @@ TurnCommand = Send | Prepare | Interrupt | Answer | LimitCommand | Compact | Sto
 QueueCommand = Enqueue | EditQueued | RemoveQueued | SteerQueued | ResumeQueue
 AnyChatCommand = TurnCommand | QueueCommand | MoveHead | GetChat | ChangeChat | DeleteChat | Watch
 HandoffCommand = PreviewHandoff | GetHandoff | Summarise | EditSummary
-ProjectCommand = ListFolders | GetProject | Trust | FindFiles
+ProjectCommand = ListFolders | GetProject | Trust | FindFiles | ListRules | RemoveRule
 ChangesCommand = GetWorkingDiff | GetDiff | PreviewUndo | Undo | Redo
 Lookup = ListChats | Search | ListEngines | GetEngine | GetAllowances
 InboxCommand = GetInbox | MarkSeen | Look

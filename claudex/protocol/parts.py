@@ -106,7 +106,8 @@ class Approval(Message, frozen=True, tag="approval"):
     """What an engine waits on the user for.
 
     `detail` is never shortened, since it is what the user agrees to. Two approvals with one `rule`
-    ask for the same thing, whichever engine asks.
+    ask for the same thing, whichever engine asks. A command's `detail` is its whole line, as a
+    shell would read it, and prefix rules are matched against that.
     """
 
     approval_id: str
@@ -122,6 +123,8 @@ class Approval(Message, frozen=True, tag="approval"):
     answers: dict[str, list[str]] = {}
     files: tuple[FileEdit, ...] = ()
     form: Form | None = None
+    prefixes: tuple[str, ...] = ()  # Those that an answer can allow from now on.
+    allowed_by: tuple[str, ...] = ()  # The prefixes that spared the user this question.
 
 
 class Notice(Words, frozen=True, tag="notice"):

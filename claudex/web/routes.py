@@ -78,6 +78,8 @@ ROUTES = (
     Route("POST", "/api/project/trust", performs(c.Trust)),
     Route("GET", "/api/project/files", performs(c.FindFiles)),
     Route("GET", "/api/project/diff", performs(c.GetWorkingDiff)),
+    Route("GET", "/api/rules", performs(c.ListRules)),
+    Route("DELETE", "/api/rules/{ruleId}", performs(c.RemoveRule)),
     Route("POST", "/api/attachments", _upload),
     Route("GET", "/api/attachments/{attachmentId}", _download),
 )

@@ -64,9 +64,7 @@ async def test_what_cannot_steer_says_so_and_is_the_next_turn(
 ):
     if why == "no ability":
         engines = rig.gateway.services.engines
-        unable = dataclasses.replace(
-            engines[provider], abilities=Abilities()
-        )
+        unable = dataclasses.replace(engines[provider], abilities=Abilities())
         monkeypatch.setitem(engines, provider, unable)
     rig.stage.hold("answer")
     await rig.send("one", provider)

@@ -44,7 +44,7 @@ PURE = {
     ),
     *("enum", "fnmatch", "functools", "hashlib", "itertools", "json", "math", "msgspec"),
     *("operator", "posixpath", "re", "shlex", "string", "textwrap", "typing", "unicodedata"),
-    *("uuid", "__future__"),
+    *("tree_sitter", "tree_sitter_bash", "uuid", "__future__"),
 }
 
 

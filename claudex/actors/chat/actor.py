@@ -23,6 +23,7 @@ from claudex.actors.chat.turn_changes import Scanned
 from claudex.actors.mailbox import Listener, Lull, Mailbox, Promise, gone
 from claudex.actors.services import Services
 from claudex.protocol import commands as c
+from claudex.protocol import leave
 from claudex.protocol import machine as m
 from claudex.protocol.events import WaitUpdated
 from claudex.protocol.failures import Refusal
@@ -172,6 +173,8 @@ class ChatActor:
                 queue_id = await self._queue.add(command, busy=busy)
                 if queue_id and command.now:
                     self._stop()
+                if command.access and queue_id in self._turns.steering:
+                    await self._change(c.ChangeChat(self._id, access=command.access))
                 steering = {"steering": queue_id in self._turns.steering} if command.steer else {}
                 return {"queueId": queue_id, **steering}
             case c.SteerQueued():
@@ -293,9 +296,12 @@ class ChatActor:
             await self._require_idle()
         before = await self._ask(rows.get_chat, self._id)
         chat = await projects.with_choice(before, change)
-        # A running turn would go on with the old access, whatever was shown.
-        if (chat.project, chat.access) != (before.project, before.access):
+        # A running turn keeps its folder and all that it may do. It can only be asked less.
+        live = chat.project == before.project and self._turns.can_hold(chat.access)
+        if (chat.project, chat.access) != (before.project, before.access) and not live:
             await self._require_idle()
+        if live and not leave.is_looser(before.access, chat.access):
+            chat = replace(chat, allowed=before.allowed)
         archived = chat.archived if change.archived is None else change.archived
         chat = replace(chat, title=headline(change.title or chat.title, 200), archived=archived)
         if change.archived or chat.project != before.project:
@@ -303,6 +309,7 @@ class ChatActor:
             chat = replace(chat, wait=None)
         await self._ask(rows.put_chat, chat)
         await self._feed.announce_chat(self._activity, chat)
+        await self._turns.allow_covered()
         return self._activity.shown(chat)
 
     async def _delete(self) -> None:

@@ -21,14 +21,14 @@ from claudex.actors.chat.turn_changes import Scanned, TurnChanges
 from claudex.actors.mailbox import Listener, Mailbox
 from claudex.actors.services import Services
 from claudex.protocol import commands as c
-from claudex.protocol import draft, steering
+from claudex.protocol import draft, leave, steering
 from claudex.protocol import events as ev
 from claudex.protocol import machine as m
 from claudex.protocol.failures import Refusal
 from claudex.protocol.parts import Steer
 from claudex.protocol.turn_request import TurnRequest
-from claudex.protocol.turns import Turn, Wait
-from claudex.store import chats, handoffs, inbox, rows, turns
+from claudex.protocol.turns import Access, Turn, Wait
+from claudex.store import chats, handoffs, inbox, turns
 
 
 @dataclass(eq=False, slots=True)
@@ -168,6 +168,8 @@ class RunningTurns:
                 await self._finish(run, item)
             elif isinstance(item, ev.BaseEvent):
                 await self._show(run, item)
+        if any(isinstance(item, ev.ApprovalRequested) for item in scanned.items):
+            await self.allow_covered()  # The user may have given leave during the scan.
         if (held := run.changes.release()) and scanned.turn_id in self._runs:
             await self.report(m.Report(scanned.turn_id, held))
 
@@ -177,10 +179,26 @@ class RunningTurns:
         for run in self._runs.values():
             if command.approval_id in run.draft.open_approvals:
                 await approvals.answer(history, run, command)
-                return await self._show_approvals()
+                await self._show_approvals()
+                return await self.allow_covered()
         page = await history.ask(chats.read_page, self._chat_id, None, c.PAGE)
         recent = map(self.current, [*page.turns, *page.rivals.values()])
         raise approvals.not_open(recent, command.approval_id)
+
+    def can_hold(self, access: Access | None) -> bool:
+        """Whether turns are running, and all can go on at this access."""
+        return bool(self._runs) and all(leave.can_hold(access, r.turn) for r in self._runs.values())
+
+    async def allow_covered(self) -> None:
+        """Answer the open approvals that a new rule, or looser access, now covers."""
+        await self.flush()
+        history = self._services.history
+        for run in self._runs.values():
+            for approval in run.draft.open_approvals.values():
+                judged = await approvals.judged(history, self._chat_id, run, approval)
+                if judged.status == "allowed":
+                    run.decide(judged)
+                    await self._show_approvals()
 
     def steer(self, queue_id: str, prompt: c.Enqueue) -> None:
         """Give a queue's entry to the running turn, if that can take it."""
@@ -231,11 +249,11 @@ class RunningTurns:
         self._stale_anchors.clear()
 
     async def _ask(self, run: Run, request: ev.ApprovalRequested) -> None:
-        approval = request.approval
-        chat = await self._services.history.ask(rows.get_chat, self._chat_id)
-        # In plan mode, asking may be all that keeps an engine from writing.
-        if approval.rule in chat.allowed and not run.draft.turn().planning:
-            run.decide(replace(approval, status="allowed"), was_shown=False)
+        history = self._services.history
+        approval = await approvals.judged(history, self._chat_id, run, request.approval)
+        request = replace(request, approval=approval)
+        if approval.status == "allowed":
+            run.decide(approval, was_shown=False)
         elif not run.changes.scan_before(request):
             await self._show(run, request)
 

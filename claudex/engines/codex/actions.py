@@ -1,6 +1,7 @@
 """Codex's items that stand for work, as actions."""
 
 import json
+import re
 import shlex
 from contextlib import suppress
 
@@ -13,6 +14,8 @@ from claudex.protocol.reply import MAX_TEXT
 from claudex.protocol.text import both_ends, diff_lines, headline
 
 _STATUS: dict[str, ActionStatus] = {"completed": "done", "failed": "failed", "declined": "denied"}
+# The model can name the shell. Any other could be a program of its own, so that stays in sight.
+_SHELL = re.compile(r"(/usr|/usr/local|/opt/homebrew|/run/current-system/sw)?/bin/(ba|da|z)?sh")
 
 
 def of_item(item: Item, parent_id: str | None, *, completed: bool) -> Action | None:
@@ -53,7 +56,7 @@ def command(wrapped: str) -> str:
     """The command as the model wrote it, without the shell that Codex wraps it in."""
     with suppress(ValueError):
         match shlex.split(wrapped):
-            case [shell, "-c" | "-lc", script] if shell.startswith(("/bin/", "/usr/bin/")):
+            case [shell, "-c" | "-lc", script] if _SHELL.fullmatch(shell):
                 return script
     return wrapped
 

@@ -6,7 +6,7 @@ from typing import Any
 from claudex.engines.codex import actions, mcp_requests
 from claudex.engines.codex.frames import Change, Frame
 from claudex.protocol import edits, elicitation
-from claudex.protocol.parts import Approval, Question
+from claudex.protocol.parts import ActionKind, Approval, Question
 
 _COMMAND = "item/commandExecution/requestApproval"
 _EDIT = "item/fileChange/requestApproval"
@@ -22,8 +22,9 @@ def from_request(
     params = request.params
     approval = None
     if request.method == _COMMAND:
-        line = actions.command(params.command or params.reason or "")
-        approval = Approval("", "command", line, line, rule=f"command:{line}", parent_id=parent)
+        line = actions.command(params.command) if params.command else params.reason or ""
+        kind: ActionKind = "command" if params.command else "tool"  # A reason is no command line.
+        approval = Approval("", kind, line, line, rule=f"{kind}:{line}", parent_id=parent)
     elif request.method == _EDIT and asked:
         approval = edits.approval(asked, parent)
     elif request.method == _PERMISSIONS:

@@ -56,3 +56,11 @@ CREATE TABLE unseen (
     body TEXT NOT NULL
 );
 CREATE INDEX chats_waiting ON chats (id) WHERE instr(body, '"wait":{');
+
+-- Commands that run unasked. Without a chat, a rule holds for its whole project.
+CREATE TABLE command_rules (
+    id TEXT PRIMARY KEY,
+    prefix TEXT NOT NULL,
+    project TEXT NOT NULL,
+    chat_id TEXT REFERENCES chats ON DELETE CASCADE
+);

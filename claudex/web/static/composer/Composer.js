@@ -3,11 +3,11 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { Button } from "../controls/Button.js";
 import { Callout } from "../controls/Callout.js";
-import { submits } from "../controls/keys.js";
+import { isComposing, submits } from "../controls/keys.js";
 import { TextArea } from "../controls/TextArea.js";
 import { onDemand } from "../demand.js";
 import { html } from "../html.js";
-import { after, NAMES, providers } from "../state/catalog.js";
+import { after, can, NAMES, providers } from "../state/catalog.js";
 import { useCell } from "../state/cell.js";
 import { choice } from "../state/choice.js";
 import { draft, editDraft } from "../state/drafts.js";
@@ -39,6 +39,7 @@ export function Composer({ chatId }) {
   const { provider, compare } = useCell(choice);
   const { enterSends } = useCell(settings);
   const busy = useCell(thread, ({ chat }) => Boolean(chat?.busy));
+  const answering = useCell(thread, ({ turns }) => turns.at(-1)?.provider);
   const [refusal, setRefusal] = useState(null);
   const { run } = useTask(setRefusal);
   const box = useRef();
@@ -51,17 +52,18 @@ export function Composer({ chatId }) {
     if (!dialog.value) box.current.focus();
   }, []);
 
-  function send(now = false) {
+  function send(when) {
     if (!ready) return;
     setRefusal(null);
     sends.set(sends.value + 1);
     box.current.focus();
-    run(() => sendDraft({ now }));
+    run(() => sendDraft(when));
   }
   function press(event) {
-    if (completion.press(event) || !submits(event, enterSends)) return;
+    const steer = event.altKey && event.key === "Enter" && !isComposing(event);
+    if (completion.press(event) || !(steer || submits(event, enterSends))) return;
     event.preventDefault();
-    send(event.shiftKey);
+    send(steer ? { steer } : { now: event.shiftKey });
   }
   function type({ target }) {
     editDraft(chatId, { text: target.value });
@@ -72,6 +74,9 @@ export function Composer({ chatId }) {
     uploads.add(target.files);
     target.value = "";
   }
+  const offer = (text, when) =>
+    html`<${Button} look="outline" onClick=${() => send(when)}>${text}<//>`;
+  const steers = answering === provider && can(provider, "steer") && !compare;
   const halt = () => stop().then(() => box.current?.focus());
 
   const pair = { first: NAMES[provider], last: NAMES[after(provider)] };
@@ -109,7 +114,10 @@ export function Composer({ chatId }) {
             />
             ${busy &&
             ready &&
-            html`<${Button} look="outline" onClick=${() => send(true)}>${t("Stop and send")}<//>`}
+            html`
+              ${steers && offer(t("Steer"), { steer: true })}
+              ${offer(t("Stop and send"), { now: true })}
+            `}
             ${busy &&
             html`<${Button} look="stop" icon="stop" label=${t("Stop")} onClick=${halt} />`}
             <${Button}

@@ -5,17 +5,24 @@ import { Button } from "../controls/Button.js";
 import { Editor } from "../controls/Editor.js";
 import { html } from "../html.js";
 import { patch, post, remove } from "../state/api.js";
+import { can } from "../state/catalog.js";
+import { useCell } from "../state/cell.js";
 import { NAMES } from "../state/engines.js";
+import { tell } from "../state/overlays.js";
+import { thread } from "../state/thread.js";
 import { here } from "../state/turns.js";
 import { plural, t } from "../text/i18n.js";
 
 export function Queue({ queue, paused }) {
   const resume = () => post(here("/queue/resume"));
+  const waiting = queue.every(({ steering }) => steering)
+    ? t("It goes in at the engine's next step, or else as the next turn.")
+    : t("Queued: each goes when the turn before ends.");
   return html`
     <div class="shelf" role="group" aria-label=${t("Queue")}>
       <div class="row">
         <span class="quiet grow">
-          ${paused ? t("The queue is paused.") : t("Queued: each goes when the turn before ends.")}
+          ${paused ? t("The queue is paused.") : waiting}
         </span>
         ${paused && html`<${Button} look="outline" onClick=${resume}>${t("Resume")}<//>`}
       </div>
@@ -24,7 +31,8 @@ export function Queue({ queue, paused }) {
   `;
 }
 
-function Entry({ entry: { queueId, message, provider, attachments } }) {
+function Entry({ entry: { queueId, message, provider, attachments, steering } }) {
+  const answering = useCell(thread, ({ chat, turns }) => chat?.busy && turns.at(-1)?.provider);
   const [editing, setEditing] = useState(false);
   const path = here(`/queue/${queueId}`);
   const files = plural(attachments.length, "{count} attachment", "{count} attachments");
@@ -37,12 +45,21 @@ function Entry({ entry: { queueId, message, provider, attachments } }) {
       onClose=${() => setEditing(false)}
     />
   `;
+  async function steer() {
+    const answer = await post(`${path}/steer`);
+    if (!answer.steering) tell(t("This message cannot join the running turn, so it goes next."));
+  }
+  const steers = answering === provider && can(provider, "steer") && attachments.length === 0;
+  const tools = html`
+    ${steers && html`<${Button} onClick=${steer}>${t("Steer")}<//>`}
+    <${Button} icon="edit" label=${t("Edit")} onClick=${() => setEditing(true)} />
+    <${Button} icon="close" label=${t("Remove from the queue")} onClick=${() => remove(path)} />
+  `;
   const line = html`
     <span class="engine-name">${NAMES[provider]}</span>
     <span class="clip grow" dir="auto">${message.slice(0, 300)}</span>
     ${attachments.length > 0 && html`<span class="tag">${files}</span>`}
-    <${Button} icon="edit" label=${t("Edit")} onClick=${() => setEditing(true)} />
-    <${Button} icon="close" label=${t("Remove from the queue")} onClick=${() => remove(path)} />
+    ${steering ? html`<span class="tag">${t("Steering")}</span>` : tools}
   `;
   return html`<li data-engine=${provider}>${editing ? editor : line}</li>`;
 }

@@ -40,6 +40,11 @@ export const Workplace = memo(() => {
           options=${levels}
           onChange=${changeAccess}
         />
+        <${Button}
+          icon="shield"
+          label=${t("Allowed commands")}
+          onClick=${() => openDialog("Rules", { project })}
+        />
         <${Button} icon="plan" aria-pressed=${plan} onClick=${() => choose({ plan: !plan })}>
           ${t("Plan")}
         <//>

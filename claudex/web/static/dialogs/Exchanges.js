@@ -47,7 +47,12 @@ function Messages({ prompt, attachments = [], intro, steps, reply, provider, cut
   // A record from before replies were carried in steps has only its text.
   const replied = steps.length === 0 && reply ? [{ type: "text", text: reply }] : steps;
   const all = intro ? [{ type: "note", text: intro }, ...replied] : replied;
-  const speakers = { text: NAMES[provider] ?? t("Reply"), call: t("Tool"), note: "Claudex" };
+  const speakers = {
+    text: NAMES[provider] ?? t("Reply"),
+    call: t("Tool"),
+    note: "Claudex",
+    steer: t("You, meanwhile"),
+  };
   const tag = ({ name, kind, shrunk }) =>
     html`<span class="tag">${name}${shrunk && kind !== "image" && ` · ${t("Shortened")}`}</span>`;
   const show = (step) => html`

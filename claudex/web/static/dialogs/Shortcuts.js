@@ -11,6 +11,7 @@ export function Shortcuts() {
   const rows = [
     [t("Send, or add to the queue"), enterSends ? "Enter" : spellKeys("Enter")],
     [t("New line"), enterSends ? "Shift+Enter" : "Enter"],
+    [t("Steer the running turn"), "Alt+Enter"],
     [t("Stop and send"), spellKeys("Enter", true)],
     [t("Pick a command or skill, in a folder"), "/"],
     [t("Pick a file, in a folder"), "@"],

@@ -55,6 +55,8 @@ function changes(parts, event) {
       return { parts: put(parts, "approvalId", event.approval) };
     case "turn.notice":
       return { parts: [...parts, event.notice] };
+    case "turn.steered":
+      return { parts: put(parts, "queueId", event.steer) };
     case "handoff.done":
       return { handoff: event.handoff };
     case "prompt.expanded":

@@ -12,8 +12,8 @@ const idOf = (attachment) => attachment.attachmentId;
 /** A path under the open chat. */
 export const here = (path = "") => `/chats/${thread.value.chatId}${path}`;
 
-/** Sends the draft, or queues it behind a running turn; with `now`, it stops that turn. */
-export async function sendDraft({ now = false } = {}) {
+/** Sends the draft, or queues it behind a running turn; `now` stops that, `steer` joins it. */
+export async function sendDraft(when = {}) {
   const { chatId, chat } = thread.value;
   const { text, attachments, sent, ...picked } = draftOf(chatId);
   const { project, access, share, ...how } = current();
@@ -28,7 +28,7 @@ export async function sendDraft({ now = false } = {}) {
     attachments: attachments.map(idOf),
     requestId,
   });
-  const enqueue = () => post(`/chats/${chatId}/queue`, { ...fields, now });
+  const enqueue = () => post(`/chats/${chatId}/queue`, { ...fields, ...when });
   if (chat?.busy) await enqueue();
   else {
     await command("send", { chatId, ...fields }).catch((error) =>

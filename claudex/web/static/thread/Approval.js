@@ -13,6 +13,7 @@ import { within } from "../text/format.js";
 import { t } from "../text/i18n.js";
 import { FileEdits } from "./FileEdits.js";
 import { Markdown } from "./Markdown.js";
+import { Prefixes } from "./Prefixes.js";
 import { Question } from "./Question.js";
 
 export const Approval = memo(({ approval, project }) =>
@@ -77,6 +78,8 @@ function Open({ approval, project }) {
           <${Button} look="outline" onClick=${decide("deny", note && { note })}>${deny}<//>
         </span>
       </div>
+      ${approval.prefixes?.length > 0 &&
+      html`<${Prefixes} prefixes=${approval.prefixes} decide=${decide} />`}
     </div>
   `;
 }
@@ -120,12 +123,14 @@ function settled(approval, project) {
     <span class="verb">${fates[status] ?? status}</span>
     <span class="clip grow">${said ? `${title} · ${said}` : title}</span>
   `;
+  const rules = approval.allowedBy?.join(", ");
   const recall = (question) => html`<p>${question.text} <b>${given(question)}</b></p>`;
   return html`
     <${Fold} class="approval settled" summary=${summary}>
       <div class="stack">
         ${kind === "question" ? approval.questions.map(recall) : subject(approval, project)}
         ${note && html`<p>${note}</p>`}
+        ${rules && html`<p>${t("By your rule: {rules}", { rules })}</p>`}
       </div>
     <//>
   `;

@@ -10,6 +10,7 @@ import { Markdown } from "./Markdown.js";
 const Action = onDemand("thread/Action");
 const Approval = onDemand("thread/Approval");
 const Lacks = onDemand("thread/Lacks");
+const Steer = onDemand("thread/Steer");
 const Form = onDemand("thread/Form");
 
 const WARNINGS = ["model_changed", "shared_folder", "undo_off"];
@@ -47,6 +48,8 @@ export function Parts({ parts, running, project }) {
         return html`
           <${Approval} key="approval ${part.approvalId}" approval=${part} project=${project} />
         `;
+      case "steer":
+        return html`<${Steer} key=${part.queueId} message=${part.message} />`;
       case "notice": {
         if (part.kind === "lacks") {
           const first = parts.find(({ kind }) => kind === "lacks") === part;
