@@ -74,6 +74,13 @@ def in_a_project(world, server, model):
         server.answer(question, "allow", "work", answers={question["questions"][0]["id"]: ["This"]})
         stream.finish()
     server.post(f"/api/chats/work/turns/{stream.turn_id}/undo")
+    model.on("", tools.run("claude", "touch b.txt"), Step("Steered."))
+    with server.sending("more", "claude", "work") as stream:
+        approval = stream.approval()
+        steer = {"message": "Be brief", "provider": "claude", "steer": True, "requestId": "s1"}
+        server.post("/api/chats/work/queue", **steer)
+        server.answer(approval, "allowForProject", "work", prefix=approval["prefixes"][0])
+        stream.finish()
     server.post("/api/chats/work/handback", provider="codex")
 
 

@@ -37,7 +37,7 @@ export function Rules({ project }) {
   const list = ({ rules }) =>
     rules.length === 0
       ? html`<p>${t("None yet. When an engine asks to run a command, you can add one there.")}</p>`
-      : html`<ul class="rules">${rules.map(row)}</ul>`;
+      : html`<ul>${rules.map(row)}</ul>`;
   return html`
     <${Dialog} title=${t("Allowed commands")}>
       <${Loaded} from=${listed}>${list}<//>
