@@ -11,10 +11,12 @@ run: $(VENV)/.run
 test: $(VENV)/.test $(JS_TOOLS)
 	@sh scripts/system-packages.sh
 	@$(BIN)/python scripts/speech_model.py
+	@$(BIN)/python tests/agents/install.py
 	$(BIN)/pytest -n 3 $(ARGS)
 
 soak: $(VENV)/.test
 	@sh scripts/system-packages.sh
+	@$(BIN)/python tests/agents/install.py
 	SOAK=1 $(BIN)/pytest -n 2 tests/soak tests/projects/test_random_repositories.py $(ARGS)
 
 lint: $(VENV)/.test lint-js

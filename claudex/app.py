@@ -45,7 +45,7 @@ from claudex.projects.snapshots import Snapshots
 from claudex.protocol.machine import PASSING, Machine, Setup
 from claudex.remote import routes as remote_routes
 from claudex.review import routes as review_routes
-from claudex.sandbox import Launcher, host
+from claudex.sandbox import Launcher, host, with_preparation
 from claudex.sandbox.host_info import HostInfo
 from claudex.settings import Settings
 from claudex.speech import routes as speech_routes
@@ -104,6 +104,9 @@ async def open_pool(
         command, model = settings.command_of(engine), settings.model_of(engine)
         setup = Setup(engine.identity, command[0], str(cwd), str(home), settings.ephemeral, model)
         start: Launcher = partial(host.start_as, command, engine.environment(environment))
+        if engine.before_launch:
+            prepare = partial(engine.before_launch, engine.environment(environment))
+            start = partial(with_preparation, prepare, start)
         if engine.launch:
             start = partial(engine.launch, engine.home(environment), start)
         machine = (engine.machine if settings.live else DemoMachine)(setup)

@@ -30,9 +30,9 @@ async def plan_turn(
     services: Services, chat_id: str, parent_id: str | None, provider: Provider, place: Place | None
 ) -> tuple[Plan, str | None]:
     """The plan, and the turn whose anchor it starts from."""
-    profile, can_fork = place.path if place else PLAIN, services.engines[provider].abilities.fork
-    ask = services.history.ask
-    return await ask(handoffs.plan_turn, chat_id, parent_id, provider, profile, can_fork)
+    profile, engine = place.path if place else PLAIN, services.engines[provider]
+    asked = (chat_id, parent_id, provider, profile, engine.abilities.fork, engine.catches_up)
+    return await services.history.ask(handoffs.plan_turn, *asked)
 
 
 async def packed(services: Services, job: Job, notify: Notify) -> Job:
@@ -156,11 +156,12 @@ def _addressed(services: Services, job: Job) -> list[Exchange]:
     def addressed(files: tuple[Attachment, ...]) -> tuple[Attachment, ...]:
         return tuple(services.engines.with_limits(file).for_engine(job.provider) for file in files)
 
+    has_tool = job.reads_history and services.engines[job.provider].takes_history_tool
     exchanges = [
         replace(
             introduced(earlier, services.engines, folder),
             attachments=addressed(earlier.attachments),
-            history_tool=history_tool.NAME if job.reads_history else "",
+            history_tool=history_tool.NAME if has_tool else "",
         )
         for earlier in job.plan.exchanges
     ]

@@ -68,6 +68,7 @@ async def workspace(services: Services, place: Place, provider: Provider) -> Wor
     if unattended := place.unattended:  # The folder is in a sandbox, where nothing reads it.
         return Workspace(path, path, access, False, unattended.instructions, unattended=unattended)
     found, fingerprint = await _with_trust(services, path)
+    found.admit(services.engines[provider], fingerprint)
     asked = (found, place, services.engines[provider], found.is_trusted(fingerprint))
     return await trio.to_thread.run_sync(project.workspace, *asked, services.environment)
 

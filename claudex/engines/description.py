@@ -1,6 +1,6 @@
 """What an engine's package says about itself. Nothing else in Claudex knows an engine by name."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -116,9 +116,13 @@ class Engine:
     oldest_version: str
     upgrade: str  # The command that installs a newer one.
     home_variable: str
+    catches_up: bool = True  # Missed turns can be added to a session. If not, it gets a new one.
+    takes_history_tool: bool = True
     startup_files: tuple[str, ...] = ()  # In its home. A running process has already read them.
     dropped_variables: tuple[str, ...] = ()  # No engine inherits these.
     project_config: tuple[str, ...] = ()  # What in a project it would run or obey, so needs trust.
+    # What it would run of a project whatever it is told, so that it works there only with trust.
+    runs_regardless: Callable[[Site], list[Path]] = lambda site: []
     runs_git_filters: bool = False  # By itself, on looking at a repository.
     schedule_file: str | None = None  # In a project: prompts that the terminal runs on a timer.
     instructions: InstructionFormat | None = None
@@ -131,6 +135,8 @@ class Engine:
     sessions: SessionFormat | None = None  # Without it, nothing is imported or handed back.
     # Wraps each launch on this machine. The path is the engine's home.
     launch: Callable[[Path, Launcher, Spawn], AbstractAsyncContextManager[Process]] | None = None
+    # Completes each `Spawn` with what takes I/O, given its environment. It may raise OSError.
+    before_launch: Callable[[Mapping[str, str], Launcher, Spawn], Awaitable[Spawn]] | None = None
     # Its home, from its environment, if that is not just `home_variable` or else `~/.KIND`.
     find_home: Callable[[Mapping[str, str]], Path] | None = None
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from claudex.engines.description import DenyRules, Engine, Site
@@ -28,10 +28,25 @@ class Project:
     notes: dict[Provider, list[instructions.Instruction]]
     rules: dict[Provider, DenyRules]
     own_files: tuple[Path, ...] = ()  # Its configuration and its instructions.
+    # For each engine that works here only with trust, the first thing that it would run.
+    gated: Mapping[Provider, Path] = field(default_factory=dict)
 
     def is_trusted(self, fingerprint: str | None) -> bool:
         """With nothing to trust it stays untrusted, in case an engine writes something there."""
         return self.checkable and bool(self.config) and fingerprint == self.fingerprint
+
+    def admit(self, engine: Engine, fingerprint: str | None) -> None:
+        """Refuse an engine that nothing could keep from running what the user has not trusted."""
+        found = self.gated.get(engine.identity.provider)
+        if found is None or (self.checkable and fingerprint == self.fingerprint):
+            return
+        raise Refusal(
+            "conflict",
+            "{name} cannot be kept from running what is in {path}. "
+            "Trust the folder first, or choose another engine.",
+            name=engine.name,
+            path=found,
+        )
 
     def public(self, fingerprint: str | None) -> dict[str, object]:
         """As the API shows it, given the fingerprint that was trusted."""
@@ -48,6 +63,7 @@ class Project:
             "damaged": [instructions.shown(file, folder) for file in damaged],
             "instructions": [*dict.fromkeys(instructions.shown(n.path, folder) for n in notes)],
             "trusted": trusted,
+            "requiredBy": list(self.gated),
             "changed": bool(self.config) and fingerprint not in (None, self.fingerprint),
         }
 
@@ -97,6 +113,7 @@ def inspect(
         notes,
         rules,
         (*config.files, *(note.path for note in every)),
+        {e.identity.provider: path for e, site in sites for path in e.runs_regardless(site)[:1]},
     )
 
 

@@ -41,6 +41,14 @@ async def with_graceful_exit(launcher: Launcher, spawn: Spawn) -> AsyncIterator[
                 await process.wait()
 
 
+@asynccontextmanager
+async def with_preparation(
+    prepare: Callable[[Launcher, Spawn], Awaitable[Spawn]], launcher: Launcher, spawn: Spawn
+) -> AsyncIterator[Process]:
+    async with launcher(await prepare(launcher, spawn)) as process:
+        yield process
+
+
 @dataclass(frozen=True, slots=True)
 class Served:
     """A server in a sandbox. `connect` raises OSError, or its stream ends, until it listens."""

@@ -23,6 +23,7 @@ def plan_turn(
     provider: Provider,
     profile: str,
     can_fork: bool,
+    can_catch_up: bool = True,
 ) -> tuple[handoff.Plan, str | None]:
     """The plan for the turn after `parent_id`, and the turn whose anchor it starts from."""
     branch: list[Turn] = []
@@ -32,7 +33,7 @@ def plan_turn(
             query = "SELECT id, turn_id FROM sessions WHERE chat_id = ? AND id = ?"
             positions = dict(db.execute(query, (chat_id, turn.anchor.session)))
             plan = handoff.plan(branch[::-1], provider, profile, positions)
-            if plan.start == "resume" or can_fork:
+            if (plan.start == "resume" or can_fork) and (can_catch_up or not plan.exchanges):
                 return plan, turn.turn_id
     return handoff.rebuild(branch[::-1]), None
 

@@ -2,18 +2,23 @@
 
 import pytest
 
+from claudex.engines import catalog
 from tests.engines import parrot
+from tests.support.agents import AGENTS, add_agents
 from tests.support.engines import ENGINES
 from tests.support.model import Step
 from tests.support.parrot import add_parrot
 
 DESCRIBED = {"demo": ENGINES[ENGINES.default], **ENGINES, "parrot": parrot.ENGINE}
+DESCRIBED |= {kind: catalog.kind(kind) for kind in AGENTS}
 
 
 @pytest.fixture(params=DESCRIBED)
 def engine(request, world):
     if request.param == "parrot":
         add_parrot(world)
+    if request.param in AGENTS:
+        add_agents(world, request.param)
     return Engine(world, request.param)
 
 

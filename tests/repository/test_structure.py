@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from claudex.engines.catalog import kinds
 from claudex.protocol.records import Message
 from tests.repository.source import ROOT, faults, sources
 from tests.support.engines import ENGINES
@@ -17,7 +18,7 @@ TRIO_FIELDS = {"deadline", "relative_deadline", "shield"}
 
 
 def lines_that_name_an_engine():
-    skipped = [ROOT / "claudex/web/static/vendor", *(ROOT / "claudex/engines" / e for e in ENGINES)]
+    skipped = [ROOT / "claudex/web/static/vendor", *(ROOT / "claudex/engines" / e for e in kinds())]
     for path in (ROOT / "claudex").rglob("*"):
         if path.is_file() and path.suffix != ".pyc" and not any(map(path.is_relative_to, skipped)):
             lines = path.read_text().splitlines()

@@ -1,4 +1,4 @@
-"""A scripted model on loopback. It speaks both vendors' APIs and remembers what it was sent.
+"""A scripted model on loopback. It speaks three vendors' APIs and remembers what it was sent.
 
 It refuses what the real services are known to refuse. Claudex may recover from that unseen, so a
 World fails its test over any refusal that is left in `refusals`.
@@ -14,11 +14,11 @@ import time
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from tests.support import anthropic_api, openai_api
+from tests.support import anthropic_api, gemini_api, openai_api
 from tests.support.entries import Call, Result
 
-_APIS = {api.PROVIDER: api for api in (anthropic_api, openai_api)}
-_OWN_CALL = re.compile(r"(toolu|call)_\d+_\d+")
+_APIS = {api.PROVIDER: api for api in (anthropic_api, gemini_api, openai_api)}
+_OWN_CALL = re.compile(r"(\w+__)?(toolu|call)_\d+_\d+")
 _NO_CARRIED_CALLS = {
     "type": "invalid_request_error",
     "message": "The conversation holds a tool call that this service did not make.",
@@ -101,9 +101,10 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         raw = self.rfile.read(int(self.headers.get("content-length", 0)))
         apis = {"/v1/messages": anthropic_api, "/v1/responses": openai_api}
-        if not (api := apis.get(self.path.split("?")[0])):
+        in_path = gemini_api.fields_of(self.path)
+        if not (api := gemini_api if in_path else apis.get(self.path.split("?")[0])):
             return self.do_GET()
-        body = json.loads(raw)
+        body = json.loads(raw) | in_path
         headers = {name.lower(): value for name, value in self.headers.items()}
         number, step = self.server.take(Received(api.PROVIDER, headers, body, api.dialogue(body)))
         if step.status:
@@ -138,7 +139,8 @@ class _Handler(BaseHTTPRequestHandler):
                 raise ConnectionAbortedError
             if sent == step.hold:
                 self.hold(step)
-            raw = f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode()
+            name = f"event: {event['type']}\n" if "type" in event else ""
+            raw = f"{name}data: {json.dumps(event)}\n\n".encode()
             self.wfile.write(b"%x\r\n%b\r\n" % (len(raw), raw))
             if is_text:
                 sent += 1

@@ -2,7 +2,10 @@
 
 import json
 
+from tests.support import gemini_api
 from tests.support.model import Step
+
+_AGENT_SHELLS = {"gemini": "run_shell_command", "opencode": "bash"}
 
 
 def _script(tool, arguments):
@@ -10,6 +13,8 @@ def _script(tool, arguments):
 
 
 def shell(provider, command, *, background=False):
+    if provider in _AGENT_SHELLS:
+        return _AGENT_SHELLS[provider], {"command": command, "description": "Run it"}
     if provider == "claude":
         return "Bash", {"command": command} | ({"run_in_background": True} if background else {})
     return _script("exec_command", {"cmd": command, "yield_time_ms": 300 if background else 30000})
@@ -20,12 +25,20 @@ def run(provider, command, *, background=False, **fields):
 
 
 def read(provider, path):
+    if provider == "gemini":
+        return Step(tools=[("read_file", {"file_path": str(path)})])
+    if provider == "opencode":
+        return Step(tools=[("read", {"filePath": str(path)})])
     if provider == "claude":
         return Step(tools=[("Read", {"file_path": str(path)})])
     return run(provider, f"cat {path}")
 
 
 def write(provider, path, line):
+    if provider == "gemini":
+        return Step(tools=[("write_file", {"file_path": str(path), "content": f"{line}\n"})])
+    if provider == "opencode":
+        return Step(tools=[("write", {"filePath": str(path), "content": f"{line}\n"})])
     if provider == "claude":
         return Step(tools=[("Write", {"file_path": str(path), "content": f"{line}\n"})])
     patch = f"*** Begin Patch\n*** Add File: {path}\n+{line}\n*** End Patch"
@@ -75,6 +88,10 @@ def delegate(provider, task):
 
 def spent(provider):
     """The answer of a service whose allowance is used up."""
+    if provider == "gemini":
+        return Step(status=429, error={"details": gemini_api.DAILY_QUOTA})
+    if provider == "opencode":
+        return Step(status=400, error={"message": "Your credit balance is too low."})
     if provider == "claude":
         capped = {"type": "billing_error", "message": "spend limit reached"}
         return Step(status=429, headers={"x-should-retry": "false"}, error=capped)

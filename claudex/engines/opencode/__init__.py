@@ -1,0 +1,1 @@
+"""OpenCode, over `opencode acp`."""

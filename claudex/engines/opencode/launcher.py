@@ -1,0 +1,63 @@
+"""What happens before OpenCode starts: its seed is imported, and its server gets a password."""
+
+import errno
+import json
+import logging
+import secrets
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import trio
+from msgspec.structs import replace
+
+from claudex.engines.acp.dialect import SEED
+from claudex.engines.opencode.config import VARIABLE
+from claudex.protocol.machine import START_SECONDS, Spawn
+from claudex.sandbox import Launcher
+from claudex.sandbox.commands import keep_tail
+
+log = logging.getLogger(__name__)
+
+
+def find_home(environment: Mapping[str, str]) -> Path:
+    usual = Path(environment.get("HOME") or Path.home(), ".config")
+    return Path(environment.get("XDG_CONFIG_HOME") or usual, "opencode")
+
+
+async def prepare(environment: Mapping[str, str], launcher: Launcher, spawn: Spawn) -> Spawn:
+    settings = _merged(_users_settings(environment), json.loads(spawn.env[VARIABLE]))
+    # It also serves its sessions on a port, to anybody on this machine.
+    added = {"OPENCODE_SERVER_PASSWORD": secrets.token_urlsafe(), VARIABLE: json.dumps(settings)}
+    spawn = replace(spawn, env=spawn.env | added)
+    for path in spawn.files:
+        if path.endswith(SEED):
+            await _import(launcher, replace(spawn, argv=(spawn.argv[0], "import", path)))
+    return spawn
+
+
+async def _import(launcher: Launcher, spawn: Spawn) -> None:
+    """If this fails the session cannot be loaded, and a transcript goes instead."""
+    said, status = bytearray(), None
+    with trio.move_on_after(START_SECONDS * 2 / 3):
+        async with launcher(spawn) as process, trio.open_nursery() as reading:
+            for stream in (process.stdout, process.stderr):
+                reading.start_soon(keep_tail, stream, said, 400)
+            await process.stdin.aclose()
+            status = await process.wait()
+            reading.cancel_scope.relative_deadline = 0.1 if status else 0
+    if status != 0:
+        log.warning("opencode import ended with %s: %s", status, said.decode(errors="replace"))
+
+
+def _users_settings(environment: Mapping[str, str]) -> Any:
+    try:
+        return json.loads(environment.get(VARIABLE) or "{}")
+    except ValueError as error:
+        raise OSError(errno.EINVAL, "It must be plain JSON", VARIABLE) from error
+
+
+def _merged(theirs: Any, ours: Any) -> Any:
+    if not (isinstance(theirs, dict) and isinstance(ours, dict)):
+        return ours
+    return theirs | {key: _merged(theirs.get(key), value) for key, value in ours.items()}

@@ -1,0 +1,62 @@
+"""Adds the real Gemini CLI and OpenCode to a world. OpenCode talks to the scripted Messages API."""
+
+import json
+import platform
+import shutil
+import sys
+from functools import cache
+
+from tests.agents.install import installed
+from tests.support.world import write_files
+
+AGENTS = ("gemini", "opencode")
+MODELS = {"gemini": "gemini-2.5-pro", "opencode": "anthropic/claude-sonnet-4-5"}
+OTHER_MODELS = {"gemini": "gemini-3.5-flash-lite", "opencode": "anthropic/claude-haiku-4-5"}
+
+
+@cache
+def command(kind):
+    """OpenCode's own wrapper needs an install script, so its binary is named."""
+    modules = installed()
+    if kind == "gemini":
+        return [shutil.which("node"), str(modules / "@google/gemini-cli/bundle/gemini.js")]
+    cpu = "arm64" if platform.machine() in ("arm64", "aarch64") else "x64"
+    return [str(modules / f"opencode-{sys.platform}-{cpu}/bin/opencode")]
+
+
+def entry(kind):
+    """Its table in engines.toml, under the key `kind`."""
+    return f'[engines.{kind}]\nkind = "{kind}"\ncommand = {json.dumps(command(kind))}\n'
+
+
+def add_agents(world, *kinds, text=""):
+    """Set both up, and write an engines.toml of `text` and then an entry for each of `kinds`."""
+    file = world.root / "engines.toml"
+    file.write_text("\n".join([text, *map(entry, kinds)]))
+    world.env |= {
+        "CLAUDEX_ENGINES": str(file),
+        "GEMINI_API_KEY": "dummy-key",
+        "GOOGLE_GEMINI_BASE_URL": world.model.url,
+        "NODE_COMPILE_CACHE": str(installed().with_name("compiled")),  # It halves Gemini's start.
+        "OPENCODE_DISABLE_MODELS_FETCH": "1",
+        "OPENCODE_DISABLE_DEFAULT_PLUGINS": "1",
+    }
+    configure_gemini(world)
+    configure_opencode(world)
+
+
+def configure_gemini(world, **settings):
+    usual = {
+        "model": {"name": MODELS["gemini"]},  # Or it first asks a model which model to ask.
+        "general": {"enableAutoUpdate": False},
+        "privacy": {"usageStatisticsEnabled": False},
+        "telemetry": {"enabled": False},
+        "security": {"auth": {"selectedType": "gemini-api-key"}},
+    }
+    write_files(world.home, {".gemini/settings.json": json.dumps(usual | settings)})
+
+
+def configure_opencode(world, **settings):
+    service = {"options": {"baseURL": f"{world.model.url}/v1", "apiKey": "dummy-key"}}
+    usual = {"model": MODELS["opencode"], "provider": {"anthropic": service}}
+    write_files(world.home, {".config/opencode/opencode.json": json.dumps(usual | settings)})
