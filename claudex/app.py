@@ -28,6 +28,7 @@ from claudex.actors.edge import EdgeActor
 from claudex.actors.engine_pool import EnginePool
 from claudex.actors.gateway import Gateway
 from claudex.actors.history import HistoryActor
+from claudex.actors.previews import Previews
 from claudex.actors.services import Services
 from claudex.actors.spares import Spares
 from claudex.builds import packages
@@ -146,6 +147,7 @@ async def open_gateway(
                         activity,
                         AlarmClock(),
                         Devices(settings.data_dir / "devices"),
+                        Previews(),
                         pool,
                         Snapshots(folder.subfolder(home, "snapshots"), settings.data_dir),
                         settings.engines,

@@ -36,6 +36,7 @@ find_missing() {
     [ "$(uname)" = Darwin ] || has bwrap || missing="$missing bubblewrap"
     [ "$(uname)" = Darwin ] || has socat || missing="$missing socat"
     has_node || missing="$missing ${3:-nodejs npm}"
+    has caddy || missing="$missing caddy"
     has espeak-ng || missing="$missing espeak-ng"
     [ -n "$missing" ] || exit 0
 }
@@ -62,6 +63,8 @@ if has apt-get; then
     $as_root apt-get update -qq
     # shellcheck disable=SC2086  # One word for each package.
     $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends $missing
+    # The package starts a web server on port 80. The tests want only the program.
+    case "$missing" in *caddy*) [ ! -d /run/systemd/system ] || $as_root systemctl disable --now caddy ;; esac
     has_node || advise "$newer_node"
 elif has dnf; then
     find_missing chromium google-noto-sans-cjk-fonts

@@ -10,6 +10,7 @@ from claudex.actors.devices import Devices
 from claudex.actors.edge import EdgeActor
 from claudex.actors.engine_pool import EnginePool
 from claudex.actors.history import HistoryActor
+from claudex.actors.previews import Previews
 from claudex.actors.worktrees import Worktrees
 from claudex.engines.catalog import Engines
 from claudex.projects.snapshots import Snapshots
@@ -23,6 +24,7 @@ class Services:
     activity: ActivityActor
     alarms: AlarmClock
     devices: Devices
+    previews: Previews
     pool: EnginePool
     snapshots: Snapshots
     engines: Engines

@@ -30,6 +30,10 @@ class ListBuilds(Command, frozen=True):
     pass
 
 
+class EnterPreview(Command, frozen=True):
+    url: Annotated[str, Meta(max_length=100)]
+
+
 class BuildCommand(Command, frozen=True):
     """A command that the BuildActor of `build_id` answers."""
 

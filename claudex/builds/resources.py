@@ -62,7 +62,7 @@ class BuildResources:
         self._preparing = trio.Lock()
         self._checking = trio.Lock()  # One at a time, as each takes a whole processor.
         self._replays: dict[str, tuple[str, trio.CancelScope]] = {}
-        nursery.start_soon(self.preview.run)
+        nursery.start_soon(self._serve_preview)
         if not build.simulated:
             nursery.start_soon(self.prompts.prefetch)
         if meter := self.sandbox.meter:
@@ -146,8 +146,8 @@ class BuildResources:
                 raise Refusal("conflict", "This version cannot be shown: {cause}", cause=cause)
         if commit not in self._replays:
             listener, scope = await live.listen(None), trio.CancelScope()
-            self.nursery.start_soon(_serve, listener, site, scope)
-            self._replays[commit] = f"http://127.0.0.1:{listener.socket.getsockname()[1]}/", scope
+            self.nursery.start_soon(self._serve_replay, listener, site, scope)
+            self._replays[commit] = live.url_of(listener), scope
         self._replays[commit] = self._replays.pop(commit)
         if len(self._replays) > _MAX_REPLAYS:
             self._replays.pop(next(iter(self._replays)))[1].cancel()
@@ -163,6 +163,17 @@ class BuildResources:
     def preview_changed(self) -> None:
         with suppress(Refusal):
             self._mailbox.post(m.PreviewChanged())
+
+    async def _serve_preview(self) -> None:
+        with self.services.core.previews.serving(self.preview.url):
+            await self.preview.run()
+
+    async def _serve_replay(
+        self, listener: trio.SocketListener, site: Path, scope: trio.CancelScope
+    ) -> None:
+        with scope, self.services.core.previews.serving(live.url_of(listener)):
+            async with listener:
+                await replay.serve_site(listener, site)
 
     async def _report_meter(self, meter: Meter) -> None:
         try:
@@ -209,9 +220,3 @@ class BuildResources:
 
     def _site(self, commit: str) -> Path:
         return self.folder / "sites" / commit
-
-
-async def _serve(listener: trio.SocketListener, site: Path, scope: trio.CancelScope) -> None:
-    with scope:
-        async with listener:
-            await replay.serve_site(listener, site)

@@ -6,8 +6,10 @@ from claudex.builds import commands as c
 from claudex.builds.pictures import storage
 from claudex.builds.supervisor import Builds
 from claudex.protocol.commands import parse
+from claudex.protocol.failures import Refusal
 from claudex.web.handlers import Call, Handler, Route
 from claudex.web.http import Response, json_response
+from claudex.web.preview_relay import ENTRANCE
 from claudex.web.routes import page
 
 _BUILD = "/api/builds/{buildId}"
@@ -32,6 +34,17 @@ async def _picture(builds: Builds, call: Call) -> Response:
     return Response(await builds.ask(await call.command(c.GetPicture)), "image/webp")
 
 
+async def _ticket(call: Call) -> Response:
+    command: c.EnterPreview = await call.command(c.EnterPreview)
+    previews, origin = call.gateway.services.previews, call.reach.preview_url
+    if not previews.is_served(command.url):
+        raise Refusal("not_found", "That preview has stopped. Open the build again.")
+    if not origin:
+        return json_response({"url": None})
+    ticket = previews.issue_ticket(command.url, call.device_id)
+    return json_response({"url": f"{origin}{ENTRANCE}?ticket={ticket}"})
+
+
 def routes(builds: Builds) -> tuple[Route, ...]:
     def performs(kind: type[c.BuildCommand]) -> Handler:
         async def handler(call: Call) -> Response:
@@ -51,6 +64,7 @@ def routes(builds: Builds) -> tuple[Route, ...]:
         Route("GET", "/build/{buildId}", page, open=True),
         Route("POST", "/api/builds", create),
         Route("GET", "/api/builds", listing),
+        Route("POST", "/api/preview-tickets", _ticket),
         Route("GET", _BUILD, performs(c.GetBuild)),
         Route("PATCH", _BUILD, performs(c.ChangeBuild)),
         Route("DELETE", _BUILD, performs(c.DeleteBuild)),

@@ -10,6 +10,7 @@ from claudex.cli.ask import ask
 from claudex.cli.builds import e2b, login
 from claudex.cli.chats import chats
 from claudex.cli.data import backup, gc, restore
+from claudex.cli.devices import devices, pair
 from claudex.cli.doctor import doctor
 from claudex.cli.engines import engines
 from claudex.cli.serve import serve
@@ -43,6 +44,8 @@ class _ServeByDefault(click.Group):
         engines,
         login,
         e2b,
+        pair,
+        devices,
     ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )

@@ -9,7 +9,7 @@ import click
 import msgspec
 
 from claudex import app
-from claudex.cli import builds, trial
+from claudex.cli import builds, reach, trial
 from claudex.cli.client import connect_to
 from claudex.cli.common import command
 from claudex.cli.engines import suggest
@@ -41,6 +41,7 @@ async def doctor(settings: Settings, try_: bool) -> int:
                 infos = [await pool.describe(name) for name in settings.engines]
     healthy = [_report(info, settings) for info in infos]
     suggest(settings)
+    healthy.append(await reach.report(settings, server))
     await builds.report(settings)  # Chats work without any of it, so it leaves the status alone.
     return 0 if all(healthy) and not settings.engines.problems else 1
 

@@ -21,7 +21,7 @@ _TYPES = {
 }
 
 
-def asset(request: Request, name: str) -> Response:
+def asset(request: Request, name: str, preview_url: str | None = None) -> Response:
     # A name is looked up in a list, never joined to a path, so it cannot leave the folder.
     if name not in _files():
         raise Refusal("not_found", "The page has no such file.")
@@ -29,7 +29,7 @@ def asset(request: Request, name: str) -> Response:
     plain, gzipped, tag = _load(path)
     headers = {"etag": tag, "cache-control": "no-cache", "vary": "accept-encoding"}
     if path.suffix == ".html":
-        headers["content-security-policy"] = _policy(plain)
+        headers["content-security-policy"] = _policy(plain, preview_url)
     elif path.suffix != ".svg":  # Not a document, so the short form does, sixty times a load.
         headers["content-security-policy"] = "default-src 'none'"
     if request.headers.get("if-none-match") == tag:
@@ -39,17 +39,18 @@ def asset(request: Request, name: str) -> Response:
     return Response(plain, _TYPES[path.suffix], 200, headers)
 
 
-def _policy(page: bytes) -> str:
-    """The page loads nothing from elsewhere, but frames a build's preview on its own port.
+def _policy(page: bytes, preview_url: str | None) -> str:
+    """The page loads nothing from elsewhere, but frames a build's preview on an origin of its own.
 
     Its one inline script is the import map.
     """
     maps = re.findall(rb'<script type="importmap">(.*?)</script>', page, re.DOTALL)
     hashes = (base64.b64encode(hashlib.sha256(text).digest()).decode() for text in maps)
     scripts = "".join(f" 'sha256-{digest}'" for digest in hashes)
+    frames = " ".join(filter(None, ("http://127.0.0.1:*", preview_url)))
     return (
         f"{DENY_ALL}; script-src 'self'{scripts}; style-src 'self'; img-src 'self' blob:; "
-        "connect-src 'self'; frame-src http://127.0.0.1:*"
+        f"connect-src 'self'; frame-src {frames}"
     )
 
 

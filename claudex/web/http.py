@@ -43,6 +43,7 @@ class Request:
     path: str
     query: dict[str, str]
     headers: dict[str, str]
+    target: str = ""  # The path and the query, as they were sent.
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,9 +66,9 @@ async def read_head(connection: Connection) -> Request | None:
     """None once the client has hung up."""
     if not (head := await connection.receive_request()):
         return None
-    path, _, query = head.target.decode("latin-1").partition("?")
+    path, _, query = (target := head.target.decode("latin-1")).partition("?")
     headers = {name.decode(): value.decode("latin-1") for name, value in head.headers}
-    return Request(head.method.decode(), path, dict(parse_qsl(query)), headers)
+    return Request(head.method.decode(), path, dict(parse_qsl(query)), headers, target)
 
 
 async def respond(connection: Connection, response: Response) -> None:

@@ -18,7 +18,7 @@ async def _health(call: Call) -> Response:
 
 
 async def page(call: Call) -> Response:
-    return asset(call.request, call.params.get("name", "index.html"))
+    return asset(call.request, call.params.get("name", "index.html"), call.reach.preview_url)
 
 
 async def _upload(call: Call) -> Response:

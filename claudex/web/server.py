@@ -14,10 +14,11 @@ from claudex.actors.gateway import Gateway
 from claudex.net import server
 from claudex.net.connection import Connection
 from claudex.protocol.failures import Refusal
-from claudex.web import http, websocket
+from claudex.web import http, preview_relay, websocket
 from claudex.web.guard import Guard
 from claudex.web.handlers import Call, Route
 from claudex.web.http import Request, Response, error_response
+from claudex.web.reach import is_host_of
 
 log = logging.getLogger(__name__)
 
@@ -71,10 +72,13 @@ class Server:
             log.warning("An answer broke off: %s", refusals.exceptions[0])
 
     async def _answer(self, connection: Connection, stack: ExitStack) -> Response | None:
-        """None if the client has hung up, or its WebSocket has ended."""
+        """None if the client has hung up, or its WebSocket or its visit to a preview has ended."""
         try:
             if not (request := await http.read_head(connection)):
                 return None
+            origin, services = self._guard.reach.preview_url, self._gateway.services
+            if origin and is_host_of(origin, request.headers.get("host", "")):
+                return await preview_relay.answer(connection, request, services, origin)
             self._guard.check_source(request)
             if (request.method, request.path) != ("GET", "/ws"):
                 return await self._route(connection, request, stack)

@@ -33,6 +33,10 @@ async def listen(port: int | None) -> trio.SocketListener:
     return listener
 
 
+def url_of(listener: trio.SocketListener) -> str:
+    return f"http://127.0.0.1:{listener.socket.getsockname()[1]}/"
+
+
 class Preview:
     """`errors` is what is wrong with the page now. `changed` is called when it or `viewers` is.
 
@@ -45,7 +49,7 @@ class Preview:
         changed: Callable[[], None],
         visited: Callable[[], None] = lambda: None,
     ) -> None:
-        self.url = f"http://127.0.0.1:{listener.socket.getsockname()[1]}/"
+        self.url = url_of(listener)
         self.errors: list[str] = []
         self.viewers = 0
         self._visited = visited

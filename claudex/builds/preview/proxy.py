@@ -24,7 +24,8 @@ _DROPPED_FROM_RESPONSES = {
     b"www-authenticate",
     b"x-frame-options",
 }
-_STALE_AFTER_INJECTION = {b"cache-control", b"content-length", b"etag", b"last-modified"}
+_CACHE_RULES = {b"cache-control", b"cdn-cache-control"}
+_STALE_AFTER_INJECTION = {b"content-length", b"etag", b"last-modified"}
 
 _GAP = rb"(?:\s|<!--.*?-->)*+"
 _OPENING = re.compile(
@@ -67,15 +68,17 @@ async def forward(
         await splice(browser, server)
         return
 
-    dropped, added, body = _HOP_BY_HOP | _DROPPED_FROM_RESPONSES, [], b""
+    dropped, body = _HOP_BY_HOP | _DROPPED_FROM_RESPONSES | _CACHE_RULES, b""
+    # A tunnel's shared cache would hand the file to anyone, without asking for a pass.
+    caching = b", ".join(filter(None, (b"private", header(answer, b"cache-control"))))
     if wants_page(request) and header(answer, b"content-type").lower().startswith(b"text/html"):
-        dropped, added = dropped | _STALE_AFTER_INJECTION, [(b"cache-control", b"no-store")]
+        dropped, caching = dropped | _STALE_AFTER_INJECTION, b"no-store"
         async for data in server.body():
             body += data
             if len(body) > _MAX_PAGE_PREFIX:
                 break
         body = inject(body, script)
-    headers = _without(answer.headers, dropped) + added
+    headers = [*_without(answer.headers, dropped), (b"cache-control", caching)]
     await browser.send(
         h11.Response(status_code=answer.status_code, reason=answer.reason, headers=headers),
         *([h11.Data(body)] if body else []),

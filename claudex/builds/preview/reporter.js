@@ -32,6 +32,7 @@
 
   function note(set, text) {
     const size = set.size;
+    text = text.replaceAll(`${location.origin}/`, "");
     if (size < MAX_ERRORS && set.add(text.slice(0, 4000)).size > size) report();
   }
 
@@ -101,7 +102,7 @@
   }
 
   function connect() {
-    socket = new WebSocket(`ws://${location.host}/__claudex/socket`);
+    socket = new WebSocket(`${location.origin.replace("http", "ws")}/__claudex/socket`);
     socket.onclose = () => setTimeout(connect, 1000);
     socket.onmessage = ({ data }) => {
       notice = JSON.parse(data);

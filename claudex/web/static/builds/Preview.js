@@ -5,10 +5,12 @@ import { Button } from "../controls/Button.js";
 import { Callout } from "../controls/Callout.js";
 import { html } from "../html.js";
 import { post } from "../state/api.js";
+import { useCell } from "../state/cell.js";
 import { dialog } from "../state/overlays.js";
 import { useLoad } from "../state/tasks.js";
 import { explain, t } from "../text/i18n.js";
 import { Pictures } from "./Pictures.js";
+import { Relayed, relayed, relayedUrl } from "./Relayed.js";
 import { pathOf } from "./state.js";
 import { Timeline } from "./Timeline.js";
 
@@ -49,6 +51,13 @@ export function Preview({ build }) {
     <${Button} aria-pressed=${width === name} onClick=${() => setWidth(name)}>${text}<//>
   `;
   const begun = Boolean(previewUrl) && build.checkpoints.length > 0;
+  const shown = next?.url ?? previewUrl;
+  const away = useCell(relayedUrl);
+  const link = relayed ? away : shown;
+  const now = relayed
+    ? html`<${Relayed} url=${(commit && past.value?.url) || previewUrl} sandbox=${SANDBOX} onLoad=${() => setDrawn(next)} />`
+    : html`<iframe class="now" title=${t("The site")} sandbox=${SANDBOX} src=${previewUrl} />`;
+  const covered = Boolean(failure || (drawn && !relayed));
   const troubled = commit ? failure : previewErrors.length > 0;
   const wanting = album.problem || album.slots.some(({ problem }) => problem);
   const wrong = t("Something is wrong with the page.");
@@ -65,8 +74,9 @@ export function Preview({ build }) {
           ${t("Pictures")}
         <//>
         ${begun &&
+        link &&
         html`
-          <a class="button" href=${next?.url ?? previewUrl} target="_blank" rel="noreferrer">
+          <a class="button" href=${link} target="_blank" rel="noreferrer">
             ${t("Open in a tab")}
           </a>
         `}
@@ -78,11 +88,9 @@ export function Preview({ build }) {
         ${failure &&
         html`<${Callout} tone="error" text=${explain(failure)} detail=${failure.words?.detail} />`}
       </div>
-      <div class="screen" data-width=${width} data-past=${Boolean(drawn || failure) || null}>
-        ${begun
-          ? html`<iframe class="now" title=${t("The site")} sandbox=${SANDBOX} src=${previewUrl} />`
-          : html`<p class="quiet">${t("The site will appear here.")}</p>`}
-        ${!failure && frames}
+      <div class="screen" data-width=${width} data-past=${covered || null}>
+        ${begun ? now : html`<p class="quiet">${t("The site will appear here.")}</p>`}
+        ${!failure && !relayed && frames}
       </div>
       ${build.checkpoints.length > 0 &&
       html`<${Timeline} build=${build} commit=${commit} settled=${settled} onTravel=${travel} />`}

@@ -70,6 +70,10 @@ export function Settings() {
           ${t("Manage")}
         <//>
       </div>
+      <div class="setting">
+        <span class="grow">${t("Use Claudex from a phone")}</span>
+        <${Button} look="outline" onClick=${() => openDialog("Devices")}>${t("Devices")}<//>
+      </div>
     <//>
   `;
 }

@@ -1,14 +1,28 @@
-// Asks for the token when there is none, or the server has refused it.
+// Asks for the token when there is none, or the server has refused it. Through a proxy, it pairs.
 
+import { useEffect, useState } from "preact/hooks";
 import { Button } from "../controls/Button.js";
 import { Sentence } from "../controls/Sentence.js";
+import { onDemand } from "../demand.js";
 import { html } from "../html.js";
 import { useCell } from "../state/cell.js";
 import { setToken, token } from "../state/token.js";
 import { t } from "../text/i18n.js";
 
+const Pair = onDemand("remote/Pair");
+const codeInAddress = () => new URLSearchParams(location.hash.slice(1)).get("pair") ?? "";
+
 export function Gate() {
   const refused = useCell(token, Boolean);
+  const [code, setCode] = useState(codeInAddress);
+  useEffect(() => {
+    const read = () => setCode(codeInAddress());
+    addEventListener("hashchange", read);
+    return () => removeEventListener("hashchange", read);
+  }, []);
+  if (code || location.protocol === "https:") {
+    return html`<${Pair} key=${code} offered=${code} revoked=${refused} />`;
+  }
   function submit(event) {
     event.preventDefault();
     const pasted = event.target.elements.token.value.trim();

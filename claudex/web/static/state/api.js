@@ -26,8 +26,12 @@ export async function request(method, path, { query = {}, body, signal } = {}) {
     headers: { authorization: `Bearer ${token.value}` },
     body: body instanceof Blob ? body : JSON.stringify(body),
   }).catch(() => Promise.reject(unreachable()));
-  if (!response.ok) throw new Refusal((await parse(await response.text())).error);
-  return response;
+  if (response.ok) return response;
+  const { error } = (await response.text().then(parse).catch(() => null)) ?? {};
+  if (error?.message) throw new Refusal(error);
+  if (response.status >= 500) throw unreachable();
+  const message = t("The proxy in front of Claudex answered {status}.", response);
+  throw new Refusal({ kind: "proxy", message });
 }
 
 const json = async (...args) => parse(await (await request(...args)).text());

@@ -21,6 +21,7 @@ let socket = null;
 let lastId = 0;
 let delay = FIRST_DELAY;
 let timer;
+let heardAt = 0;
 
 export const isOnline = () => connection.value.status === "online";
 
@@ -49,20 +50,25 @@ export function command(type, fields) {
 
 export function keepConnected() {
   token.follow(connect);
-  document.addEventListener("visibilitychange", () => {
-    if (connection.value.status === "offline") connect();
-  });
+  // A phone that slept or changed networks may hold a socket that is dead but not yet closed.
+  const recheck = () => {
+    const silent = isOnline() && Date.now() - heardAt > PATIENCE / 2;
+    if (silent || connection.value.status === "offline") connect();
+  };
+  document.addEventListener("visibilitychange", recheck);
+  addEventListener("online", recheck);
 }
 
 export function connect() {
   hangUp();
   if (!token.value) return connection.patch({ status: "locked" });
   if (connection.value.status !== "offline") connection.patch({ status: "connecting" });
-  socket = new WebSocket(`ws://${location.host}/ws`);
+  socket = new WebSocket(`${location.origin.replace("http", "ws")}/ws`);
   socket.onopen = () => socket.send(token.value);
   socket.onclose = ({ code }) => lose(code);
   socket.onmessage = async ({ data }) => {
     after(PATIENCE, lose);
+    heardAt = Date.now();
     const from = socket;
     const events = await parse(data);
     if (from === socket) events.forEach(receive);
