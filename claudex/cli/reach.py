@@ -56,9 +56,16 @@ async def _problem(reach: Reach, server: LockOwner) -> str:
             return await _try_each(http, reach, server)
         except httpx.RequestError as error:
             return (
-                f"{error.request.url} cannot be reached: {str(error) or 'it did not answer'}. "
+                f"{error.request.url} cannot be reached: {_cause(error)}. "
                 "Check that the tunnel or proxy is running, and has a certificate for that name."
             )
+
+
+def _cause(error: BaseException | None) -> str:
+    """Under trio, the error of a refused certificate has no words of its own."""
+    if error is None:
+        return "it did not answer"
+    return str(error) or _cause(error.__cause__ or error.__context__)
 
 
 async def _try_each(http: "httpx.AsyncClient", reach: Reach, server: LockOwner) -> str:

@@ -51,7 +51,7 @@ async def _relay(browser: Connection, request: Request, address: str) -> None:
         ours["connection"] = "upgrade, close"
     if "origin" in request.headers:
         ours["origin"] = f"http://{address}"
-    headers = [(name, value.encode("latin-1")) for name, value in (request.headers | ours).items()]
+    headers = [(k.encode(), v.encode("latin-1")) for k, v in (request.headers | ours).items()]
     host, _, port = address.partition(":")
     async with await trio.open_tcp_stream(host, int(port)) as stream:
         site = Connection(stream, h11.CLIENT, LIMITS)

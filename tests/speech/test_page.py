@@ -9,6 +9,8 @@ from playwright.sync_api import expect
 from tests.page.browser import Tab, chromium, new_profile
 from tests.speech.voice import silence, spoken, wav, without_the_extra, workers
 from tests.support.builds import COORDINATOR, Build, decision
+from tests.support.devices import pair
+from tests.support.proxy import behind_caddy
 
 HOURS = "Please add the opening hours to the page."
 SMALL_TALK = "Good morning, how was your weekend?"
@@ -84,7 +86,7 @@ def browser(sound):
         "--use-fake-device-for-media-stream",
         f"--use-file-for-fake-audio-capture={sound}%noloop",
     )
-    with chromium(*fake, "--deny-permission-prompts") as browser:
+    with chromium(*fake, "--deny-permission-prompts", "--ignore-certificate-errors") as browser:
         yield browser
 
 
@@ -149,6 +151,16 @@ def test_holding_the_keys_dictates_a_first_wish_and_holding_the_button_a_later_o
     tab.hears("hours")
     tab.press("Send now")
     expect(tab.page.locator(".prompt").last).to_contain_text(re.compile("Owner.*hours"))
+
+
+def test_a_paired_device_is_heard_through_a_proxy(room, world):
+    with behind_caddy(world) as caddy:
+        tab = room(HOURS)
+        build = Build(world, caddy.server)
+        tab.page.goto(f"{caddy.url}/build/{build.id}#token={pair(caddy.server).token}")
+        tab.press("Meeting")
+        tab.hears("opening hours")
+        tab.page.close()
 
 
 def test_lines_go_in_batches_as_corrected(room, world, live, model):
