@@ -8,7 +8,7 @@ import { findTurn, textOf } from "./fold.js";
 import { unread } from "./inbox.js";
 import { openChat, route } from "./route.js";
 import { settings } from "./settings.js";
-import { onEvent } from "./socket.js";
+import { connection, onEvent } from "./socket.js";
 import { thread } from "./thread.js";
 
 const LONGEST_ANNOUNCEMENT = 1_000;
@@ -25,7 +25,7 @@ export function watchForNews() {
     }
   });
   document.addEventListener("visibilitychange", retitle);
-  for (const source of [thread, chats, unread]) source.subscribe(retitle);
+  for (const source of [thread, chats, unread, connection]) source.subscribe(retitle);
 }
 
 export function announce(text) {
@@ -67,6 +67,6 @@ function retitle() {
   const waiting = chats.value.list.some((chat) => chat.waiting);
   const news = waiting ? t("Needs your answer") : unread.value.length > 0 && t("Turn ended");
   const words = [document.hidden && news && `● ${news}`, thread.value.chat?.title, "Claudex"];
-  const title = words.filter(Boolean).join(" · ");
+  const title = connection.value.status === "locked" ? "Claudex" : words.filter(Boolean).join(" · ");
   if (document.title !== title) document.title = title;
 }
