@@ -107,6 +107,10 @@ class EnginePool:
     def stop(self, job: m.Job) -> None:
         self.tell(job, m.Stop(job.turn_id))
 
+    def finished(self, job: m.Job) -> None:
+        if job.task == "aside":
+            self._post(self._key(job), Retire())
+
     def stop_command(self, chat_id: str, command: BackgroundCommand) -> None:
         self._post((command.provider, chat_id), m.StopCommand(command.command_id))
 
@@ -162,6 +166,8 @@ class EnginePool:
             await (actor.retired if job.task == "hand_back" else actor.released).wait()
 
     def _key(self, job: m.Job) -> _Key:
+        if job.task == "aside":  # The chat's own process keeps its session and its commands.
+            return job.provider, job.turn_id
         shared = self._engines[job.provider].abilities.share_process and not job.workspace
         return job.provider, None if shared else job.chat_id
 

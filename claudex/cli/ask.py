@@ -89,12 +89,13 @@ def _read_stdin() -> str:
 
 async def _last_engine(client: Client, chat_id: str) -> str | None:
     try:
-        chat = await client.call("GET", f"/api/chats/{chat_id}?limit=1")
+        chat = await client.call("GET", f"/api/chats/{chat_id}?limit=5")
     except Refusal as refusal:
         if refusal.kind == "not_found":
             return None
         raise
-    return str(chat["turns"][-1]["provider"]) if chat["turns"] else None
+    authors = [turn["provider"] for turn in chat["turns"] if turn["origin"] != "review"]
+    return str(authors[-1]) if authors else None
 
 
 async def _upload(client: Client, file: BinaryIO) -> str:

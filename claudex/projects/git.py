@@ -124,6 +124,11 @@ def joined(paths: Iterable[bytes]) -> bytes:
     return b"".join(path + b"\0" for path in paths)
 
 
+def literal(path: bytes) -> bytes:
+    """As a pathspec, in which `*` and the like then mean only themselves."""
+    return b":(literal)" + path
+
+
 def diff_page(diff: Iterable[bytes], offset: int) -> dict[str, object]:
     """As the API gives it. Reading stops where the page ends, at the end of a line if it can."""
     page, skip = bytearray(), offset

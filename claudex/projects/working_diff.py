@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from claudex.projects import repository as repositories
-from claudex.projects.git import Git, diff_page, joined
+from claudex.projects.git import Git, diff_page, joined, literal
 from claudex.projects.repository import Repository
 from claudex.protocol.failures import Refusal, storage_errors
 from claudex.protocol.turns import FileChange
@@ -48,6 +48,12 @@ class WorkingTree:
             FileChange(path, *(int(n) if n != "-" else 0 for n in (added, removed)))
             for added, removed, path in (r.decode(errors="replace").split("\t", 2) for r in rows)
         ]
+
+    def diff_of(self, path: bytes, against: str, limit: int) -> str:
+        """One file's, cut after `limit` bytes."""
+        only = (against or self.head, "--", literal(path))
+        with self.git.start("diff", *_HERE, *only) as output:
+            return output.read(limit).decode(errors="replace")
 
     def uncommitted(self) -> list[bytes]:
         rows = self.git.records("diff", *_HERE, "--numstat", "-z", self.head, "--", ".")

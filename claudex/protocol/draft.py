@@ -40,6 +40,8 @@ class Draft:
                 self._turn = replace(self._turn, todos=todos)
             case ev.ChangesUpdated(changes):
                 self._turn = replace(self._turn, changes=changes)
+            case ev.Reviewed(summary, findings, prose):
+                self._turn = replace(self._turn, summary=summary, findings=findings, prose=prose)
             case ev.Noticed(notice):
                 self._parts[object()] = notice
             case ev.Steered(steer):
@@ -139,6 +141,8 @@ def as_events(turn: Turn) -> Iterator[ev.Event]:
         yield ev.TodosUpdated(turn.todos)
     if turn.changes:
         yield ev.ChangesUpdated(turn.changes)
+    if turn.summary is not None:
+        yield ev.Reviewed(turn.summary, turn.findings, turn.prose)
     if turn.usage:
         yield ev.UsageUpdated(turn.usage)
     if turn.status != "running":

@@ -14,6 +14,7 @@ from claudex.protocol.records import Failure, Message, Provider
 from claudex.protocol.turns import (
     BackgroundCommand,
     Changes,
+    Finding,
     Handoff,
     LateAction,
     Queued,
@@ -100,6 +101,12 @@ class ChangesUpdated(BaseEvent, frozen=True, tag="changes.updated"):
     changes: Changes
 
 
+class Reviewed(BaseEvent, frozen=True, tag="review.done"):
+    summary: str
+    findings: tuple[Finding, ...]
+    prose: bool = False
+
+
 class UsageUpdated(BaseEvent, frozen=True, tag="usage.updated"):
     usage: Usage
 
@@ -145,7 +152,8 @@ WorkEvent = ActionUpdated | ApprovalRequested | ApprovalResolved | TodosUpdated 
 StatusEvent = (
     HandoffDone | PromptExpanded | ModelReported | UsageUpdated | Retrying | Noticed | Silent
 )
-Event = TurnStarted | WorktreeUpdated | TextEvent | WorkEvent | StatusEvent | Steered | TurnEnded
+ReplyEvent = TextEvent | WorkEvent | Steered | Reviewed
+Event = TurnStarted | WorktreeUpdated | ReplyEvent | StatusEvent | TurnEnded
 DELTAS = (TextDelta, ReasoningDelta)
 
 

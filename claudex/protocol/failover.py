@@ -29,7 +29,7 @@ _UNUSABLE = ("auth", "engine_missing")
 
 
 def require_spent(turn: Turn) -> Failure:
-    if not turn.error or turn.error.kind != "usage_limit" or turn.origin == "compact":
+    if not turn.error or turn.error.kind != "usage_limit" or not turn.in_dialogue:
         raise Refusal("conflict", "Only a turn that ran out of its allowance can be moved.")
     return turn.error
 

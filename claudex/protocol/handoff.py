@@ -74,6 +74,6 @@ def rebuild(branch: Sequence[Turn], *, transcript: bool = False, refused: bool =
 
 
 def _carry(turns: Sequence[Turn]) -> tuple[tuple[Exchange, ...], int]:
-    dialogue = [turn for turn in turns if turn.origin != "compact"]
+    dialogue = [turn for turn in turns if turn.in_dialogue]
     carried = tuple(exchange(turn) for turn in dialogue if not turn.left_out)
     return carried, len(dialogue) - len(carried)

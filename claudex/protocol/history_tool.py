@@ -54,7 +54,7 @@ def label(turn_id: str) -> str:
 def answer(arguments: object, branch: Iterable[Turn], attached: AttachedText) -> str:
     """`branch` is newest first, and is read only as far as needed. Raises ValueError."""
     asked = msgspec.convert(arguments, _Arguments, strict=False)
-    turns = (turn for turn in branch if turn.origin != "compact" and not turn.left_out)
+    turns = (turn for turn in branch if turn.in_dialogue and not turn.left_out)
     offset = asked.offset or 0
     if asked.turn:
         if not (turn := next((t for t in turns if label(t.turn_id) == label(asked.turn)), None)):

@@ -10,7 +10,7 @@ from typing import Any, Literal, Protocol
 
 from msgspec.structs import replace
 
-from claudex.protocol import cuts
+from claudex.protocol import cuts, opinion
 from claudex.protocol.content import Binary, pieces
 from claudex.protocol.context import Exchange
 from claudex.protocol.edits import Edit
@@ -96,6 +96,8 @@ class Job(Message, frozen=True):
         task: Literal["answer", "compact"] = "compact" if turn.origin == "compact" else "answer"
         prompt = turn.message if turn.command else turn.prompt
         job = cls(chat_id, turn.turn_id, engine, prompt, plan, turn.model, turn.effort, task)
+        if turn.origin == "review":  # It is shown nothing of the chat but what its prompt holds.
+            job = replace(job, plan=Plan("fresh"), task="aside", schema=opinion.SCHEMA)
         return replace(job, command=turn.command, attachments=turn.attachments)
 
     @property
@@ -113,7 +115,7 @@ class Job(Message, frozen=True):
     @property
     def reads_history(self) -> bool:
         """Whether its session has the history tool. A terminal could not answer a call of it."""
-        return self.can_ask and self.task != "hand_back"
+        return self.can_ask and self.task not in ("hand_back", "aside")
 
     @property
     def launch(self) -> tuple[object, ...]:

@@ -11,7 +11,8 @@ from claudex.protocol.worktree import Worktree, WorktreeSetup
 
 Status = Literal["running", "completed", "interrupted", "failed"]
 Access = Literal["read", "ask", "edit", "full"]
-Origin = Literal["user", "import", "failover", "compact", "undo", "build"]
+Origin = Literal["user", "import", "failover", "compact", "undo", "build", "review", "mend"]
+Severity = Literal["high", "medium", "low"]
 Held = Literal["history_tool", "shared_instructions"]
 Form = Literal["native", "text", "transcript"]
 # What a reported cost means: charged by the token, covered by a subscription, or a guess at a
@@ -158,6 +159,15 @@ class LateAction(Record, frozen=True):
     action: Action
 
 
+class Finding(Record, frozen=True):
+    """What a reviewer says of one line of a file as it now is, or of the file as a whole."""
+
+    path: str
+    line: int | None
+    severity: Severity
+    text: str
+
+
 class Turn(Record, frozen=True):
     """One prompt and one reply. `model` is the one asked for; `answered_by` the one used."""
 
@@ -192,6 +202,14 @@ class Turn(Record, frozen=True):
     share: bool = False
     worktree: Worktree | None = None
     setup: WorktreeSetup | None = None  # If this turn made its worktree.
+    summary: str | None = None  # Of a review that has completed, as are the next two.
+    findings: tuple[Finding, ...] = ()
+    prose: bool = False  # It gave no list, so having no findings does not mean that all is well.
+
+    @property
+    def in_dialogue(self) -> bool:
+        """Whether later turns follow from it. The user chooses what of a review is passed on."""
+        return self.origin not in ("compact", "review")
 
     @property
     def prompt(self) -> str:
@@ -235,7 +253,8 @@ class Turn(Record, frozen=True):
 
     @property
     def blank(self) -> bool:
-        return not self.worked and not self.text.strip()
+        answered = self.summary is not None and not self.prose
+        return not (self.worked or answered or self.text.strip())
 
     @property
     def empty(self) -> bool:

@@ -73,25 +73,31 @@ def of_chat(chat: Chat, base: str | None = None) -> Branch:
     """`base` replaces the usual one. `HEAD` leaves only what is not committed."""
     if not chat.project:
         raise Refusal("conflict", "This chat has no project, so it has no changes.")
-    folder = Path(project.locate(chat.project))
+    worktree = chat.worktree
+    if worktree and not Path(worktree.folder, ".git").exists():
+        raise Refusal(
+            "conflict",
+            "This chat's worktree is not at {folder}, so there is no change to show or ship.",
+            folder=worktree.folder,
+        )
+    # All of a worktree is the chat's, also above the folder that the chat works in.
+    folder = Path(project.locate(worktree.folder if worktree else chat.project))
     repository = require_repository(folder)
     name = repository.ask("symbolic-ref", "--quiet", "HEAD").removeprefix(HEADS) or None
-    worktree = getattr(chat, "worktree", None)
-    if worktree:  # All of it is the chat's, also above the folder that the chat works in.
-        folder = Path(os.fsdecode(repository.root))
     if base not in (None, "HEAD") and not _tips(repository, base):
         raise Refusal("bad_request", "This repository has no branch {branch}.", branch=base)
     only_uncommitted = base == "HEAD"
-    wanted = [None if only_uncommitted else base, worktree and worktree.base]
+    wanted = [None if only_uncommitted else base, worktree.base if worktree else None]
     base = next((each for each in wanted if _tips(repository, each)), None)
-    base = base or _default_branch(repository)
+    # A worktree whose own base has gone is not merged into some other branch unasked.
+    base = base or (None if worktree else _default_branch(repository))
     base = None if base == name else base
     if only_uncommitted:
         start = repository.commit()
     elif base:
         start = repository.ask("merge-base", "HEAD", *_tips(repository, base))
     else:
-        start = ""
+        start = worktree.base_commit if worktree else ""
     start = start or _when_begun(repository, chat.created_at)
     return Branch(repository, folder, bool(worktree), name, base, start)
 

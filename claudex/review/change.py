@@ -38,6 +38,7 @@ class Standing(Record, frozen=True):
     commits: int
     files: list[FileChange]
     uncommitted: list[FileChange]
+    merging: bool
     remote: str | None
     unpushed: int
     base_unpushed: int
@@ -81,6 +82,7 @@ def _standing(branch: Branch, tree: WorkingTree) -> Standing:
         branch.count(f"{branch.start}..HEAD") if committed else 0,
         files,
         tree.files() if committed else files,
+        bool(branch.repository.ask("rev-parse", "--quiet", "--verify", "MERGE_HEAD")),
         remote,
         branch.unpushed(branch.name, remote),
         branch.unpushed(branch.base, branch.remote_of(branch.base)),

@@ -6,14 +6,16 @@ from msgspec import Meta
 
 from claudex.protocol import commands as c
 from claudex.protocol.records import Provider, Record
+from claudex.protocol.turns import Severity
 
 MAX_ROUNDS = 5
 MAX_COMMENTS = 500
+MAX_TEXT = 20_000
 
 # Of a branch or a remote. It reaches git's command line, so it cannot look like an option.
 GitName = Annotated[str, Meta(pattern=r"\A[^-\x00-\x20\x7f][^\x00-\x20\x7f]{0,254}\Z")]
 Paths = Annotated[tuple[c.FilePath, ...], Meta(min_length=1)]
-Text = Annotated[str, Meta(pattern=r"\A[^\x00]*\Z", max_length=20_000)]
+Text = Annotated[str, Meta(pattern=r"\A[^\x00]*\Z", max_length=MAX_TEXT)]
 
 
 class GetChanges(c.ChatCommand, frozen=True):
@@ -30,7 +32,7 @@ class Review(c.ChatCommand, frozen=True):
     base: GitName | None = None
     focus: Text = ""
     rounds: Annotated[int, Meta(ge=1, le=MAX_ROUNDS)] | None = None
-    severity: Literal["high", "medium", "low"] = "low"  # The least that is mended.
+    severity: Severity = "low"  # The least that is mended.
     write: dict[str, Any] | None = None
 
 
@@ -38,7 +40,7 @@ class Comment(Record, frozen=True, forbid_unknown_fields=True):
     """`side` says whether `line` counts in the file as it is, or as it was."""
 
     path: c.FilePath
-    text: Annotated[str, Meta(pattern=r"\S", max_length=20_000)]
+    text: Annotated[str, Meta(pattern=r"\S", max_length=MAX_TEXT)]
     line: Annotated[int, Meta(ge=1)] | None = None
     side: Literal["new", "old"] = "new"
     quote: Text = ""
@@ -68,6 +70,7 @@ class Commit(DraftMessage, frozen=True):
 
 class Merge(c.ChatCommand, frozen=True):
     base: GitName | None = None
+    leave_uncommitted: bool = False
 
 
 class Push(c.ChatCommand, frozen=True):

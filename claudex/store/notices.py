@@ -15,7 +15,7 @@ def read_recent(
 ) -> tuple[Provider | None, list[Notice]]:
     """Which engine replied last up to a turn, and the notices since `provider` took over."""
     branch = rows.ancestry(db, chat_id, turn_id)
-    replies = (turn for turn in branch if turn.origin != "undo" and not turn.left_out)
+    replies = (t for t in branch if t.origin not in ("undo", "review") and not t.left_out)
     if not (last := next(replies, None)) or last.provider != provider:
         return last.provider if last else None, []
     own = [last, *takewhile(lambda turn: turn.provider == provider, islice(replies, _TURNS))]

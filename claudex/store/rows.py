@@ -101,7 +101,8 @@ def listed(column: str) -> str:
 def searchable(turn: Turn) -> str:
     names = (attachment.name for attachment in turn.attachments)
     said = [turn.message, *(steer.message for steer in turn.steers), turn.text]
-    return "\n".join([*said, *names, *(action.title for action in turn.actions)])
+    work = [*(action.title for action in turn.actions), *(found.text for found in turn.findings)]
+    return "\n".join([*said, *names, *work])
 
 
 def folded(text: str) -> str:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from claudex.protocol.commands import Prompt
 from claudex.protocol.draft import fold
 from claudex.protocol.events import TurnEnded
-from claudex.protocol.parts import Steer
+from claudex.protocol.parts import Notice, Steer
 from claudex.protocol.records import Provider
 from claudex.protocol.turns import Changes, Chat, Turn
 from claudex.store import attachments, background, facts, inbox, ledger, queue, rows
@@ -90,6 +90,12 @@ def end_turn(db: Connection, chat_id: str, turn: Turn) -> None:
         facts.put_fact(db, facts.window(turn.provider, turn.model), window)
     if turn.status == "completed":
         db.execute("DELETE FROM facts WHERE name = ?", (facts.spent(turn.provider),))
+
+
+def add_notice(db: Connection, chat_id: str, turn_id: str, notice: Notice) -> None:
+    """To a turn that has ended."""
+    turn = rows.get_turn(db, chat_id, turn_id)
+    rows.put_turn(db, chat_id, replace(turn, parts=(*turn.parts, notice)))
 
 
 def find_expansion(db: Connection, chat_id: str, parent_id: str | None, asked: Prompt) -> str:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Awaitable, Callable
 from contextlib import aclosing
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 from urllib.parse import unquote
 
@@ -13,6 +14,7 @@ import trio
 
 from claudex.actors.edge import CLIENT_QUEUE
 from claudex.actors.gateway import Gateway
+from claudex.actors.mailbox import Listener
 from claudex.net.connection import Connection, Write
 from claudex.protocol import commands as c
 from claudex.protocol import framing
@@ -113,17 +115,21 @@ def streams(kind: type[c.Command]) -> Handler:
     """Answers with the events that the command causes, as SSE, until the chat is idle."""
 
     async def handler(call: Call) -> Response:
-        listener, events = trio.open_memory_channel[list[bytes]](CLIENT_QUEUE)
-        await call.gateway.perform(await call.command(kind), listener)
-
-        async def stream(write: Write) -> None:
-            with events:
-                while (batch := await next_batch(events)) is not None:
-                    await write(b"".join(b"data: %b\n\n" % event for event in batch) or b":\n\n")
-
-        return Response(stream, "text/event-stream; charset=utf-8")
+        return await events_of(partial(call.gateway.perform, await call.command(kind)))
 
     return handler
+
+
+async def events_of(start: Callable[[Listener], Awaitable[object]]) -> Response:
+    listener, events = trio.open_memory_channel[list[bytes]](CLIENT_QUEUE)
+    await start(listener)
+
+    async def stream(write: Write) -> None:
+        with events:
+            while (batch := await next_batch(events)) is not None:
+                await write(b"".join(b"data: %b\n\n" % event for event in batch) or b":\n\n")
+
+    return Response(stream, "text/event-stream; charset=utf-8")
 
 
 async def next_batch(events: trio.MemoryReceiveChannel[list[bytes]]) -> list[bytes] | None:

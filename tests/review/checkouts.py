@@ -1,6 +1,7 @@
 """Repositories of a user who has an identity, and git as that user runs it."""
 
 import subprocess
+from pathlib import Path
 
 from tests.support.world import write_files
 
@@ -59,3 +60,21 @@ class Checkout:
             self.git("for-each-ref"),
             merging.exists(),
         )
+
+    def task(self, server, chat="c"):
+        """The worktree of a new chat."""
+        server.say(f"Task {chat}", chat=chat, project=str(self.path), worktree=True)
+        return self.of_chat(server, chat)
+
+    def of_chat(self, server, chat="c"):
+        return Checkout(self.world, Path(server.get(f"/api/chats/{chat}")["project"]))
+
+    @property
+    def branch(self):
+        return self.git("branch", "--show-current")
+
+
+def refusal(server, step, chat="c", status=409, **body):
+    response = server.http.post(f"/api/chats/{chat}/{step}", json=body)
+    assert response.status_code == status, response.text
+    return response.json()["error"]

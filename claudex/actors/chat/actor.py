@@ -19,6 +19,7 @@ from claudex.actors.chat.limits import Limits
 from claudex.actors.chat.prewarm import Prewarmer
 from claudex.actors.chat.prompt_queue import PromptQueue
 from claudex.actors.chat.running import RunningTurns
+from claudex.actors.chat.series import BeginSeries, Followed
 from claudex.actors.chat.turn_changes import Scanned
 from claudex.actors.mailbox import Listener, Lull, Mailbox, Promise, gone
 from claudex.actors.services import Services
@@ -50,12 +51,14 @@ class WaitIsOver(Message, frozen=True):
     """From the AlarmClock."""
 
 
-Request = c.AnyChatCommand | TurnRequest | BeginExclusive | EndExclusive | WaitIsOver
+Request = c.AnyChatCommand | TurnRequest | BeginSeries | BeginExclusive | EndExclusive | WaitIsOver
 
 
 class ChatActor:
     def __init__(self, chat_id: str, services: Services) -> None:
-        self.mailbox = Mailbox[Request | m.Report | m.Background | JobReady | Scanned](1024)
+        self.mailbox = Mailbox[Request | m.Report | m.Background | JobReady | Scanned | Followed](
+            1024
+        )
         self._id = chat_id
         self._services = services
         self._ask = services.history.ask
@@ -107,11 +110,14 @@ class ChatActor:
                     await self._turns.submit(message)
                 case Scanned():
                     await self._turns.scanned(message)
+                case Followed():
+                    await self._turns.followed(message)
                 case m.Background():
                     await self._background.update(message)
                 case (
                     c.ChatCommand()
                     | TurnRequest()
+                    | BeginSeries()
                     | BeginExclusive()
                     | EndExclusive()
                     | WaitIsOver()
@@ -138,6 +144,13 @@ class ChatActor:
             case TurnRequest():
                 await self._require_idle()
                 return {"turnId": await self._turns.start(command, listener)}
+            case BeginSeries(c.Send(request_id=request_id)) if await self._replay(
+                request_id, listener
+            ):
+                pass
+            case BeginSeries():
+                await self._perform(command.first, listener)
+                self._turns.follow_with(command.follow)
             case c.Compact():
                 await self._require_idle()
                 request = await requests.for_compaction(self._services, command)
@@ -265,7 +278,7 @@ class ChatActor:
                 await self._turns.save_owed()
         deadlines = self._turns.deadlines
         deadlines += [trio.current_time() + _RESAVE_SECONDS] if self._turns.owes_writes else []
-        wanted = self._exclusive_task or self._prewarmer.working or self._background.listed
+        wanted = self._activity.busy or self._prewarmer.working or self._background.listed
         if deadlines or wanted:
             self._retire_at = math.inf
         elif self._retire_at == math.inf:

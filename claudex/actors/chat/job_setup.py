@@ -51,7 +51,7 @@ class JobSetup:
 
     async def _prepare(self, job: Job, lost: SessionLost | None) -> JobReady:
         services, turn = self.services, self.turn
-        if lost:
+        if lost and job.task != "aside":
             branch = await services.history.browse(read_branch, job.chat_id, turn.parent_id)
             refused = lost.refused or job.plan.refused
             plan = handoff.rebuild(branch, transcript=lost.transcript, refused=refused)

@@ -12,6 +12,7 @@ from claudex.actors.chat.job_setup import JobReady, JobSetup
 from claudex.actors.history import HistoryActor
 from claudex.actors.mailbox import Promise
 from claudex.protocol import events as ev
+from claudex.protocol import opinion
 from claudex.protocol.draft import Draft
 from claudex.protocol.failures import Refusal
 from claudex.protocol.machine import (
@@ -157,9 +158,19 @@ class Run:
             self._receipt = await history.submit(journal, self._job.turn_id, lines)
             self._save_at = trio.current_time() + _JOURNAL_SECONDS
 
+    def conclude(self, finished: Finished) -> None:
+        """Add what only the whole reply tells. All before it must have been flushed."""
+        if self.turn.origin == "review" and finished.status == "completed":
+            self._pending += opinion.conclude(self.draft.turn())
+
     def end(self, finished: Finished) -> Turn:
+        self._pool.finished(self._job)
         event = ev.TurnEnded(finished.status)
         self.draft.apply(replace(event, error=finished.error) if finished.error else event)
         turn = self.draft.turn()
         # What an engine keeps of an empty reply is its own affair, so no session stands there.
-        return turn if turn.empty else replace(turn, anchor=finished.anchor)
+        return (
+            turn
+            if turn.empty or self._job.task == "aside"
+            else replace(turn, anchor=finished.anchor)
+        )

@@ -17,6 +17,7 @@ from claudex.actors.chat.job_setup import JobReady, JobSetup
 from claudex.actors.chat.limits import Limits
 from claudex.actors.chat.prewarm import Prewarmer
 from claudex.actors.chat.run import Run
+from claudex.actors.chat.series import Follow, Followed, Series, ending
 from claudex.actors.chat.turn_changes import Scanned, TurnChanges
 from claudex.actors.mailbox import Listener, Mailbox
 from claudex.actors.services import Services
@@ -25,7 +26,7 @@ from claudex.protocol import draft, leave, steering
 from claudex.protocol import events as ev
 from claudex.protocol import machine as m
 from claudex.protocol.failures import Refusal
-from claudex.protocol.parts import Steer
+from claudex.protocol.parts import Notice, Steer
 from claudex.protocol.turn_request import TurnRequest
 from claudex.protocol.turns import Access, Turn, Wait
 from claudex.store import chats, handoffs, inbox, turns
@@ -44,6 +45,10 @@ class RunningTurns:
     _runs: dict[str, Run] = field(default_factory=dict)  # One, or the two of a compare.
     _unsaved: dict[str, Turn] = field(default_factory=dict)  # They ended while the disk was full.
     _stale_anchors: set[str] = field(default_factory=set)  # Turns whose anchors must be dropped.
+    _series: Series = field(init=False)
+
+    def __post_init__(self) -> None:
+        self._series = Series(self._mailbox, self._nursery)
 
     def __contains__(self, turn_id: str) -> bool:
         return turn_id in self._runs
@@ -52,7 +57,8 @@ class RunningTurns:
     def activity(self) -> Activity:
         runs = self._runs.values()
         folders = (run.turn.project for run in runs if run.turn.may_write)
-        return Activity(bool(runs), any(r.draft.open_approvals for r in runs), next(folders, None))
+        busy = bool(runs) or self._series.between_turns
+        return Activity(busy, any(r.draft.open_approvals for r in runs), next(folders, None))
 
     @property
     def deadlines(self) -> list[float]:
@@ -81,8 +87,8 @@ class RunningTurns:
             place = request.place_of(turn)
             asked = (self._chat_id, turn.parent_id, turn.provider, place)
             plan, base_id = await handoff_packer.plan_turn(services, *asked)
-            moving += [plan.anchor.session] if plan.anchor and plan.start == "resume" else []
             job = m.Job.of(self._chat_id, turn, services.engines[turn.provider].identity, plan)
+            moving += [plan.anchor.session] if plan.anchor and job.plan.start == "resume" else []
             changes = TurnChanges(services, turn, self._mailbox, self._nursery)
             setup = JobSetup(services, self._mailbox, self._prewarmer, changes, turn, place)
             runs.append(Run(setup, job, base_id, request.fallback, self._nursery))
@@ -110,6 +116,29 @@ class RunningTurns:
                 run.set_up()
             await self._feed.announce_chat(self.activity, chat)
         return head
+
+    def follow_with(self, follow: Follow) -> None:
+        """Make the turn that is running the first of a series."""
+        self._series.begin(follow)
+
+    async def followed(self, followed: Followed) -> None:
+        step = self._series.take(followed)
+        if isinstance(step, TurnRequest):
+            try:
+                await self.start(step)
+                return
+            except Refusal as refusal:
+                self._series.stop()
+                step = ending(refusal)
+        if isinstance(step, Notice):
+            with suppress(Refusal):
+                await self._services.history.ask(
+                    turns.add_notice, self._chat_id, followed.turn_id, step
+                )
+            self._feed.add(followed.turn_id, ev.Noticed(step))
+        await self._services.activity.update(self._chat_id, self.activity)
+        await self._feed.publish(settled=True)
+        await self._became_idle(completed=step is not None)
 
     async def submit(self, ready: JobReady) -> None:
         if (run := self._runs.get(ready.job.turn_id)) and (finished := run.submit(ready)):
@@ -209,10 +238,14 @@ class RunningTurns:
                 run.steer(Steer(queue_id, prompt.message, prompt.request_id))
 
     def stop(self) -> None:
+        self._series.stop()
         for run in self._runs.values():
             run.stop()
 
     async def abort_all(self, finished: m.Finished) -> None:
+        if self._series.abandon():
+            await self._services.activity.update(self._chat_id, self.activity)
+            await self._feed.publish(settled=True)
         for run in list(self._runs.values()):
             if not run.stopping:  # Nobody asked for this end, so the user should hear of it.
                 await self._services.history.submit(
@@ -292,8 +325,11 @@ class RunningTurns:
             else:
                 with suppress(Refusal):
                     await self._services.history.ask(turns.block_rival, self._chat_id, turn)
-        if not self._runs:
-            await self._on_idle(turn.status == "completed" and not run.stopping)
+        await self._became_idle(turn.status == "completed" and not run.stopping)
+
+    async def _became_idle(self, completed: bool) -> None:
+        if not self.activity.busy:
+            await self._on_idle(completed)
         with suppress(Refusal):
             await self._feed.announce_chat(self.activity)
 
@@ -305,6 +341,8 @@ class RunningTurns:
                 with suppress(Refusal):
                     error, sequel = await self._limits.review(run, finished.error)
                     finished = replace(finished, error=error)
+            await self.flush()
+            run.conclude(finished)
             await self.flush()
             turn = run.end(finished)
             try:
@@ -324,6 +362,8 @@ class RunningTurns:
                 elif sequel:
                     await self.start(await self._limits.move(turn, *sequel))
             del self._runs[turn.turn_id]
+            if not self._runs:
+                self._series.after(turn)
             await self._services.activity.update(self._chat_id, self.activity)
-            await self._feed.publish(settled=not self._runs and not waiting)
+            await self._feed.publish(settled=not self.activity.busy and not waiting)
         return turn

@@ -24,7 +24,7 @@ def section(turn: Turn, engine: str) -> str:
 
 
 def _paragraphs(turn: Turn, engine: str) -> Iterator[str]:
-    asker = "Claudex" if turn.origin in ("failover", "undo") else "You"
+    asker = "Claudex" if turn.origin in ("failover", "undo", "mend") else "You"
     yield f"## {asker} · {datetime.fromtimestamp(turn.created_at, UTC):%Y-%m-%d %H:%M} UTC"
     yield _quoted(turn.message)
     yield "\n".join(f"- Attached {_code(file.name)}" for file in turn.attachments)
@@ -40,6 +40,11 @@ def _paragraphs(turn: Turn, engine: str) -> Iterator[str]:
             yield "\n".join(line for part in parts for line in _lines(part)).strip("\n")
     yield "\n".join(
         f"- [{'x' if todo.status == 'done' else ' '}] {_plain(todo.text)}" for todo in turn.todos
+    )
+    yield "\n".join(
+        f"- {each.severity}, {_code(f'{each.path}:{each.line}' if each.line else each.path)}: "
+        + _plain(each.text)
+        for each in turn.findings
     )
     if changes := turn.changes:
         files = (f"{_code(file.path)} (+{file.added} -{file.removed})" for file in changes.files)
