@@ -17,6 +17,7 @@ PARTS = (
     "streams",
     "history",
     "page",
+    "review",
     "transfer",
     "preview",
     "builds",

@@ -22,7 +22,7 @@ KEYS = 80
 KEY_GAP_MS = 37  # No multiple of a frame, so that keys fall at every point of one.
 
 # A task posted from an animation frame runs once that frame has been painted.
-_AFTER_PAINT = """
+AFTER_PAINT = """
 const afterPaint = () => new Promise((resolve) => requestAnimationFrame(() => {
   const { port1, port2 } = new MessageChannel();
   port1.onmessage = () => resolve(performance.now());
@@ -30,7 +30,7 @@ const afterPaint = () => new Promise((resolve) => requestAnimationFrame(() => {
 }));
 """
 _OPEN = f"""async ([chatId, length]) => {{
-  {_AFTER_PAINT}
+  {AFTER_PAINT}
   const start = performance.now();
   document.querySelector(`a[href="/chat/${{chatId}}"]`).click();
   let painted;
@@ -40,7 +40,7 @@ _OPEN = f"""async ([chatId, length]) => {{
 }}"""
 # An event's timeStamp is from before it waited for the page, so a busy page is counted.
 _TIME_KEYS = f"""() => {{
-  {_AFTER_PAINT}
+  {AFTER_PAINT}
   window.delays = [];
   addEventListener("keydown", async ({{ timeStamp }}) => {{
     const painted = await afterPaint();

@@ -14,7 +14,6 @@ MAX_TEXT = 20_000
 
 # Of a branch or a remote. It reaches git's command line, so it cannot look like an option.
 GitName = Annotated[str, Meta(pattern=r"\A[^-\x00-\x20\x7f][^\x00-\x20\x7f]{0,254}\Z")]
-Paths = Annotated[tuple[c.FilePath, ...], Meta(min_length=1)]
 Text = Annotated[str, Meta(pattern=r"\A[^\x00]*\Z", max_length=MAX_TEXT)]
 
 
@@ -60,7 +59,7 @@ class SendComments(c.ChatCommand, frozen=True):
 
 
 class DraftMessage(c.ChatCommand, frozen=True):
-    files: Paths | None = None
+    files: tuple[c.FilePath, ...] | None = None
     provider: Provider | None = None
 
 

@@ -41,18 +41,22 @@ async def merge(services: Services, asked: Merge) -> dict[str, object]:
         raise Refusal("conflict", "This repository has no branch {branch}.", branch=base)
     shared = (await shell.ask("rev-parse", "--path-format=absolute", "--git-common-dir")).text
     async with _locks.setdefault(shared, trio.Lock()):
+        result = await _work_out(shell, name, base)
+        folder = await _checkout_of(shell, base)
+        if folder and await services.activity.writers(str(folder)):
+            raise Refusal(
+                "busy", "A chat is working in {folder}. Wait for it, then merge.", folder=folder
+            )
+        scratch = services.home / "merges" / hashlib.sha256(shared.encode()).hexdigest()[:16]
+        await _remove(shell, scratch)  # This and the next are for what a crash left.
+        if folder:
+            await _take_back(shell.within(folder), name, result)
         if not (await shell.git("merge-base", "--is-ancestor", HEADS + name, HEADS + base)).status:
             raise Refusal("conflict", "The branch {branch} already has all of this.", branch=base)
-        result = await _work_out(shell, name, base)
-        if folder := await _checkout_of(shell, base):
-            if await services.activity.writers(str(folder)):
-                raise Refusal(
-                    "busy", "A chat is working in {folder}. Wait for it, then merge.", folder=folder
-                )
+        if folder:
             output = await _merge_in(shell.within(folder), name, result)
         else:
-            key = hashlib.sha256(shared.encode()).hexdigest()[:16]
-            async with _borrowed(shell, services.home / "merges" / key, base) as spare:
+            async with _borrowed(shell, scratch, base) as spare:
                 output = await _merge_in(spare, name, result, f"--into-name={base}")
                 # Unlike setting the ref, this refuses if the branch has moved or is in use.
                 quietly = ("--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc")
@@ -80,7 +84,6 @@ async def _work_out(shell: Shell, name: str, base: str) -> str:
 
 
 async def _merge_in(shell: Shell, name: str, result: str, *flags: str) -> str:
-    await _take_back(shell, name, result)
     await _require_clear(shell, name, result)
     # The short name is for the commit's message, and will do unless a tag has it too.
     spelt = (await shell.ask("rev-parse", "--abbrev-ref=strict", HEADS + name)).text
@@ -111,9 +114,11 @@ async def _take_back(shell: Shell, name: str, result: str, *, ours: bool = False
         return
     if not (await shell.git("diff-index", "--cached", "--quiet", result)).status:
         await shell.git("update-index", "-q", "--refresh")
-        undone = await shell.git("read-tree", "-m", "-u", result, "HEAD")
-        if is_open and not undone.status:
-            await shell.git("merge", "--quit")
+        back = ("-m", "-u", result, "HEAD")
+        if not (await shell.git("read-tree", "--dry-run", *back)).status:
+            if is_open:  # First, since it is by the index that a next try knows the merge.
+                await shell.git("merge", "--quit")
+            await shell.git("read-tree", *back)
     elif is_open and ours:  # The user's merge options gave another result.
         await shell.git("merge", "--abort")
 
@@ -171,16 +176,15 @@ async def _checkout_of(shell: Shell, base: str) -> Path | None:
 @asynccontextmanager
 async def _borrowed(shell: Shell, folder: Path, base: str) -> AsyncIterator[Shell]:
     """A checkout of a branch that has none. Being detached, it does no harm if it is left."""
-
-    async def remove() -> None:
-        await trio.to_thread.run_sync(lambda: shutil.rmtree(folder, ignore_errors=True))
-        await shell.git("worktree", "remove", "--force", "--force", str(folder))
-
-    await remove()
     try:
         no_hooks = ("-c", f"core.hooksPath={os.devnull}")
         await shell.ask(*no_hooks, "worktree", "add", "--detach", str(folder), HEADS + base)
         yield shell.within(folder)
     finally:
         with trio.CancelScope(shield=True):
-            await remove()
+            await _remove(shell, folder)
+
+
+async def _remove(shell: Shell, borrowed: Path) -> None:
+    await trio.to_thread.run_sync(lambda: shutil.rmtree(borrowed, ignore_errors=True))
+    await shell.git("worktree", "remove", "--force", "--force", str(borrowed))

@@ -162,8 +162,11 @@ class Tab:
             self.page.set_viewport_size(viewport)
             self.page.emulate_media(color_scheme=scheme)
             self.frames()
-            assert self.page.evaluate(_OVERFLOWING) == [], "something sticks out"
+            assert self.overflowing() == [], "something sticks out"
             assert self.violations() == []
+
+    def overflowing(self):
+        return self.page.evaluate(_OVERFLOWING)
 
     def violations(self):
         found = Axe().run(self.page).response["violations"]

@@ -11,6 +11,16 @@ import { Diff } from "./Diff.js";
 
 /** @param {{first: Page, read: (offset: number) => Promise<Page>}} props */
 export function PagedDiff({ first, read }) {
+  const { diff, before, after } = usePages(first, read);
+  return html`${before}<${Diff} diff=${diff} />${after}`;
+}
+
+/**
+ * The diff so far, and what is to stand around it.
+ * @param {Page} first
+ * @param {(offset: number) => Promise<Page>} read
+ */
+export function usePages(first, read) {
   const [later, setLater] = useState({ first, pages: first });
   const { diff, next } = later.first === first ? later.pages : first; // Unless it was read anew.
   async function more() {
@@ -21,9 +31,6 @@ export function PagedDiff({ first, read }) {
   const doubt = t("The repository's own filter was not run, so git may see no change in: {files}", {
     files,
   });
-  return html`
-    ${files && html`<${Callout} text=${doubt} />`}
-    <${Diff} diff=${diff} />
-    ${next && html`<${Button} look="outline" onClick=${more}>${t("Show more of this diff")}<//>`}
-  `;
+  const button = html`<${Button} look="outline" onClick=${more}>${t("Show more of this diff")}<//>`;
+  return { diff, before: files && html`<${Callout} text=${doubt} />`, after: next && button };
 }

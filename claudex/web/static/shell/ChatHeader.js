@@ -34,7 +34,7 @@ export function ChatHeader() {
       tag=${chat?.archived && t("Archived")}
       menu=${chat && { label: t("Chat menu"), items: menuItems(chat, compacts) }}
     >
-      ${project && opener("changes", "diff", t("Working tree"))}
+      ${project && opener("changes", "diff", t("Changes"))}
       ${opener("events", "events", t("Event stream"))}
     <//>
   `;

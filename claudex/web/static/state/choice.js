@@ -4,6 +4,7 @@ import { patch } from "./api.js";
 import { catalog, orDefault, providers } from "./catalog.js";
 import { Cell } from "./cell.js";
 import { draft, draftOf, editDraft } from "./drafts.js";
+import { lastAuthor } from "./fold.js";
 import { route } from "./route.js";
 import { changeSettings, settings } from "./settings.js";
 import { onEvent } from "./socket.js";
@@ -17,7 +18,7 @@ export function followChoice() {
     source.follow(() => choice.patch(current()));
   }
   onEvent(({ type, chatId, turn }) => {
-    if (type !== "turn.started") return;
+    if (type !== "turn.started" || turn.origin === "review") return;
     // Once a choice is met or overtaken by a failover, the composer follows the chat again.
     const met = turn.provider === draftOf(chatId).provider || turn.origin === "failover";
     if (met) editDraft(chatId, { provider: undefined });
@@ -26,7 +27,7 @@ export function followChoice() {
 
 export function current() {
   const { chat, turns } = thread.value;
-  const wanted = draft.value.provider ?? turns.at(-1)?.provider ?? settings.value.provider;
+  const wanted = draft.value.provider ?? lastAuthor(turns) ?? settings.value.provider;
   const provider = orDefault(wanted);
   const { project = null, access } = chat ?? draft.value;
   return {

@@ -14,6 +14,12 @@ export function fold(turns, event) {
 export const textOf = (turn) =>
   turn.parts.flatMap((part) => (part.type === "text" ? part.text : [])).join("");
 
+/** The engine of the last turn before `end`. A reviewer does not take the chat over. */
+export function lastAuthor(turns, end = turns.length) {
+  while (turns[end - 1]?.origin === "review") end--;
+  return turns[end - 1]?.provider;
+}
+
 /** The turn with this id, on the branch or beside it as a rival. */
 export const findTurn = (turns, turnId) =>
   turns.flatMap((turn) => [turn, turn.rival]).findLast((turn) => turn?.turnId === turnId);
@@ -69,6 +75,8 @@ function changes(parts, event) {
       return { usage: event.usage };
     case "changes.updated":
       return { changes: event.changes };
+    case "review.done":
+      return { summary: event.summary, findings: event.findings, prose: event.prose };
     case "turn.retrying":
       return { retry: event.retry };
     case "turn.silent":

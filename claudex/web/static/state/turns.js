@@ -13,7 +13,7 @@ const idOf = (attachment) => attachment.attachmentId;
 export const here = (path = "") => `/chats/${thread.value.chatId}${path}`;
 
 /** Sends the draft, or queues it behind a running turn; `now` stops that, `steer` joins it. */
-export async function sendDraft(when = {}) {
+export async function sendDraft(when = {}, via = /** @type {Function?} */ (null)) {
   const { chatId, chat } = thread.value;
   const { text, attachments, sent, ...picked } = draftOf(chatId);
   const { project, access, share, ...how } = current();
@@ -29,7 +29,8 @@ export async function sendDraft(when = {}) {
     requestId,
   });
   const enqueue = () => post(`/chats/${chatId}/queue`, { ...fields, ...when });
-  if (chat?.busy) await enqueue();
+  if (via) await via(fields);
+  else if (chat?.busy) await enqueue();
   else {
     await command("send", { chatId, ...fields }).catch((error) =>
       error.words.kind === "busy" ? enqueue() : Promise.reject(error),

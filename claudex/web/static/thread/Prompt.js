@@ -37,6 +37,7 @@ export function Prompt({ turn }) {
   const ours = {
     // A failover that had nothing to carry on from repeats the user's own prompt.
     failover: message.startsWith("[From Claudex]") && t("Sent by Claudex after a usage limit"),
+    mend: t("Findings sent by the loop"),
     compact: t("You asked to compact the context"),
     undo:
       turn.parts[0]?.kind === "redo"

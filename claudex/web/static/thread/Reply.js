@@ -12,7 +12,7 @@ const Outcome = onDemand("thread/Outcome");
 const Progress = onDemand("thread/Progress");
 const Todos = onDemand("thread/Todos");
 
-export function Reply({ turn, last }) {
+export function Reply({ turn, last, children }) {
   const { provider, answeredBy, model, effort, status } = turn;
   const running = status === "running";
   const unusual = status !== "completed" || turn.empty || turn.plan;
@@ -32,6 +32,7 @@ export function Reply({ turn, last }) {
         ${turn.todos?.length > 0 && html`<${Todos} todos=${turn.todos} />`}
         ${turn.changes?.files.length > 0 && html`<${Changes} turn=${turn} />`}
         ${!running && unusual && html`<${Outcome} turn=${turn} last=${last} />`}
+        ${children}
         <${running ? Progress : ReplyFooter} turn=${turn} last=${last} />
       </div>
     </div>

@@ -10,7 +10,7 @@ import { t } from "../text/i18n.js";
 import { sends } from "./scrolling.js";
 
 export function Retry({ turn, look, alone }) {
-  if (turn.origin === "compact") return null;
+  if (turn.origin === "compact" || turn.origin === "review") return null;
   const blocked = turn.error?.kind === "blocked"; // Another engine would not ask the same hook.
   const others = providers().filter((provider) => provider !== turn.provider && !blocked);
   const retryOn = (provider) => async () => {

@@ -5,6 +5,7 @@ import { Button } from "../controls/Button.js";
 import { Callout } from "../controls/Callout.js";
 import { html } from "../html.js";
 import { useCell } from "../state/cell.js";
+import { lastAuthor } from "../state/fold.js";
 import { attempt } from "../state/overlays.js";
 import { openChat, route } from "../state/route.js";
 import { isOnline } from "../state/socket.js";
@@ -33,7 +34,7 @@ export function Thread({ chatId }) {
       <${Turn}
         key=${shown.turnId}
         turn=${shown}
-        from=${turns[index - 1]?.provider}
+        from=${lastAuthor(turns, index)}
         last=${last}
         undecided=${last && Boolean(chat?.undecided)}
       />

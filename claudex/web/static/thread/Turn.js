@@ -6,20 +6,22 @@ import { Prompt } from "./Prompt.js";
 import { Reply } from "./Reply.js";
 
 const Compare = onDemand("thread/Compare");
+const ReviewTurn = onDemand("review/ReviewTurn");
 const Divider = onDemand("thread/Divider");
 
 /** `from` is the provider of the turn before, if the page holds that turn. */
 export const Turn = memo(({ turn, from, last, undecided }) => {
   const { handoff, provider, rival } = turn;
-  const switched = Boolean(from) && from !== provider && turn.origin !== "undo";
+  const review = turn.origin === "review";
+  const switched = Boolean(from) && from !== provider && !review && turn.origin !== "undo";
   const told = handoff && (handoff.carried > 0 || handoff.summarised > 0);
   return html`
     ${!rival && (switched || told) && html`<${Divider} turn=${turn} switched=${switched} />`}
     <article id="turn-${turn.turnId}" class="turn" data-engine=${provider} tabindex="-1">
-      <${Prompt} turn=${turn} />
+      ${!review && html`<${Prompt} turn=${turn} />`}
       ${rival
         ? html`<${Compare} turn=${turn} undecided=${undecided} />`
-        : html`<${Reply} turn=${turn} last=${last} />`}
+        : html`<${review ? ReviewTurn : Reply} turn=${turn} last=${last} />`}
     </article>
   `;
 });
