@@ -10,6 +10,7 @@ import { after, NAMES } from "../state/catalog.js";
 import { useCell } from "../state/cell.js";
 import { choice, chooseEngine } from "../state/choice.js";
 import { checkEngine, engines } from "../state/engines.js";
+import { lastAuthor } from "../state/fold.js";
 import { openDialog } from "../state/overlays.js";
 import { onEvent } from "../state/socket.js";
 import { useLoad } from "../state/tasks.js";
@@ -27,7 +28,7 @@ export const Tray = memo(() => {
   const chat = useCell(thread, (state) => state.chat);
   const queue = useCell(thread, (state) => state.queue);
   const background = useCell(thread, (state) => state.background);
-  const lastProvider = useCell(thread, ({ turns }) => turns.at(-1)?.provider);
+  const lastProvider = useCell(thread, ({ turns }) => lastAuthor(turns));
   const visit = useVisit();
   const terminal = useLoad(() => chat && get(`/chats/${chat.chatId}/terminal`), [!chat, visit]);
   const grown = terminal.value?.sessions.filter((session) => session.grown) ?? [];

@@ -78,7 +78,8 @@ function changeAccess(access) {
 }
 
 function contextShare(turns, provider) {
-  const usage = turns.findLast((turn) => turn.provider === provider && turn.usage)?.usage;
+  const own = (turn) => turn.provider === provider && turn.usage && turn.origin !== "review";
+  const usage = turns.findLast(own)?.usage;
   return usage?.contextTokens && usage.contextWindow
     ? usage.contextTokens / usage.contextWindow
     : null;

@@ -9,6 +9,7 @@ import { html } from "../html.js";
 import { get, post } from "../state/api.js";
 import { after, asOption, NAMES, providers } from "../state/catalog.js";
 import { choice, pickFor } from "../state/choice.js";
+import { lastAuthor } from "../state/fold.js";
 import { useLoad } from "../state/tasks.js";
 import { thread } from "../state/thread.js";
 import { here } from "../state/turns.js";
@@ -21,7 +22,7 @@ import { Exchanges } from "./Exchanges.js";
 import { Summary } from "./Summary.js";
 
 export function HandoffPreview() {
-  const last = thread.value.turns.at(-1)?.provider;
+  const last = lastAuthor(thread.value.turns);
   const chosen = choice.value.provider;
   const [provider, setProvider] = useState(chosen === last ? after(last) : chosen);
   const target = { provider, model: pickFor(provider).model };

@@ -29,9 +29,9 @@ export function Change() {
   if (chat?.project) return html`<${OfChat} key=${chat.chatId + chat.project} chat=${chat} />`;
   const open = () => dialog.set({ View: SecondOpinion, props: {} });
   return html`
-    <${WorkingTree} />
     ${!chat &&
     html`<div><${Button} look="outline" onClick=${open}>${t("Write, review, mend…")}<//></div>`}
+    <${WorkingTree} />
   `;
 }
 

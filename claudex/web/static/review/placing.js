@@ -30,11 +30,11 @@ export function findComment(files, { path, line, side, quote }) {
 }
 
 /**
- * A model may name a file from another folder than the diff does, or with the diff's `b/`.
+ * A model may name a file from the subfolder that it works in, or with the diff's `b/`.
  * @type {(files: File[], finding: import("./remarks.js").Finding) => {file?: File, row?: Row}}
  */
 export function findFinding(files, { path, line }) {
-  const alike = files.filter((f) => path.endsWith(`/${f.path}`) || f.path.endsWith(`/${path}`));
+  const alike = files.filter((f) => path === `b/${f.path}` || f.path.endsWith(`/${path}`));
   const file = files.find((each) => each.path === path) ?? (alike[1] ? undefined : alike[0]);
   const isIt = (/** @type {Row} */ row) => row.number === line && /added|same/.test(row.kind);
   return { file, row: file?.lines.find(isIt) };

@@ -49,7 +49,7 @@ function planned({ access, changes, parts }) {
 function LastFailure({ turn }) {
   const wait = useCell(thread).chat?.wait;
   const waits = wait?.turnId === turn.turnId;
-  const open = !waits && turn.origin !== "compact";
+  const open = !waits && !["compact", "review"].includes(turn.origin);
   return html`<${Failure} turn=${turn} open=${open} wait=${waits && wait} />`;
 }
 
