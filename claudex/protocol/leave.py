@@ -54,8 +54,9 @@ def can_hold(access: Access | None, turn: Turn) -> bool:
 
 def granted(approval: Approval, turn: Turn, chat: Chat, rules: Sequence[Rule]) -> Approval | None:
     """The approval as allowed, if the user need not be asked."""
-    # In plan mode, asking may be all that keeps an engine from writing.
-    if turn.planning or approval.kind in ("question", "plan"):
+    # In plan mode, asking may be all that keeps an engine from writing. Nor does a reviewer
+    # get what the author was allowed.
+    if turn.planning or turn.origin == "review" or approval.kind in ("question", "plan"):
         return None
     allowed = replace(approval, status="allowed", prefixes=())
     if approval.rule in chat.allowed or _within_access(approval, turn, chat):

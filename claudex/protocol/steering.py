@@ -15,5 +15,5 @@ def fits(prompt: Enqueue, turn: Turn, abilities: Abilities) -> bool:
     may = not (prompt.access and turn.access) or leave.can_hold(prompt.access, turn)
     same_way = prompt.provider == turn.provider and (turn.plan or not prompt.plan)
     only_words = not (prompt.attachments or prompt.files or prompt.command or prompt.compare)
-    answering = turn.origin != "compact" and not turn.rival_id
+    answering = turn.in_dialogue and not turn.rival_id
     return abilities.steer and same_place and may and same_way and only_words and answering

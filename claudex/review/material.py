@@ -31,7 +31,12 @@ def by_user(turns: Sequence[Turn]) -> list[Turn]:
 
 
 def asked(turns: Sequence[Turn]) -> list[str]:
-    return [turn.prompt for turn in by_user(turns)]
+    """With what the user said while a turn ran, even one that Claudex had begun."""
+    own, said = {turn.turn_id for turn in by_user(turns)}, []
+    for turn in turns:
+        said += [turn.prompt] if turn.turn_id in own else []
+        said += [steer.message for steer in turn.steers]
+    return said
 
 
 def author(services: Services, turns: Sequence[Turn]) -> Choice:

@@ -28,7 +28,6 @@ def open_panel(tab):
 @pytest.mark.parametrize("viewport", [DESKTOP, PHONE], ids=["desktop", "phone"])
 def test_a_change_is_reviewed_mended_and_shipped(new_tab, world, model, shop, viewport):
     def audit():
-        tab.page.screenshot(path=f"/tmp/review-shots/{viewport['width']}-{len(list(__import__('os').scandir('/tmp/review-shots')))}.png")
         tab.frames()
         assert tab.overflowing() == []
         assert tab.violations() == []
@@ -114,11 +113,9 @@ def test_a_loop_begins_a_chat_whose_commit_takes_only_what_is_ticked(tab, live, 
     tab.box.fill("Write it")
     tab.press("Write, review, mend…", open_panel(tab))
     tab.audit()
-    tab.page.screenshot(path="/tmp/review-shots/loop1.png")
     tab.press("Start the loop")
     expect(tab.replies.nth(3)).to_contain_text("nothing left to mend")
     expect(tab.box).to_have_value("")
-    tab.page.screenshot(path="/tmp/review-shots/loop2.png")
 
     tab.press("Commit…")
     expect(tab.button("Commit", tab.dialog)).to_be_disabled()

@@ -4,6 +4,8 @@ import sqlite3
 from contextlib import closing
 
 from tests.attachments.test_attachments import pdf
+from tests.review import answers
+from tests.review.checkouts import Checkout
 from tests.support import builds, tools
 from tests.support.model import Step
 from tests.support.outside import picture
@@ -26,7 +28,7 @@ def make_project(world):
 
 def play(world):
     server = world.serve("--live")
-    for scene in (summarised, plain, in_a_project, in_the_terminal, a_build, a_crash):
+    for scene in (summarised, plain, in_a_project, in_the_terminal, reviewed, a_build, a_crash):
         scene(world, server, world.model)
 
 
@@ -89,6 +91,15 @@ def in_the_terminal(world, server, model):
         thread = codex.call("thread/start")["thread"]["id"]
         codex.say(thread, "from the terminal")
     terminal.import_session(server, provider="codex", sessionId=thread)
+
+
+def reviewed(world, server, model):
+    shop = Checkout.make(world)
+    server.say("a task", "claude", "reviewed", project=str(shop.path))
+    shop.write({"b.txt": "changed\n"})
+    model.on(answers.REVIEW, answers.opinion("codex", "One bug.", answers.finding("Wrong.")))
+    with server.stream("/api/chats/reviewed/review", {"provider": "codex", "rounds": 1}) as stream:
+        stream.finish()
 
 
 def a_build(world, server, model):

@@ -26,6 +26,7 @@ from claudex.protocol.engine_info import EngineInfo
 from claudex.protocol.inbox import InboxItem
 from claudex.protocol.turns import Allowance, Chat
 from claudex.remote import commands as remote_commands
+from claudex.review import commands as review_commands
 from claudex.speech import actor
 from claudex.transfer import progress
 from claudex.usage import routes as usage
@@ -68,9 +69,11 @@ def current():
 
 
 def inputs():
-    found = (kind for kind in vars(build_commands).values() if inspect.isclass(kind))
+    defined = [*vars(build_commands).values(), *vars(review_commands).values()]
+    found = (kind for kind in defined if inspect.isclass(kind))
     leaves = {k for k in found if issubclass(k, commands.Command) and not k.__subclasses__()}
     leaves |= {remote_commands.AddDevice, remote_commands.RevokeDevice}
+    leaves |= {review_commands.DraftMessage}
     leaves |= {AddEngine, SetFailover}
     return [*get_args(commands.AnyCommand), *leaves - {build_commands.AddPicture}]  # Ours alone.
 

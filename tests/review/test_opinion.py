@@ -129,9 +129,11 @@ def test_a_loop_ends_at_its_bound_when_nothing_changes_and_on_stop(live, model, 
     model.on(REVIEW, Step("a b", hold=1))
     with live.stream(f"{CHAT}/review", {"provider": "codex", "rounds": 5}) as stream:
         stream.until("text.delta")
+        assert live.post(f"{CHAT}/queue", message="Not you", provider="codex", steer=True)
         live.interrupt()
         assert stream.finish().status == "interrupted"
-    assert not live.get(CHAT)["busy"]
+    chat = live.get(CHAT)
+    assert (chat["busy"], len(chat["queue"])) == (False, 1)
     refusal(live, "review", status=400, provider="codex", rounds=6)
     live.http.patch(CHAT, json={"access": "read"})
     assert (

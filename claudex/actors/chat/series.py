@@ -4,7 +4,7 @@ A series is not stored: Stop, a turn that does not complete and a restart each e
 """
 
 from collections.abc import Awaitable, Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import trio
 
@@ -20,7 +20,7 @@ from claudex.protocol.turns import Turn
 Follow = Callable[[Turn], Awaitable[TurnRequest | Notice]]
 
 
-class BeginSeries(Message, frozen=True):
+class BeginSeries(NamedTuple):
     first: c.Send | TurnRequest
     follow: Follow
 

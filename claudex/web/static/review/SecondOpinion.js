@@ -48,7 +48,7 @@ export function SecondOpinion({ base }) {
     const fields = { provider, base, focus, ...(model && { model, effort: null }) };
     const loop = rounds ? { rounds, severity } : {};
     const via = (/** @type {object} */ send) => askForReview({ ...fields, ...loop, write: send });
-    await (write ? sendDraft({ via }) : askForReview({ ...fields, ...loop }));
+    await (write ? sendDraft({}, via) : askForReview({ ...fields, ...loop }));
     closeDialog();
   }
   /** @type {(label: string, value: unknown, options: unknown[], read: (v: string) => object) => any} */

@@ -12,7 +12,7 @@ import { parseDiff } from "../text/diff.js";
  * @typedef {import("preact").ComponentChildren[]} Coloured
  */
 
-const LONGEST_COLOURED = 40_000; // Characters at once. Beyond it, colouring would hold up scrolling.
+const LONGEST_COLOURED = 40_000; // Characters at once. More would hold up scrolling.
 
 /** @type {Promise<any> | undefined} */
 let highlighter;
