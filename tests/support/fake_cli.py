@@ -108,6 +108,7 @@ class FakeAnswer:
         self.said = ""
         self.open = True
         self.steers = []  # Those that the CLI holds.
+        self.stepped = None
         cli.stage.answers.append(self)
 
     def speak_unless_held(self):

@@ -50,6 +50,7 @@ class FakeCodex(FakeCli):
             case "turn/steer" if (answer := self.answers[params["threadId"]]).open:
                 answer.steers.append(params)
                 self.respond(frame, {"turnId": answer.id})
+                answer.step()
             case "turn/steer":
                 self.refuse(frame, "no active turn to steer")
             case "thread/compact/start":
@@ -103,13 +104,17 @@ class CodexAnswer(FakeAnswer):
         self.cli.emit({"method": method, "params": place | params})
 
     def step(self):
+        """It waits for a steer, as a model that is slow to answer would."""
+        if not (self.steers and self.stepped):
+            return
         while self.steers and self.open:
             params = self.steers.pop(0)
             self.cli.remember(params, {"role": "user", "content": params["input"]})
             item = {"type": "userMessage", "id": "steer", "clientId": params["clientUserMessageId"]}
             self.notify("item/started", item=item)
             self.notify("item/completed", item=item)
-        self.stepped()
+        then, self.stepped = self.stepped, None
+        then()
 
     def delta(self, text):
         self.notify("item/agentMessage/delta", itemId=self.item, delta=text)

@@ -20,6 +20,9 @@ class Send(NamedTuple):
 
     `redo` picks the turn to edit or retry. A blow's `moment` is "midway", once the pieces have
     been heard, or a number from 0 to 1, which the player turns into a place in the turn.
+
+    A piece that is a `steer` is sent in time for that place. The steer `late` comes after the last
+    step, and so must be the next turn.
     """
 
     chat: str
@@ -33,6 +36,20 @@ class Send(NamedTuple):
     ending: str = "completed"
     blow: str | None = None
     moment: str | float | None = None
+    late: str | None = None
+
+    @property
+    def steer(self):
+        return next((words for kind, words in self.pieces if kind == "steer"), None)
+
+    def answering(self, entries):
+        """The send that a model's call with these entries is for: this, or its late steer."""
+        said = [entry.text.strip() for entry in entries if getattr(entry, "role", "") == "user"]
+        return self.follower if self.late in said[-1:] else self
+
+    @property
+    def follower(self):
+        return Send(self.chat, self.provider, self.in_project, self.late, self.other_model)
 
 
 class Prepare(NamedTuple):
@@ -119,11 +136,16 @@ def _send(rng, place, number, most_pieces):
     choices = {"command": actions, "half a command": [*oracle.COMMANDS]}
     templates = [rng.choice(choices.get(kind, ["text {}"])) for kind in kinds]
     words = (template.format(f"{number}.{index}") for index, template in enumerate(templates))
-    pieces = tuple(zip(kinds, words, strict=True))
+    pieces = list(zip(kinds, words, strict=True))
+    steps = [index + 1 for index, kind in enumerate(kinds) if kind == "command"]
+    if steps and rng.random() < 0.4:
+        pieces.insert(rng.choice(steps), ("steer", oracle.STEER.format(number)))
+    whole = kinds and ending == "completed" and not blow
+    late = f"prompt {number} late" if whole and rng.random() < 0.15 else None
     prompt = f"prompt {number}{rng.choice(_WORDS)}"
     redo = rng.randrange(100) if rng.random() < 0.2 else None
     choices = rng.random() < 0.12, redo, redo is not None and rng.random() < 0.4
-    return Send(*place, prompt, *choices, pieces, ending, blow, moment)
+    return Send(*place, prompt, *choices, tuple(pieces), ending, blow, moment, late)
 
 
 async def play(history, player):
@@ -155,12 +177,25 @@ async def _take_turn(step, chat, player, counts):
         fields["parent_id"] = parent and parent.turn_id
         counts["edit"] += 1
     counts["switch"] += bool(parent and parent.provider != step.provider)
-    place = player.folder if step.in_project else None
-    chat.add(turn := oracle.Turn(step.prompt, step.provider, place, player.scripts(step), parent))
-    shown = await player.send(step, **fields)
+    await player.send(step, **fields)
+    steps, requests = [step, step.follower] if step.late else [step], player.take_calls()
+    turns, left = await player.outcome(step.chat, len(steps))
+    for each, shown in zip(steps, turns, strict=True):
+        own = [request for request in requests if step.answering(request.entries) == each]
+        place = player.folder if step.in_project else None
+        chat.add(oracle.Turn(each.prompt, each.provider, place, player.scripts(each), parent))
+        _check_turn(each, chat, shown, own, counts)
+        parent = chat.head
+    taken = [part["message"] for part in turns[0]["parts"] if part["type"] == "steer"]
+    assert [*taken, *left] == [step.steer] * bool(step.steer), "a steer was lost or repeated"
+    counts.update(steer=len(taken), left=len(left), late=bool(step.late))
+
+
+def _check_turn(step, chat, shown, requests, counts):
+    turn = chat.head
+    assert shown["message"] == step.prompt, shown
     turn.turn_id, turn.status, turn.pieces = shown["turnId"], shown["status"], _pieces(shown)
     turn.changed = tuple(file["path"] for file in (shown["changes"] or {}).get("files", ()))
-    requests = player.take_calls()
     assert requests or step.blow, "no model was called"
     _check_requests(step, chat, shown, requests, counts)
     _check_outcome(step, turn, shown)
@@ -200,6 +235,8 @@ def _pieces(shown):
         match part:
             case {"type": "text", "text": text, "done": done}:
                 pieces.append(("text" if done else "half a text", text.strip()))
+            case {"type": "steer", "message": words}:
+                pieces.append(("steer", words))
             case {"type": "action", "kind": "edit", "title": path, "status": status}:
                 words = oracle.WRITE.format(path.rpartition("/")[2])
                 pieces.append(("command" if status == "done" else "half a command", words))

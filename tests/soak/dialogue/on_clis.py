@@ -72,7 +72,15 @@ class Player:
                 scripted.release.set()
             with suppress(httpx.TransportError):
                 stream.finish()
-        return self._server.turns(step.chat)[-1]
+        if step.late:
+            eventually(lambda: not server.get(f"/api/chats/{step.chat}")["busy"], 60)
+
+    async def outcome(self, chat, count):
+        """The last turns, and the messages left in the queue, which is then emptied."""
+        page = self._server.get(f"/api/chats/{chat}", limit=count)
+        for entry in page["queue"]:
+            self._server.http.delete(f"/api/chats/{chat}/queue/{entry['queueId']}")
+        return page["turns"], [entry["message"] for entry in page["queue"]]
 
     def _choice(self, step):
         return {
@@ -84,21 +92,32 @@ class Player:
 
     def _script(self, step):
         """Returns the last answer. Every try of the CLI's gets the same."""
-        answers, text = [], None
+        answers, text, steers = [], None, {}
         for kind, words in step.pieces:
-            if kind.endswith("text"):
+            if kind == "steer":
+                # Claude takes it after the command. Codex would cut that short, so it is sent to
+                # Codex in place of the next answer, which is abandoned and asked for again.
+                steers[len(answers) - (step.provider == "claude")] = words
+            elif kind.endswith("text"):
                 text = [words]
             else:
                 answers.append(Step(text, tools=[self._call(step, words)]))
                 text = None
         last = Step(text, hold=len(text or ()) if step.moment == "midway" else None)
         answers.append(Step(status=400) if step.ending == "failed" else last)
+        if step.late:
+            steers[len(answers) - 1] = step.late
 
         def answer(request):
-            since_prompt = takewhile(
-                lambda e: getattr(e, "role", "") != "user", request.entries[::-1]
-            )
-            chosen = answers[sum(isinstance(entry, Result) for entry in since_prompt)]
+            if (answered := step.answering(request.entries)) is not step:
+                return Step([answered.pieces[0][1]])
+            since_prompt = takewhile(_is_no_prompt, request.entries[::-1])
+            chosen = answers[done := sum(isinstance(entry, Result) for entry in since_prompt)]
+            if words := steers.pop(done, None):
+                path, fields = f"/api/chats/{step.chat}/queue", self._choice(step)
+                assert self._server.post(path, message=words, steer=True, **fields)["steering"]
+                if step.provider == "codex":
+                    return Step("never said", hold=0)
             request.refused = chosen.status == 400
             return chosen
 
@@ -130,6 +149,10 @@ class Player:
                 self._server = self._serve()
 
 
+def _is_no_prompt(entry):
+    return getattr(entry, "role", "") != "user" or oracle.is_steer(entry.text)
+
+
 def _kill(engines, processes):
     """Returns once the server has ended their watchers. Before that a send may die with them."""
     watchers = []
@@ -157,7 +180,8 @@ def playable(step):
     """The step as far as a scripted model can play it.
 
     One answer holds one text. Only an answer that says nothing can be made to fail, and only a
-    project has a shell. A command stays half done only if something cuts it short.
+    project has a shell. A command stays half done only if something cuts it short. A steer
+    is sent by the model's script, which must not race a blow, and Codex has no last step.
     """
     if not isinstance(step, Send):
         return step
@@ -167,12 +191,15 @@ def playable(step):
             cut = step.in_project and moment == "midway" and step.blow not in ("loss", "prepare")
             mark = f"{step.prompt.split()[1]}.99"
             kind, words = (kind, f"sleep 15 # {mark}") if cut else ("half a text", f"text {mark}")
+        if kind == "steer" and (isinstance(moment, float) or (moment and step.ending == "failed")):
+            continue
         if kind.endswith("text") and pieces and pieces[-1][0] == "text":
             pieces.pop()
         if kind.endswith("text") or step.in_project:
             pieces.append((kind, words))
     if step.ending == "failed":
-        while pieces and pieces[-1][0] != "command":
+        while pieces and pieces[-1][0] not in ("command", "steer"):
             pieces.pop()
         moment = 0.5 if moment == "midway" else moment
-    return step._replace(pieces=tuple(pieces), moment=moment)
+    late = step.late if step.provider == "claude" else None
+    return step._replace(pieces=tuple(pieces), moment=moment, late=late)

@@ -1,7 +1,7 @@
 """Plays a history through the real actors and store, with fake CLIs and a mock clock."""
 
 from contextlib import AsyncExitStack
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -70,7 +70,8 @@ class Player:
             self._refused.add(answer)
             answer.refuse()
         else:
-            _speak(answer, step, self.folder)
+            step = step.answering(answer.entries)
+            _speak(answer, step, step.pieces, self.folder)
 
     async def browse(self, chat, turn_id):
         await self._rig.gateway.perform(c.MoveHead(chat, turn_id))
@@ -85,17 +86,27 @@ class Player:
         stage, gateway = self._stage, self._rig.gateway
         preparing = stage.waiting
         stage.reset()
-        stage.model = lambda answer: self._answer(answer, step)
+        early = []  # The model waits until the steer has been sent, or it could come too late.
+        stage.model = early.append
         listener, events = trio.open_memory_channel(1000)
         held = _stage_at(step)
-        stage.hold(held, step.moment == "midway" and "ending")
+        stage.hold(held, (step.moment == "midway" or step.late) and "ending")
         send = c.Send(step.chat, step.prompt, **self._choice(step), **fields)
-        turn_id = (await gateway.perform(send, listener))["turnId"]
+        await gateway.perform(send, listener)
+        if step.steer:
+            await self._steer(step, step.steer)
+        stage.model = lambda answer: self._answer(answer, step)
+        for answer in early:
+            stage.model(answer)
         if preparing:
             await settle()
         for held_step in preparing:
             held_step()
-        if step.moment == "midway":
+        if step.late:
+            await settle()
+            await self._steer(step, step.late)
+            await settle()
+        elif step.moment == "midway":
             await trio.sleep(1)  # By when what was streamed is promised to be on disk.
         elif step.blow:
             await (settle() if held else _steps_to(step.moment))
@@ -110,11 +121,21 @@ class Player:
         if gateway is self._rig.gateway:
             async for _ in events:
                 pass
-        assert len({*stage.answers} - self._refused) <= 1, "one send called a model twice"
-        page = await self._rig.gateway.perform(c.GetChat(step.chat, limit=1))
-        (shown,) = page["turns"]
-        assert shown["turnId"] == turn_id
-        return shown
+        if step.late:
+            await settle()
+        calls = len({*stage.answers} - self._refused)
+        assert calls <= 1 + bool(step.late), "one send called a model twice"
+
+    async def _steer(self, step, words):
+        steer = c.Enqueue(step.chat, words, steer=True, **self._choice(step))
+        assert (await self._rig.gateway.perform(steer))["steering"]
+
+    async def outcome(self, chat, count):
+        """The last turns, and the messages left in the queue, which is then emptied."""
+        page = await self._rig.gateway.perform(c.GetChat(chat, limit=count))
+        for entry in page["queue"]:
+            await self._rig.gateway.perform(c.RemoveQueued(chat, entry.queue_id))
+        return page["turns"], [entry.message for entry in page["queue"]]
 
     async def strike(self, blow, provider, pick):
         stage = self._stage
@@ -165,8 +186,10 @@ async def _steps_to(moment):
     await steps(int(moment * 2 * _STEPS_IN_A_TURN))
 
 
-def _speak(answer, step, folder):
-    for kind, words in step.pieces if answer.open else ():
+def _speak(answer, step, pieces, folder):
+    for done, (kind, words) in enumerate(pieces if answer.open else (), 1):
+        if kind == "steer":
+            return answer.between_steps(partial(_speak, answer, step, pieces[done:], folder))
         if file := oracle.written(folder, words):
             answer.write_file(*file)
             continue
@@ -186,4 +209,4 @@ def _speak(answer, step, folder):
             answer.end_command(*oracle.outcome(step.pieces[-1][1]))
         return answer.finish()
 
-    answer.cli.stage.at("ending", end)
+    return answer.cli.stage.at("ending", end)

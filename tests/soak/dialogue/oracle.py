@@ -23,6 +23,7 @@ COMMANDS = {
     "true {}": ("", 0),
 }
 WRITE = "write {}"  # Stands in a command's place for a tool that writes a new file.
+STEER = "steer {}"  # Tells the user's words within a reply from a prompt.
 _NOTE = re.compile(r"\[Note from Claudex: (.*)\]", re.DOTALL)
 _SCRIPT = re.compile(r"text\(await tools\.(\w+)\((.*)\)\)", re.DOTALL)
 
@@ -38,6 +39,10 @@ def written(folder, words):
     """The path and the one line of the file, if these are the words of a WRITE."""
     verb, mark = words.split(" ", 1)
     return (f"{folder}/{mark}", f"line {mark}") if verb == "write" else None
+
+
+def is_steer(text):
+    return text.startswith(STEER.format(""))
 
 
 def patch(path, line):
@@ -59,7 +64,7 @@ class Like:
 
 @dataclass(eq=False)
 class Turn:
-    """Each piece of the reply is a `text`, `half a text`, `command` or `half a command`.
+    """Each piece of the reply is a `text`, `half a text`, `command`, `half a command` or `steer`.
 
     `form` is the one in which it was given earlier turns. If it `began_again`, it did so in an
     empty session.
@@ -86,6 +91,8 @@ class Turn:
         for kind, run in groupby(finished, lambda piece: piece[0]):
             if kind == "text":
                 steps.append(("assistant", "\n\n".join(words for _, words in run)))
+            elif kind == "steer":
+                steps += run
             else:
                 steps += [step for piece in run for step in receiver.spelt(*piece, self.folder)]
         if self.changed:
@@ -130,6 +137,8 @@ def own(pieces, received):
     for kind, words in pieces:
         if kind == "text":
             steps.append(("assistant", words))
+        elif kind == "steer":
+            steps.append((kind, words))
         elif kind == "command":
             output = "" if written("", words) else outcome(words)[0]
             printed = "|".join(map(re.escape, _spellings(output)))
@@ -193,7 +202,9 @@ class Chat:
             steps[:1] = [*(_row(json.loads(row)) for row in rows), ("user", prompt)]
         dialogue = []
         for step in steps:
-            if step[0] == "user" or not dialogue:
+            if dialogue and step[0] == "user" and is_steer(step[1]):
+                dialogue[-1][1].append(("steer", step[1]))
+            elif step[0] == "user" or not dialogue:
                 dialogue.append((step[1] if step[0] == "user" else step, []))
             else:
                 dialogue[-1][1].append(step)

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from claudex.cli import main
 from claudex.protocol import handoff
 from claudex.protocol.parts import Text
-from claudex.protocol.steps import Call, Note, Said
+from claudex.protocol.steps import Call, Interjection, Note, Said
 
 FAULTS = {}  # By name: a function of the handoff rule, and what makes a faulty one of it.
 
@@ -82,6 +82,16 @@ def a_failure_is_not_flagged(steps):
 @with_steps_changed
 def a_change_loses_its_lines(steps):
     return [replace(step, diff="") if type(step) is Call else step for step in steps]
+
+
+@with_steps_changed
+def a_steer_is_dropped(steps):
+    return [step for step in steps if type(step) is not Interjection]
+
+
+@with_steps_changed
+def a_steer_comes_before_the_work(steps):
+    return sorted(steps, key=lambda step: type(step) is not Interjection)
 
 
 if __name__ == "__main__":

@@ -22,6 +22,9 @@ _NAMES = {
     "switch": "switches",
     "prepare": "engines_picked",
     "edit": "edits_and_retries",
+    "steer": "steers_taken",
+    "late": "steers_too_late",
+    "left": "steers_left_in_the_queue",
     "stop": "stops",
     "failure": "failures",
     "death": "engine_deaths",
@@ -105,6 +108,20 @@ def test_a_fault_planted_in_the_rule_is_caught_on_the_real_clis(world, project, 
     player = on_clis.Player(world, [], program)
     with pytest.raises(WrongDialogue, match=rf"{other} received\n.*0.0 failed.*out 0.0"):
         trio.run(play, [first, Send("main", other, True, "prompt 1")], player)
+
+
+def test_steers_cross_a_switch_on_the_real_clis(world, project, provider, other):
+    """Each model of Codex's, and each way in which Claude Code passes a steer on."""
+    command = next(iter(oracle.COMMANDS)).format
+    history = []
+    for number, (engine, other_model) in enumerate([(provider, False), (other, True)]):
+        work = ("command", command(f"{number}.0")), ("steer", oracle.STEER.format(number))
+        pieces, late = (*work, ("text", f"text {number}.2")), f"prompt {number} late"
+        send = Send("main", engine, True, f"prompt {number}", other_model, pieces=pieces, late=late)
+        history.append(on_clis.playable(send))
+    history.append(Send("main", provider, True, "the last prompt"))
+    counts = trio.run(play, history, on_clis.Player(world, history))
+    assert (counts["steer"], counts["late"]) == (2, 1)
 
 
 def test_the_oracle_needs_nothing_but_the_standard_library():
