@@ -13,6 +13,7 @@ PARTS = (
     "first_text",
     "switch",
     "projects",
+    "worktrees",
     "footprint",
     "streams",
     "history",

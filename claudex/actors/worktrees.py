@@ -8,6 +8,7 @@ from claudex.protocol.turns import Chat, Turn
 from claudex.protocol.worktree import Worktree
 
 Tell = Callable[[Event], Awaitable[None]]
+Meanwhile = Callable[[], Awaitable[None]]
 
 
 class Worktrees(Protocol):
@@ -17,8 +18,11 @@ class Worktrees(Protocol):
     async def is_ready(self, worktree: Worktree) -> bool:
         """False if it is still to be made. Raises a Refusal if it has gone."""
 
-    async def open(self, chat_id: str, turn: Turn, tell: Tell) -> None:
-        """Return once the turn's worktree is checked out and set up."""
+    async def open(self, chat_id: str, turn: Turn, tell: Tell, meanwhile: Meanwhile) -> None:
+        """Return once the turn's worktree is checked out and set up.
+
+        If it has to be made, `meanwhile` runs from the moment that its folder exists.
+        """
 
     def turn_ended(self, turn: Turn) -> None: ...
 

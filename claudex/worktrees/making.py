@@ -32,16 +32,22 @@ def register(worktree: Worktree, start: str, again: bool, environment: Mapping[s
     else:
         target = ["--no-track", "-b", worktree.branch, worktree.folder, start]
     git("worktree", "add", "--quiet", "--no-checkout", *target)
+    with storage_errors(folder):
+        Path(worktree.project).mkdir(parents=True, exist_ok=True)
 
 
 def check_out(worktree: Worktree, environment: Mapping[str, str]) -> list[str]:
-    """Gives the filters that were left off. Git writes the index last, so one means it is done."""
+    """Gives the filters that were left off. The index comes last, so one means it is done."""
     if _has(worktree, "index"):
         return []
-    with storage_errors(worktree.git_dir):
-        (gits.admin_dir(worktree) / "index.lock").unlink(missing_ok=True)
+    # Under another name, since an engine that starts meanwhile may lock the usual one.
+    index = gits.admin_dir(worktree) / "checkout"
     git, withheld = gits.in_worktree(worktree, environment)
-    git("read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD")
+    with storage_errors(worktree.git_dir):
+        for left in (index, index.with_suffix(".lock")):
+            left.unlink(missing_ok=True)
+        git.using(GIT_INDEX_FILE=str(index))("read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD")
+        index.rename(index.with_name("index"))
     return withheld
 
 

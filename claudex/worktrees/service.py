@@ -15,7 +15,7 @@ import trio
 from msgspec.structs import replace
 
 from claudex.actors.history import HistoryActor
-from claudex.actors.worktrees import Tell
+from claudex.actors.worktrees import Meanwhile, Tell
 from claudex.engines.catalog import Engines
 from claudex.projects import project as projects
 from claudex.protocol import events as ev
@@ -83,7 +83,7 @@ class WorktreeService:
             )
         return True
 
-    async def open(self, chat_id: str, turn: Turn, tell: Tell) -> None:
+    async def open(self, chat_id: str, turn: Turn, tell: Tell, meanwhile: Meanwhile) -> None:
         worktree = turn.worktree
         assert worktree
         if turn.may_write:  # Or the check would judge a mixture of before and after.
@@ -91,7 +91,7 @@ class WorktreeService:
         # The two turns of a compare that only reads have the same one.
         async with self._making.setdefault(worktree.worktree_id, trio.Lock()):
             if not await self.is_ready(worktree):
-                await self._make(chat_id, worktree, tell)
+                await self._make(chat_id, worktree, tell, meanwhile)
         if turn.rival_id and turn.may_write:
             self._began[turn.turn_id] = trio.current_time()
 
@@ -114,25 +114,32 @@ class WorktreeService:
         fingerprint = await self.history.ask(facts.read_fact, facts.trust(project.path))
         return project, Recipes(own, theirs, project.is_trusted(fingerprint))
 
-    async def check_out(self, entry: Entry, *, again: bool) -> list[str]:
-        """Gives the filters that were left off."""
+    async def register(self, entry: Entry, *, again: bool) -> None:
         worktree = entry.worktree
         start = entry.tip or worktree.base_commit
         async with self.registering:
             with trio.CancelScope(shield=True):  # It is quick, and git would leave its locks.
                 asked = (worktree, start, again, self.environment)
                 await trio.to_thread.run_sync(making.register, *asked)
+
+    async def check_out(self, worktree: Worktree) -> list[str]:
+        """Gives the filters that were left off."""
         return await trio.to_thread.run_sync(making.check_out, worktree, self.environment)
 
-    async def _make(self, chat_id: str, worktree: Worktree, tell: Tell) -> None:
+    async def _make(self, chat_id: str, worktree: Worktree, tell: Tell, meanwhile: Meanwhile) -> None:
         progress = WorktreeSetup(worktree.branch)
         await tell(ev.WorktreeUpdated(progress))
         begun = await self.history.ask(store.find, worktree.worktree_id)
         if not (entry := begun):
             await self.history.ask(store.put, entry := Entry(worktree, chat_id, time.time()))
-        for name in await self.check_out(entry, again=begun is not None):
-            await tell(ev.Noticed(_filter_off(name)))
-        project, recipes = await self.recipes(worktree.origin_project)
+        await self.register(entry, again=begun is not None)
+        try:
+            async with trio.open_nursery() as nursery:
+                nursery.start_soon(meanwhile)
+                nursery.start_soon(self._check_out_aloud, worktree, tell)
+                project, recipes = await self.recipes(worktree.origin_project)
+        except* Refusal as refusals:
+            raise refusals.exceptions[0] from None
         if recipes.withheld:
             await tell(ev.Noticed(_untrusted()))
         wanted = recipes.in_force
@@ -145,6 +152,10 @@ class WorktreeService:
             progress = await self._set_up(wanted.setup, worktree, progress, tell)
         await self.history.ask(store.change, worktree.worktree_id, {"stage": "ready"})
         await tell(ev.WorktreeUpdated(replace(progress, step="ready")))
+
+    async def _check_out_aloud(self, worktree: Worktree, tell: Tell) -> None:
+        for name in await self.check_out(worktree):
+            await tell(ev.Noticed(_filter_off(name)))
 
     async def _set_up(
         self, command: str, worktree: Worktree, before: WorktreeSetup, tell: Tell

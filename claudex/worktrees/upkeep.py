@@ -80,7 +80,8 @@ async def restore(service: WorktreeService, chats: Chats, worktree_id: str) -> E
             return entry
         await _release_engines(chats, entry)  # Their working directory is the one that went.
         await service.history.ask(store.change, worktree_id, {"stage": "making"})
-        await service.check_out(entry, again=True)
+        await service.register(entry, again=True)
+        await service.check_out(entry.worktree)
         await service.checks.record(worktree_id, {"check": None})
     return await service.history.ask(store.get, worktree_id)
 

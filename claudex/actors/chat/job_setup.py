@@ -4,7 +4,9 @@ It changes none of the chat's state: it ends by sending to the chat's mailbox.
 """
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import trio
@@ -23,6 +25,7 @@ from claudex.protocol.parts import Notice
 from claudex.protocol.records import Message
 from claudex.protocol.turns import Turn
 from claudex.protocol.workspace import Place
+from claudex.protocol.worktree import Worktree
 from claudex.store.handoffs import put_carried, read_branch
 
 
@@ -60,7 +63,8 @@ class JobSetup:
                 await self._notify(handoff_packer.text_form_notice(job))
         elif self.place:
             if turn.worktree:
-                await services.worktrees.open(job.chat_id, turn, self._tell)
+                ahead = partial(self._start_ahead, job, self.place, turn.worktree)
+                await services.worktrees.open(job.chat_id, turn, self._tell, ahead)
             job = replace(
                 job, workspace=await projects.workspace(services, self.place, job.provider)
             )
@@ -77,6 +81,21 @@ class JobSetup:
                 await self._notify(notice)
         await self.prewarmer.make_way(job)
         return JobReady(job)
+
+    async def _start_ahead(self, job: Job, place: Place, worktree: Worktree) -> None:
+        """Start the engine during the checkout, guessing that the worktree will be like its origin.
+
+        An engine that loads the project's configuration must wait, or its hooks and servers would
+        find half a folder.
+        """
+        if job.plan.exchanges or self.turn.share:
+            return
+        with suppress(Refusal):  # The turn itself will say what is wrong.
+            origin = replace(place, path=worktree.origin_project)
+            guess = await projects.workspace(self.services, origin, job.provider)
+            if not guess.trusted:
+                guess = replace(guess, path=worktree.project, root=worktree.folder)
+                self.prewarmer.start_engine(replace(job, workspace=guess))
 
     async def _mention_schedule(self, folder: str) -> None:
         name = self.services.engines[self.turn.provider].schedule_file
