@@ -16,6 +16,7 @@ from claudex.cli.engines import engines
 from claudex.cli.serve import serve
 from claudex.cli.transfer import export, handback, import_
 from claudex.cli.usage import usage
+from claudex.cli.worktrees import worktrees
 
 
 class _ServeByDefault(click.Group):
@@ -33,6 +34,7 @@ class _ServeByDefault(click.Group):
         serve,
         ask,
         chats,
+        worktrees,
         import_,
         export,
         handback,

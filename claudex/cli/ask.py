@@ -30,6 +30,9 @@ from claudex.settings import Settings
 @click.option("--effort", help="An effort that the model offers.")
 @click.option("--project", type=FOLDER, help="Work in this folder. Default: the chat's.")
 @click.option("--access", type=click.Choice(get_args(Access)), help="Default: the chat's, or ask.")
+@click.option(
+    "--worktree", is_flag=True, help="Work on a new branch, in a git worktree of its own."
+)
 @click.option("--plan", is_flag=True, help="Ask for a plan before any change.")
 @click.option("--attach", type=click.File("rb"), multiple=True, help="An image, PDF or text file.")
 @click.option("--failover", is_flag=True, help="Move to the next engine if the allowance runs out.")

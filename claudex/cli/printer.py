@@ -49,8 +49,18 @@ class Printer:
                 self._status(
                     f"allowance used up; waiting until {when} for {provider}; Ctrl-C cancels"
                 )
+            case {"type": "worktree.updated", "setup": setup}:
+                self._show_setup(setup)
             case {"type": "turn.silent"}:
                 self._status("the engine has gone quiet; Ctrl-C stops the turn")
+
+    def _show_setup(self, setup: dict[str, Any]) -> None:
+        if setup["step"] == "checkout":
+            self._status(f"worktree: {setup['branch']}")
+        elif setup["step"] == "command":
+            run = setup["run"]
+            latest = run["output"].strip().rpartition("\n")[2]
+            self._status(f"set-up {run['status']}: {latest or run['command']}")
 
     def _catch_up(self, *, final: bool) -> None:
         """What was printed cannot be taken back, but need not be repeated if it is said again."""

@@ -329,6 +329,10 @@ class Chat(Record, frozen=True):
     def moved_to(self, worktree: Worktree) -> "Chat":
         return replace(self, project=worktree.project, worktree=worktree)
 
+    def in_origin(self) -> "Chat":
+        project = self.worktree.origin_project if self.worktree else self.project
+        return replace(self, project=project, worktree=None)
+
 
 class Queued(Record, frozen=True):
     queue_id: str

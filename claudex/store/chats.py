@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from claudex.protocol.records import Record
 from claudex.protocol.turns import Chat, Turn
+from claudex.protocol.worktree import Worktree
 from claudex.store import attachments, rows
 
 
@@ -57,17 +58,19 @@ def move_head(db: Connection, chat_id: str, turn_id: str) -> None:
     head = rows.get_turn(db, chat_id, turn_id).turn_id
     while later := rows.children(db, chat_id, head):
         head = later[-1]
-    chat = in_worktree_of(db, rows.get_chat(db, chat_id), head)
+    chat = rows.get_chat(db, chat_id)
+    if worktree := worktree_at(db, chat, head):
+        chat = chat.moved_to(worktree)
     rows.put_chat(db, replace(chat, head=head, undecided=False))
 
 
-def in_worktree_of(db: Connection, chat: Chat, turn_id: str | None) -> Chat:
+def worktree_at(db: Connection, chat: Chat, turn_id: str | None) -> Worktree | None:
     """A race leaves a chat with several worktrees. It works in that of the branch it is on."""
     if not chat.worktree:
-        return chat
+        return None
     used = (turn.worktree for turn in rows.ancestry(db, chat.chat_id, turn_id))
-    found = next(filter(None, used), chat.worktree)
-    return chat.moved_to(found) if found.origin_project == chat.worktree.origin_project else chat
+    found = next(filter(None, used), None)
+    return found if found and found.origin_project == chat.worktree.origin_project else None
 
 
 def remove_chat(db: Connection, chat_id: str) -> None:

@@ -46,7 +46,9 @@ def check_out(worktree: Worktree, environment: Mapping[str, str]) -> list[str]:
     with storage_errors(worktree.git_dir):
         for left in (index, index.with_suffix(".lock")):
             left.unlink(missing_ok=True)
-        git.using(GIT_INDEX_FILE=str(index))("read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD")
+        git.using(GIT_INDEX_FILE=str(index))(
+            "read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD"
+        )
         index.rename(index.with_name("index"))
     return withheld
 

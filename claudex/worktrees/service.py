@@ -126,20 +126,26 @@ class WorktreeService:
         """Gives the filters that were left off."""
         return await trio.to_thread.run_sync(making.check_out, worktree, self.environment)
 
-    async def _make(self, chat_id: str, worktree: Worktree, tell: Tell, meanwhile: Meanwhile) -> None:
+    async def _make(
+        self, chat_id: str, worktree: Worktree, tell: Tell, meanwhile: Meanwhile
+    ) -> None:
         progress = WorktreeSetup(worktree.branch)
         await tell(ev.WorktreeUpdated(progress))
         begun = await self.history.ask(store.find, worktree.worktree_id)
         if not (entry := begun):
             await self.history.ask(store.put, entry := Entry(worktree, chat_id, time.time()))
         await self.register(entry, again=begun is not None)
-        try:
-            async with trio.open_nursery() as nursery:
-                nursery.start_soon(meanwhile)
-                nursery.start_soon(self._check_out_aloud, worktree, tell)
-                project, recipes = await self.recipes(worktree.origin_project)
-        except* Refusal as refusals:
-            raise refusals.exceptions[0] from None
+        failure = None
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(meanwhile)
+            try:
+                for name in await self.check_out(worktree):
+                    await tell(ev.Noticed(_filter_off(name)))
+            except Refusal as refusal:  # The nursery would wrap it in a group.
+                failure = refusal
+        if failure:
+            raise failure
+        project, recipes = await self.recipes(worktree.origin_project)
         if recipes.withheld:
             await tell(ev.Noticed(_untrusted()))
         wanted = recipes.in_force
@@ -152,10 +158,6 @@ class WorktreeService:
             progress = await self._set_up(wanted.setup, worktree, progress, tell)
         await self.history.ask(store.change, worktree.worktree_id, {"stage": "ready"})
         await tell(ev.WorktreeUpdated(replace(progress, step="ready")))
-
-    async def _check_out_aloud(self, worktree: Worktree, tell: Tell) -> None:
-        for name in await self.check_out(worktree):
-            await tell(ev.Noticed(_filter_off(name)))
 
     async def _set_up(
         self, command: str, worktree: Worktree, before: WorktreeSetup, tell: Tell

@@ -17,7 +17,8 @@ MAX_SECONDS = 3600
 _KEPT_BYTES = 8_000
 _REPORT_SECONDS = 0.5
 _DRAIN_SECONDS = 0.2  # Something that it left running may hold its output open.
-_TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|^.*\r(?=[^\r\n])|\r", re.MULTILINE)
+_TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+_OVERWRITTEN = re.compile(r"^.*\r(?=[^\r\n])|\r", re.MULTILINE)  # As by a progress bar.
 
 OnProgress = Callable[[CommandRun], Awaitable[object]]
 
@@ -29,7 +30,7 @@ async def run(
     began, tail = trio.current_time(), bytearray()
 
     def so_far() -> CommandRun:
-        output = _TERMINAL_CODES.sub("", tail.decode(errors="replace"))
+        output = _OVERWRITTEN.sub("", _TERMINAL_CODES.sub("", tail.decode(errors="replace")))
         return CommandRun(command, output=output, seconds=round(trio.current_time() - began, 1))
 
     async def report() -> None:

@@ -78,6 +78,14 @@ async def restore(service: WorktreeService, chats: Chats, worktree_id: str) -> E
             await _finish(service, entry)
         elif await trio.to_thread.run_sync(making.is_linked, entry.worktree):
             return entry
+        work = await trio.to_thread.run_sync(status.work_in, entry.worktree, service.environment)
+        if work.would_be_lost:
+            raise Refusal(
+                "conflict",
+                "What is left of {folder} holds work that is on no branch, so nothing was "
+                "restored. Save that work and remove the worktree, then restore it.",
+                folder=entry.worktree.folder,
+            )
         await _release_engines(chats, entry)  # Their working directory is the one that went.
         await service.history.ask(store.change, worktree_id, {"stage": "making"})
         await service.register(entry, again=True)

@@ -22,6 +22,7 @@ FOLDERS = {
     "locales/e2b": "e2b",
     "locales/engines": "static/engines/|engine_setup|engines_file|engines/named",
     "locales/data": "^data/|dialogs/storage",
+    "locales/worktrees": "static/worktrees/",
     "locales/usage": "usage",
     "locales/speech": "speech",
     "locales/remote": "remote|devices",

@@ -1,10 +1,22 @@
 """Worktrees and races on the real CLIs."""
 
+import json
 from pathlib import Path
 
-from tests.projects.folders import git, tree, write
+from tests.projects.folders import commit, git, tree, write
 from tests.support import tools
 from tests.support.model import Step
+from tests.support.world import eventually
+from tests.worktrees.places import (
+    begin,
+    checked,
+    hold_checkouts,
+    refused_send,
+    registered,
+    route_of,
+    set_recipe,
+    signing,
+)
 
 
 def test_two_chats_work_at_once_and_the_checkout_stays_as_it_was(live, model, repository):
@@ -37,3 +49,97 @@ def test_two_chats_work_at_once_and_the_checkout_stays_as_it_was(live, model, re
     again = live.say("more", "claude", "claude", project=str(repository))
     assert again.handoff == ("reused", 0)
     assert len({turn["project"] for turn in live.turns("claude")}) == 1
+
+
+def test_the_engine_starts_during_the_checkout_and_sees_only_its_end(
+    world, live, model, repository, provider
+):
+    write(repository, {"AGENTS.md": "Say QUINCE."})
+    commit(repository)
+    write(repository, {"AGENTS.md": "Say MEDLAR."})  # Not committed, so the guess is wrong.
+    reached, release = hold_checkouts(world, repository)
+    with live.sending("task", provider, project=str(repository), worktree=True) as stream:
+        eventually(lambda: reached.exists() and live.engines(provider), 60)
+        assert not model.received
+        release.touch()
+        assert stream.finish().status == "completed"
+    assert "QUINCE" in model.received[-1].raw
+    assert "MEDLAR" not in model.received[-1].raw
+
+
+def test_an_early_engine_is_the_one_that_answers_and_finds_no_file_missing(
+    world, live, model, repository, provider
+):
+    reached, release = hold_checkouts(world, repository)
+    model.on("task", tools.run(provider, "git status --short; cat src/lib.py"), Step("Done."))
+    asked = {"project": str(repository), "access": "full", "worktree": True}
+    with live.sending("task", provider, **asked) as stream:
+        eventually(reached.exists)
+        early = eventually(
+            lambda: [e for e in live.engines(provider) if "debug" not in e.cmdline()]
+        )
+        release.touch()
+        assert stream.finish().actions[0]["output"].strip() == "lib"
+    assert set(early) & set(live.engines(provider))
+    assert "D  app.py" not in model.received[-1].raw
+
+
+def test_trust_is_inherited_while_the_configuration_is_the_same(world, live, repository, provider):
+    mark = world.root / "started"
+    command = ["sh", "-c", f"cat built/tool >> {mark}"]
+    servers = {"mcpServers": {"mine": {"command": command[0], "args": command[1:]}}}
+    table = f'[mcp_servers.mine]\ncommand = "sh"\nargs = {json.dumps(command[1:])}\n'
+    write(repository, {".mcp.json": json.dumps(servers), ".codex/config.toml": table})
+    commit(repository)
+    world.configure_claude(enableAllProjectMcpServers=True)
+    world.configure_codex(tables=f'[projects."{repository}"]\ntrust_level = "trusted"\n')
+    set_recipe(live, repository, setup="mkdir built; echo set up > built/tool")
+
+    begin(live, repository, "untrusted", provider=provider)
+    assert not mark.exists()
+    live.trust(repository)
+    _, _, folder = begin(live, repository, "trusted", provider=provider)
+    assert set(eventually(lambda: mark.exists() and mark.read_text()).splitlines()) == {"set up"}
+
+    write(folder, {".mcp.json": "{}"})
+    shown = live.get("/api/project", path=str(folder))
+    assert (shown["trusted"], shown["changed"]) == (False, True)
+
+
+def test_a_race_is_run_checked_and_one_side_kept(live, model, repository):
+    model.otherwise = signing("app.py")
+    set_recipe(live, repository, check="echo looked; grep -q codex app.py")
+    asked = {"project": str(repository), "access": "full", "worktree": True, "compare": True}
+    picks = {"claude": {"model": "claude-haiku-4-5"}}
+    live.say("race", "codex", rival="claude", model="gpt-6-luna", picks=picks, **asked)
+    used = {request.provider: request.body["model"] for request in model.received}
+    assert used == {"codex": "gpt-6-luna", "claude": "claude-haiku-4-5"}
+
+    (codex,) = live.turns()
+    claude = codex["rival"]
+    for side, verdict in ((codex, "passed"), (claude, "failed")):
+        diff = live.get(f"/api/chats/c/turns/{side['turnId']}/diff")["diff"]
+        assert diff.endswith(f" one\n+by {side['provider']}\n")
+        run = checked(live, route_of(side["worktree"]))
+        assert (run["status"], run["output"]) == (verdict, "looked\n")
+        assert live.get(route_of(side["worktree"]))["seconds"] > 0
+        assert side["usage"]["outputTokens"] > 0
+    assert (repository / "app.py").read_text() == "one\n"
+
+    live.post("/api/chats/c/head", turnId=claude["turnId"])
+    lost = route_of(codex["worktree"])
+    live.http.delete(lost, params={"discard": live.get(lost)["work"]["fingerprint"]})
+    assert registered(repository) == [Path(claude["project"])]
+    eventually(lambda: not live.engines("codex"))
+    model.on("go on", tools.run("codex", "cat app.py"), Step("Seen."))
+    assert live.say("go on", "codex").actions[0]["output"].split() == ["one", "by", "claude"]
+
+
+def test_a_chat_does_not_leave_its_own_uncommitted_work_behind(live, model, repository):
+    model.on("edit", tools.run("codex", "echo more >> lib.py"), Step("Done."))
+    live.say("edit", "codex", project=str(repository / "src"), access="full")
+    assert "done to lib.py" in refused_send(live, worktree=True)
+    git(repository, "commit", "-am", "More")
+    write(repository, {"app.py": "the user's own edit\n"})
+    stream, _, folder = begin(live, repository / "src", provider="codex")
+    assert (stream.handoff, (folder / "src/lib.py").read_text()) == (("rebuilt", 1), "lib\nmore\n")

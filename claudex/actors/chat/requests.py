@@ -30,7 +30,10 @@ async def for_prompt(services: Services, prompt: c.Prompt) -> TurnRequest:
     if prompt.parent_id is UNSET:
         require_decided(chat)
     elif chat.worktree:
-        chat = await services.history.ask(chats.in_worktree_of, chat, prompt.parent_id)
+        if worktree := await services.history.ask(chats.worktree_at, chat, prompt.parent_id):
+            chat = chat.moved_to(worktree)
+        elif prompt.compare and prompt.worktree:  # A race is run again from where it began.
+            chat = chat.in_origin()
     if not chat.project and prompt.worktree:
         raise Refusal("bad_request", "A worktree needs a project. Choose a folder first.")
     if not chat.project and (prompt.plan or prompt.command or prompt.files):
@@ -44,7 +47,7 @@ async def for_prompt(services: Services, prompt: c.Prompt) -> TurnRequest:
             place = replace(place, access="read")
     source = chat
     if chat.worktree and not await services.worktrees.is_ready(chat.worktree):
-        source = replace(chat, project=chat.worktree.origin_project, worktree=None)
+        source = chat.in_origin()
     attached = await projects.attachments(services, source, prompt, [e.provider for e in engines])
     require_sendable(attached, [engine.provider for engine in engines])
     title = chat.title or headline(prompt.message.strip() or attached[0].name, 60)

@@ -36,7 +36,7 @@ function aboutFile({ name, error }) {
 
 export function Composer({ chatId }) {
   const { text, attachments } = useCell(draft);
-  const { provider, compare } = useCell(choice);
+  const { provider, compare, rival } = useCell(choice);
   const { enterSends } = useCell(settings);
   const busy = useCell(thread, ({ chat }) => Boolean(chat?.busy));
   const answering = useCell(thread, ({ turns }) => turns.at(-1)?.provider);
@@ -79,7 +79,7 @@ export function Composer({ chatId }) {
   const steers = answering === provider && can(provider, "steer") && !compare;
   const halt = () => stop().then(() => box.current?.focus());
 
-  const pair = { first: NAMES[provider], last: NAMES[after(provider)] };
+  const pair = { first: NAMES[provider], last: NAMES[rival ?? after(provider)] };
   const compared = providers().length > 2 ? t("{first} and {last}", pair) : t("both engines");
   const name = compare ? compared : NAMES[provider];
   return html`

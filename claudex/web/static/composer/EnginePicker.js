@@ -1,12 +1,15 @@
 // The choice of engine, or of both, and of a model and effort from that engine's own list.
 
 import { Select } from "../controls/Select.js";
+import { onDemand } from "../demand.js";
 import { html, memo } from "../html.js";
 import { NAMES, providers } from "../state/catalog.js";
 import { useCell } from "../state/cell.js";
 import { choice, choose, chooseEngine, chooseModel } from "../state/choice.js";
 import { engines } from "../state/engines.js";
 import { t } from "../text/i18n.js";
+
+const Sides = onDemand("composer/Sides");
 
 export const EnginePicker = memo(() => {
   const { provider, model, effort, compare } = useCell(choice);
@@ -34,6 +37,7 @@ export const EnginePicker = memo(() => {
       ${segment("both", t("Compare"), compare, () => choose({ compare: true }))}
     </div>
     <span class="picks">
+      ${compare && html`<${Sides} />`}
       ${!compare &&
       html`
         <${Select}

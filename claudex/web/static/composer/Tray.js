@@ -18,12 +18,14 @@ import { thread } from "../state/thread.js";
 import { say, t } from "../text/i18n.js";
 
 const Background = onDemand("composer/Background");
+const Intent = onDemand("worktrees/Intent");
+const Standing = onDemand("worktrees/Standing");
 const Queue = onDemand("composer/Queue");
 const TerminalNews = onDemand("composer/TerminalNews");
 const TrustOffer = onDemand("composer/TrustOffer");
 
 export const Tray = memo(() => {
-  const { provider, compare, project, access } = useCell(choice);
+  const { provider, compare, project, access, worktree } = useCell(choice);
   const problem = useCell(engines)[provider]?.problem;
   const chat = useCell(thread, (state) => state.chat);
   const queue = useCell(thread, (state) => state.queue);
@@ -36,6 +38,10 @@ export const Tray = memo(() => {
   const switching = !compare && !chat?.undecided && lastProvider && lastProvider !== provider;
   const name = NAMES[provider];
   const other = after(provider);
+  const trust =
+    project &&
+    access !== "read" &&
+    html`<${TrustOffer} key=${project} path=${project} visit=${visit} />`;
   return html`
     ${background.length > 0 && html`<${Background} commands=${background} />`}
     ${queue.length > 0 && html`<${Queue} queue=${queue} paused=${!chat?.busy && !chat?.wait} />`}
@@ -48,9 +54,11 @@ export const Tray = memo(() => {
         <//>
       <//>
     `}
-    ${project &&
-    access !== "read" &&
-    html`<${TrustOffer} key=${project} path=${project} visit=${visit} />`}
+    ${chat?.worktree ? html`<${Standing} chat=${chat} visit=${visit}>${trust}<//>` : trust}
+    ${worktree &&
+    html`
+      <${Intent} path=${project} race=${compare} within=${chat?.worktree?.branch} visit=${visit} />
+    `}
     ${grown.length > 0 &&
     html`<${TerminalNews} sessions=${grown} onImported=${terminal.reload} />`}
     ${owed && html`<${Callout} text=${t("Choose one of the two replies to go on from.")} />`}

@@ -10,6 +10,7 @@ import { dialog, openDialog } from "../state/overlays.js";
 import { keep, recall } from "../state/storage.js";
 import { useLoad } from "../state/tasks.js";
 import { thread } from "../state/thread.js";
+import { projectOf } from "../text/format.js";
 import { explain, t } from "../text/i18n.js";
 
 export function TrustOffer({ path, visit }) {
@@ -17,7 +18,8 @@ export function TrustOffer({ path, visit }) {
   const busy = useCell(thread, ({ chat }) => chat?.busy);
   const occasions = [busy, visit, useCell(dialog, Boolean)];
   const { value: project, error } = useLoad(() => get("/project", { path }), occasions);
-  const [declined, setDeclined] = useState(() => recall(`declined.${path}`));
+  const key = `declined.${projectOf(thread.value.chat ?? { project: path })}`;
+  const [declined, setDeclined] = useState(() => recall(key));
   if (error && error.words?.kind !== "offline") {
     return html`<${Callout} tone="warning" text=${explain(error)} />`;
   }
@@ -30,7 +32,7 @@ export function TrustOffer({ path, visit }) {
   if (project.trusted || (project.checkable && project.config.length === 0)) return damage;
 
   function decline() {
-    keep(`declined.${path}`, project.fingerprint);
+    keep(key, project.fingerprint);
     setDeclined(project.fingerprint);
   }
   if (!project.checkable) {

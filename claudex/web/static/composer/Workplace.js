@@ -2,6 +2,7 @@
 
 import { Button } from "../controls/Button.js";
 import { Select } from "../controls/Select.js";
+import { onDemand } from "../demand.js";
 import { html, memo } from "../html.js";
 import { can } from "../state/catalog.js";
 import { useCell } from "../state/cell.js";
@@ -9,11 +10,15 @@ import { choice, choose, chooseWorkplace } from "../state/choice.js";
 import { engines } from "../state/engines.js";
 import { attempt, openDialog } from "../state/overlays.js";
 import { thread } from "../state/thread.js";
-import { baseName, percent } from "../text/format.js";
+import { baseName, percent, projectOf } from "../text/format.js";
 import { say, t } from "../text/i18n.js";
 
+const Choice = onDemand("worktrees/Choice");
+
 export const Workplace = memo(() => {
-  const { provider, project, access, plan, compare } = useCell(choice);
+  const { provider, project, access, plan, compare, worktree } = useCell(choice);
+  const folder = useCell(thread, ({ chat }) => chat && projectOf(chat)) ?? project;
+  const onlyReads = compare && !worktree;
   const { billing, simulated } = useCell(engines)[provider] ?? {};
   const share = useCell(thread, ({ turns }) => contextShare(turns, provider));
   const used = t("Context {share} full", { share: percent(share) });
@@ -24,19 +29,19 @@ export const Workplace = memo(() => {
     ["full", t("Full access")],
   ];
   const onPick = (path) => chooseWorkplace({ project: path });
-  const pickFolder = () => openDialog("Folders", { current: project, onPick });
+  const pickFolder = () => openDialog("Folders", { current: folder, onPick });
   return html`
     <div class="workplace row">
-      <${Button} icon="folder" title=${project} onClick=${pickFolder}>
-        ${project ? baseName(project) : t("No folder")}
+      <${Button} icon="folder" title=${folder} onClick=${pickFolder}>
+        ${folder ? baseName(folder) : t("No folder")}
       <//>
       ${project &&
       html`
         <${Select}
           label=${t("Access")}
           data-access=${access}
-          value=${compare ? "read" : access}
-          disabled=${compare}
+          value=${onlyReads ? "read" : access}
+          disabled=${onlyReads}
           options=${levels}
           onChange=${changeAccess}
         />
@@ -48,6 +53,7 @@ export const Workplace = memo(() => {
         <${Button} icon="plan" aria-pressed=${plan} onClick=${() => choose({ plan: !plan })}>
           ${t("Plan")}
         <//>
+        <${Choice} />
       `}
       <span class="grow" />
       ${share !== null &&

@@ -8,6 +8,7 @@ const PATHS = {
   alert: "M10 3l8 14H2zM10 8.5v3.5M10 14.5v.01",
   archive: "M3 4h14v4H3zM4.5 8v8h11V8M8.5 11h3",
   attach: "M14 6v7a4 4 0 0 1-8 0V5.5a2.5 2.5 0 0 1 5 0V13a1 1 0 0 1-2 0V7",
+  branch: "M6 3v14M14 4v2.5a3 3 0 0 1-3 3H9a3 3 0 0 0-3 3",
   chart: "M4 17v-6M8 17V4M12 17V8M16 17v-4",
   check: "M4 10.5l4 4 8-9",
   close: "M5 5l10 10M15 5L5 15",

@@ -9,7 +9,7 @@ import { get } from "../state/api.js";
 import { chats } from "../state/chats.js";
 import { closeDialog, openDialog } from "../state/overlays.js";
 import { useLoad } from "../state/tasks.js";
-import { baseName } from "../text/format.js";
+import { baseName, projectOf } from "../text/format.js";
 import { t } from "../text/i18n.js";
 import { Dialog } from "./Dialog.js";
 
@@ -22,7 +22,7 @@ export function Folders({ current, onPick }) {
   const field = useRef();
   const listing = useLoad(() => get("/folders", { path }), [path]);
   const shown = typed ?? (listing.loading ? path : listing.value?.path) ?? path ?? "";
-  const projects = new Set(chats.value.list.map((chat) => chat.project).filter(Boolean));
+  const projects = new Set(chats.value.list.map(projectOf).filter(Boolean));
 
   function browse(folder) {
     setTyped(null);

@@ -6,7 +6,7 @@ import { download, patch, remove } from "../state/api.js";
 import { can, providers } from "../state/catalog.js";
 import { useCell } from "../state/cell.js";
 import { choice } from "../state/choice.js";
-import { layout, openDialog, tell, togglePanel } from "../state/overlays.js";
+import { attempt, layout, openDialog, tell, togglePanel } from "../state/overlays.js";
 import { openChat, route } from "../state/route.js";
 import { thread } from "../state/thread.js";
 import { t } from "../text/i18n.js";
@@ -45,16 +45,24 @@ function menuItems(chat, compacts) {
   const save = (format, ending) => () =>
     download(`${path}/export`, { format }, `${chat.title || chat.chatId}.${ending}`);
 
+  const offerRemoval = (why) =>
+    attempt(async () => (await import("../worktrees/offer.js")).offerRemoval(chat.chatId, why));
+
   async function archive() {
     await patch(path, { archived: !chat.archived });
     tell(chat.archived ? t("The chat is back in the list.") : t("The chat is archived."));
+    if (!chat.archived) await offerRemoval(t("The chat is archived."));
   }
   const confirmDelete = () =>
     openDialog("Confirm", {
       title: t("Delete this chat?"),
       text: t("“{title}” and all its branches will be gone for good.", { title: chat.title }),
       action: t("Delete"),
-      onConfirm: () => remove(path).then(() => openChat(null, { replace: true })),
+      async onConfirm() {
+        await remove(path);
+        openChat(null, { replace: true });
+        offerRemoval(t("The chat is deleted."));
+      },
     });
 
   const handsBack = providers("sessions").length > 0;

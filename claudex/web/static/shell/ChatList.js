@@ -7,7 +7,7 @@ import { chats, loadMoreChats, showArchived } from "../state/chats.js";
 import { unread } from "../state/inbox.js";
 import { uncover } from "../state/overlays.js";
 import { followLink, pathOf, route } from "../state/route.js";
-import { baseName } from "../text/format.js";
+import { baseName, projectOf } from "../text/format.js";
 import { t } from "../text/i18n.js";
 import { newChat } from "./shortcuts.js";
 
@@ -36,7 +36,7 @@ export function ChatList() {
   return html`
     <div class="chat-list">
       ${archived && html`<${Button} icon="left" onClick=${leave}>${t("Leave the archive")}<//>`}
-      ${[...Map.groupBy(list, (chat) => chat.project ?? "")].map(group)}
+      ${[...Map.groupBy(list, (chat) => projectOf(chat) ?? "")].map(group)}
       ${list.length === 0 && html`<p class="quiet">${loaded ? nothing : t("Loading…")}</p>`}
       ${hasMore && html`<${Button} onClick=${loadMoreChats}>${t("Show older chats")}<//>`}
     </div>

@@ -11,10 +11,11 @@ export function prepareAhead() {
   let told;
   function tell() {
     const { chatId, chat, turns, loaded } = thread.value;
-    const { compare, project, access, ...how } = choice.value;
+    const { compare, rival, worktree, project, access, ...how } = choice.value;
     // Only reading a chat starts nothing: it takes a pick of engine, or a word.
     if (!how.provider) return; // The engines are not known yet.
-    if (!loaded || compare || chat?.busy || !(draft.value.provider || draft.value.text)) return;
+    if (!loaded || compare || worktree || chat?.busy) return;
+    if (!(draft.value.provider || draft.value.text)) return;
     const fields = { chatId, ...how, ...(chat ? {} : { project, access }) };
     const now = JSON.stringify([fields, access, turns.at(-1)?.turnId, (Date.now() / RENEW_MS) | 0]);
     if (now !== told) command("prepare", fields).catch(() => {}); // The send will say why.

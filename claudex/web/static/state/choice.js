@@ -10,7 +10,7 @@ import { changeSettings, settings } from "./settings.js";
 import { onEvent } from "./socket.js";
 import { thread } from "./thread.js";
 
-/** `{provider, model, effort, compare, project, access, plan, share}` */
+/** `{provider, model, effort, compare, rival, worktree, project, access, plan, share}` */
 export const choice = new Cell({});
 
 export function followChoice() {
@@ -30,10 +30,13 @@ export function current() {
   const wanted = draft.value.provider ?? lastAuthor(turns) ?? settings.value.provider;
   const provider = orDefault(wanted);
   const { project = null, access } = chat ?? draft.value;
+  const { compare, rival, worktree } = draft.value;
   return {
     provider,
     ...pickFor(provider),
-    compare: Boolean(draft.value.compare),
+    compare: Boolean(compare),
+    rival: compare && rival !== provider && providers().includes(rival) ? rival : null,
+    worktree: Boolean(project && worktree && (compare || !chat)),
     project,
     access: project && (access ?? "ask"),
     plan: Boolean(project && draft.value.plan),

@@ -63,6 +63,8 @@ function changes(parts, event) {
       return { parts: [...parts, event.notice] };
     case "turn.steered":
       return { parts: put(parts, "queueId", event.steer) };
+    case "worktree.updated":
+      return { setup: event.setup };
     case "handoff.done":
       return { handoff: event.handoff };
     case "prompt.expanded":

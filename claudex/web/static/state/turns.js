@@ -3,6 +3,7 @@
 import { post } from "./api.js";
 import { choose, current, pickFor, picks } from "./choice.js";
 import { draftOf, editDraft, settleDraft } from "./drafts.js";
+import { findTurn } from "./fold.js";
 import { settings } from "./settings.js";
 import { command } from "./socket.js";
 import { redrawnBy, thread } from "./thread.js";
@@ -37,13 +38,22 @@ export async function sendDraft(when = {}, via = /** @type {Function?} */ (null)
     );
   }
   settleDraft(chatId, requestId);
-  if (how.compare) editDraft(chatId, { compare: false });
+  if (how.compare || how.worktree) editDraft(chatId, { compare: false, worktree: false });
+}
+
+/** The other side, if the turn is one side of a race. */
+export function racedWith({ rivalId, worktree }) {
+  const other = worktree && rivalId && findTurn(thread.value.turns, rivalId);
+  return other && other.worktree?.folder !== worktree.folder ? other : null;
 }
 
 /** Sends a turn's prompt again as a new branch beside it, edited or to another engine. */
 export function resend(turn, { message = turn.message, provider = current().provider }) {
   const fields = { ...stillIn(message, turn), attachments: turn.attachments?.map(idOf) };
-  return send(provider, { ...fields, message, plan: turn.plan }, { parentId: turn.parentId });
+  const rival = racedWith(turn)?.provider; // Either worktree holds one side's work already.
+  const race = rival && { provider: turn.provider, rival, compare: true, worktree: true };
+  const again = { ...fields, message, plan: turn.plan, ...race };
+  return send(race?.provider ?? provider, again, { parentId: turn.parentId });
 }
 
 export function carryOutPlan(provider, message) {

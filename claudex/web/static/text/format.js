@@ -45,4 +45,8 @@ export function moment(seconds) {
 /** Text with the project's own paths made short, for a line that has little room. */
 export const within = (project, text) => (project ? text.replaceAll(`${project}/`, "") : text);
 
+/** The folder that the user chose for a chat, also if it works in a worktree of that. */
+export const projectOf = ({ project, worktree }) =>
+  worktree ? worktree.origin + project.slice(worktree.folder.length) : project;
+
 export const baseName = (path) => path.split("/").findLast(Boolean) ?? path;

@@ -10,6 +10,7 @@ import { ReplyFooter } from "./ReplyFooter.js";
 const Changes = onDemand("thread/Changes");
 const Outcome = onDemand("thread/Outcome");
 const Progress = onDemand("thread/Progress");
+const Setup = onDemand("worktrees/Setup");
 const Todos = onDemand("thread/Todos");
 
 export function Reply({ turn, last, children }) {
@@ -28,6 +29,7 @@ export function Reply({ turn, last, children }) {
         ${turn.origin === "import" && html`<span class="tag">${t("Imported")}</span>`}
       </div>
       <div class="reply-body stack">
+        ${turn.setup && html`<${Setup} turn=${turn} />`}
         <${Parts} parts=${turn.parts} running=${running} project=${turn.project} />
         ${turn.todos?.length > 0 && html`<${Todos} todos=${turn.todos} />`}
         ${turn.changes?.files.length > 0 && html`<${Changes} turn=${turn} />`}

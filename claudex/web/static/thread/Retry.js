@@ -5,7 +5,7 @@ import { focusComposer } from "../controls/keys.js";
 import { html } from "../html.js";
 import { NAMES, providers } from "../state/catalog.js";
 import { tell } from "../state/overlays.js";
-import { resend } from "../state/turns.js";
+import { racedWith, resend } from "../state/turns.js";
 import { t } from "../text/i18n.js";
 import { sends } from "./scrolling.js";
 
@@ -15,7 +15,7 @@ export function Retry({ turn, look, alone }) {
   const others = providers().filter((provider) => provider !== turn.provider && !blocked);
   const retryOn = (provider) => async () => {
     await resend(turn, { provider });
-    if (turn.changes) tell(t("A branch does not move files: the folder is as it was."));
+    if (turn.changes && !racedWith(turn)) tell(t("A branch does not move files: the folder is as it was."));
     sends.set(sends.value + 1);
     focusComposer();
   };
@@ -27,6 +27,6 @@ export function Retry({ turn, look, alone }) {
   return html`
     ${providers().includes(turn.provider) &&
     html`<${Button} look=${look} icon="retry" onClick=${retryOn(turn.provider)}>${t("Retry")}<//>`}
-    ${!alone && others.map(tryOn)}
+    ${!alone && !racedWith(turn) && others.map(tryOn)}
   `;
 }
