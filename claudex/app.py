@@ -212,7 +212,9 @@ async def _start_features(
     speech = SpeechActor(settings.speech.model, start, home, settings.idle_seconds)
     nursery.start_soon(speech.run)
     host_info = host_info_of(settings, packages.folder(home / "packages"))
-    services = BuildServices(chats.services, chats, host_info, settings.images, settings.prompts)
+    services = BuildServices(
+        chats.services, chats, host_info, settings.images, settings.prompts, settings.netlify
+    )
     builds = Builds(nursery, services)
     await builds.recover()
     follower = FileFollower(chats.services, settings.engines_file, settings.current_engines)

@@ -14,6 +14,8 @@ from claudex.builds.pictures import settings as images
 from claudex.builds.pictures.settings import ImageSettings
 from claudex.builds.prompts import settings as prompts
 from claudex.builds.prompts.settings import PromptSettings
+from claudex.builds.publish import settings as netlify
+from claudex.builds.publish.settings import NetlifySettings
 from claudex.engines.catalog import Engines, installed
 from claudex.engines.description import Engine
 from claudex.protocol.failures import Refusal, os_errors
@@ -38,6 +40,7 @@ NAMES_OF_SETTINGS = (
     *e2b.NAMES,
     *prompts.NAMES,
     *images.NAMES,
+    *netlify.NAMES,
     *speech.NAMES,
 )
 
@@ -63,6 +66,7 @@ class Settings:
     engines_file: Path | None = None  # It need not exist.
     reach: Reach = field(default_factory=Reach)
     worktrees_dir: Path | None = None  # None for one in the data folder.
+    netlify: NetlifySettings = field(default_factory=NetlifySettings)
 
     @property
     def live(self) -> bool:
@@ -101,7 +105,9 @@ def load(
     )
     engines, engines_file = installed(), _engines_file(values)
     worktrees = values.get("CLAUDEX_WORKTREES_DIR")
-    dropped = {"E2B_API_KEY"}.union(*(engine.dropped_variables for engine in engines.values()))
+    dropped = {"E2B_API_KEY", netlify.TOKEN}.union(
+        *(engine.dropped_variables for engine in engines.values())
+    )
     return Settings(
         data_dir.expanduser().absolute(),
         mode,
@@ -122,6 +128,7 @@ def load(
         _spare(values),
         engines=load_engines(engines_file, environment),
         engines_file=engines_file,
+        netlify=netlify.read(values),
         reach=remote.read(values),
         worktrees_dir=Path(worktrees).expanduser().absolute() if worktrees else None,
     )

@@ -24,6 +24,7 @@ from claudex.builds.messages import Update
 from claudex.builds.pictures import generation
 from claudex.builds.pictures.filler import PictureFiller, PictureReport
 from claudex.builds.preview.live import listen
+from claudex.builds.publish.publisher import Publisher
 from claudex.builds.records import Build
 from claudex.builds.resources import BuildResources
 from claudex.builds.run import BuildRun
@@ -84,6 +85,8 @@ class BuildActor:
         self._resources = BuildResources(build, services, listener, self._nursery, self.mailbox)
         self._state = state = BuildState(build, services.core, self._resources.preview)
         self._filler = PictureFiller(state, self._resources)
+        self._publisher = Publisher(state, self._resources)
+        await self._publisher.load()
         build = replace(reconciler.after_restart(build), album=album.after_restart(build.album))
         await state.commit_or_pause(replace(build, port=listener.socket.getsockname()[1]))
         self._resources.preview_changed()
@@ -198,6 +201,8 @@ class BuildActor:
         match command:
             case c.ExportBuild():
                 return partial(filler.export, plan.template_of(build), command.format)
+            case c.PublishBuild():
+                return partial(self._publisher.publish, command)
             case c.UploadPicture():
                 return partial(filler.upload, command, reply)
             case c.GetPicture():

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from msgspec import UNSET, Meta, UnsetType
 
 from claudex.builds.pictures.records import Picture, Source
+from claudex.builds.publish.records import Host
 from claudex.builds.records import SandboxKind, Template
 from claudex.protocol.commands import ChatId, Command, Name
 from claudex.protocol.failures import Refusal
@@ -101,6 +102,18 @@ class ExportBuild(BuildCommand, frozen=True):
     format: Literal["zip", "git"] = "zip"
 
 
+class PublishBuild(BuildCommand, frozen=True):
+    """Without `commit`, the last good version. `url` is where a git host shows the branch."""
+
+    to: Host | None = None
+    commit: Name | None = None
+    token: Annotated[str, Meta(pattern=r"\A[!-~]+\Z", max_length=1000)] | None = None
+    new_site: bool = False
+    remote: Annotated[str, Meta(pattern=r"\A[^\x00-\x1f]+\Z", max_length=2000)] | None = None
+    branch: Annotated[str, Meta(pattern=r"\A[^\x00-\x1f]+\Z", max_length=200)] | None = None
+    url: Annotated[str, Meta(pattern=r"\Ahttps?://\S+\Z", max_length=2000)] | None = None
+
+
 class UploadPicture(BuildCommand, frozen=True):
     """Without a slot, the filler finds it one."""
 
@@ -140,5 +153,5 @@ class RefillSlot(BuildCommand, frozen=True):
 PlanCommand = Say | AddItem | ChangeItem | ChangeBuild | StopBuild | ContinueBuild
 AlbumCommand = AddPicture | RemovePicture | ChangeSlot | RefillSlot
 QuickCommand = GetBuild | PlanCommand | AlbumCommand | SavePictures
-SlowCommand = ViewCheckpoint | Restore | ExportBuild | UploadPicture | GetPicture
+SlowCommand = ViewCheckpoint | Restore | ExportBuild | PublishBuild | UploadPicture | GetPicture
 AnyBuildCommand = QuickCommand | SlowCommand | DeleteBuild

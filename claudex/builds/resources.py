@@ -153,6 +153,23 @@ class BuildResources:
             self._replays.pop(next(iter(self._replays)))[1].cancel()
         return {"url": self._replays[commit][0]}
 
+    async def check_now(self, template: Template, commit: str) -> tuple[str, ...]:
+        """For a checkpoint that has not been checked yet."""
+        await self.prepare(template)
+        errors = await self.check(template, commit)
+        await self.send(m.CommitChecked(commit, errors))
+        return errors
+
+    async def built(self, template: Template, commit: str) -> Path:
+        """The folder with the site of a commit, which need not be a checkpoint."""
+        site = trio.Path(self._site(commit))
+        if not await site.exists():
+            await self.prepare(template)
+            cause = " ".join(await self.check(template, commit))
+            if not await site.exists():
+                raise Refusal("conflict", "This version cannot be shown: {cause}", cause=cause)
+        return Path(site)
+
     async def refuse_leaks(self, revisions: list[str]) -> None:
         scanner = Scanner(await self.sandbox.credentials())
         if scanner.secrets:

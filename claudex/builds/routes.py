@@ -5,7 +5,7 @@ from functools import partial
 from claudex.builds import commands as c
 from claudex.builds.pictures import storage
 from claudex.builds.supervisor import Builds
-from claudex.protocol.commands import parse
+from claudex.protocol.commands import Command, parse
 from claudex.protocol.failures import Refusal
 from claudex.web.handlers import Call, Handler, Route
 from claudex.web.http import Response, json_response
@@ -59,6 +59,10 @@ def routes(builds: Builds) -> tuple[Route, ...]:
         await call.command(c.ListBuilds)
         return json_response(await builds.listing())
 
+    async def netlify_token(call: Call) -> Response:
+        await call.command(Command)
+        return json_response(await builds.netlify_token(forget=call.request.method == "DELETE"))
+
     return (
         Route("GET", "/builds", page, open=True),
         Route("GET", "/build/{buildId}", page, open=True),
@@ -76,6 +80,9 @@ def routes(builds: Builds) -> tuple[Route, ...]:
         Route("POST", _BUILD + "/checkpoints/{commit}/view", performs(c.ViewCheckpoint)),
         Route("POST", _BUILD + "/checkpoints/{commit}/restore", performs(c.Restore)),
         Route("GET", _BUILD + "/export", partial(_export, builds)),
+        Route("POST", _BUILD + "/publish", performs(c.PublishBuild)),
+        Route("GET", "/api/netlify/token", netlify_token),
+        Route("DELETE", "/api/netlify/token", netlify_token),
         Route("POST", _BUILD + "/pictures", partial(_upload, builds)),
         Route("POST", _BUILD + "/pictures/save", performs(c.SavePictures)),
         Route("GET", _BUILD + "/pictures/{pictureId}", partial(_picture, builds)),

@@ -38,8 +38,10 @@ class Service:
     route: Route
     authorization: str = field(default="", repr=False)
 
-    async def request(self, url: str, *, limit: int, seconds: float, post: object = None) -> Answer:
-        """A GET or, given something to `post`, a POST of it as JSON."""
+    async def request(
+        self, url: str, *, limit: int, seconds: float, post: object = None, put: bytes | None = None
+    ) -> Answer:
+        """A GET; or a POST of `post` as JSON; or a PUT of the bytes `put`."""
         with trio.move_on_after(seconds):
             try:
                 pool = await trio.to_thread.run_sync(
@@ -48,7 +50,7 @@ class Service:
             except UNUSABLE as error:
                 raise self._unreachable(error) from error
             async with pool:
-                return await self._follow_redirects(pool, url, post, limit)
+                return await self._follow_redirects(pool, url, post, put, limit)
         raise self.timed_out()
 
     def decode(self, answer: Answer, kind: type[T]) -> T:
@@ -59,7 +61,7 @@ class Service:
 
     def body_of(self, answer: Answer) -> bytes:
         """Raises a Refusal unless the request succeeded."""
-        if answer.status == 200:
+        if answer.status in (200, 201):
             return answer.body
         facts = {"service": self.name, "cause": self._error_message(answer)}
         if answer.status == 429:
@@ -85,17 +87,24 @@ class Service:
         )
 
     async def _follow_redirects(
-        self, pool: "httpx.AsyncHTTPTransport", url: str, post: object, limit: int
+        self,
+        pool: "httpx.AsyncHTTPTransport",
+        url: str,
+        post: object,
+        put: bytes | None,
+        limit: int,
     ) -> Answer:
         import httpx
 
         # Uncompressed, so that the limit on what arrives is also the limit on memory.
         headers = {"user-agent": f"Claudex/{__version__}", "accept-encoding": "identity"}
         headers |= {"authorization": self.authorization} if self.authorization else {}
+        headers |= {} if put is None else {"content-type": "application/octet-stream"}
         try:
             for _ in range(_MAX_REDIRECTS + 1):
                 self._require_same_origin(url)
-                request = httpx.Request("POST" if post else "GET", url, headers=headers, json=post)
+                method = "PUT" if put is not None else "GET" if post is None else "POST"
+                request = httpx.Request(method, url, headers=headers, json=post, content=put)
                 async with aclosing(await pool.handle_async_request(request)) as response:
                     if not response.has_redirect_location:
                         return Answer(response.status_code, await self._read_body(response, limit))
@@ -141,7 +150,7 @@ class Service:
         )
 
     def _error_message(self, answer: Answer) -> str:
-        """The service's own words, wherever each of the three keeps them, without our key."""
+        """The service's own words, wherever it keeps them, without our key."""
         said: object = ""
         with suppress(ValueError, RecursionError):
             fields = msgspec.json.decode(answer.body, type=dict[str, Any])

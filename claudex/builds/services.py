@@ -1,11 +1,12 @@
 """What build mode is given: the services of every actor, and its own settings."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from claudex.actors.chats import Chats
 from claudex.actors.services import Services
 from claudex.builds.pictures.settings import ImageSettings
 from claudex.builds.prompts.settings import PromptSettings
+from claudex.builds.publish.settings import NetlifySettings
 from claudex.builds.records import Build, SandboxKind, Template
 from claudex.protocol.records import Words
 from claudex.sandbox.host_info import HostInfo
@@ -19,6 +20,7 @@ class BuildServices:
     host_info: HostInfo
     images: ImageSettings
     prompts: PromptSettings
+    netlify: NetlifySettings = field(default_factory=NetlifySettings)
 
     async def template_problems(self, kind: SandboxKind | None) -> dict[Template, Words | None]:
         """For each template, best first, why it cannot be used. E2B has a Node of its own."""

@@ -12,6 +12,7 @@ from claudex.builds import commands as c
 from claudex.builds.decisions import plan
 from claudex.builds.pictures import generation
 from claudex.builds.pictures.records import Album
+from claudex.builds.publish import token
 from claudex.builds.records import Build, SandboxKind
 from claudex.builds.services import BuildServices
 from claudex.builds.store import put_build, read_build, read_builds
@@ -84,6 +85,11 @@ class Builds:
                 await actor.retired.wait()
             self._wake(await self._services.core.history.ask(read_build, build_id))
         return await actor.mailbox.ask(command, urgent=isinstance(command, c.StopBuild))
+
+    async def netlify_token(self, *, forget: bool) -> dict[str, str | None]:
+        if forget:
+            await token.forget(self._services)
+        return await token.describe(self._services)
 
     async def sweep(self, free: bool) -> int:
         """The built sites of sleeping builds. Each is built again when it is next asked for."""

@@ -22,7 +22,7 @@ from claudex.store import database, schema
 
 _MAX_MANIFEST_BYTES = 200_000_000
 # The last two are what zipfile makes of a damaged or encrypted member's header.
-_DAMAGE = (zipfile.BadZipFile, EOFError, zlib.error, msgspec.DecodeError, ValueError, RuntimeError)
+_DAMAGE = (zipfile.BadZipFile, EOFError, zlib.error, ValueError, RuntimeError)
 _CANCEL_WAITS = """
 UPDATE chats SET body = json_set(body, '$.wait', NULL)
 WHERE instr(body, '"wait":{') AND json_valid(body)
@@ -58,12 +58,14 @@ def restore(file: Path, modes: Sequence[str], data_dir: Path) -> Manifest:
 
 def _chosen(file: Path, modes: Sequence[str]) -> Manifest:
     """The manifest, with only these modes."""
-    with _opened(file) as top:
-        with (top / manifest.NAME).open("rb") as member:
-            text = member.read(_MAX_MANIFEST_BYTES)
+    with _opened(file) as top, (top / manifest.NAME).open("rb") as member:
+        text = member.read(_MAX_MANIFEST_BYTES)
+    try:
         if msgspec.json.decode(text, type=Versioned).version > manifest.VERSION:
             raise _too_new(file)
         found = msgspec.json.decode(text, type=Manifest)
+    except (ValueError, RecursionError) as why:
+        raise _unusable(file, f"{manifest.NAME}: {why}") from why
     if strays := [name for name in found.files if not contents.belongs(name)]:
         raise _unusable(file, f"{strays[0]} does not belong in one")
     if not (counts := {mode: each for mode, each in found.modes.items() if mode in modes}):

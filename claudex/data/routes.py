@@ -19,12 +19,8 @@ from claudex.web.handlers import Call, Route
 from claudex.web.http import Response, json_response
 
 
-class _NoArguments(Command, frozen=True):
-    pass
-
-
 async def _backup(call: Call) -> Response:
-    await call.command(_NoArguments)
+    await call.command(Command)
     file = await trio.to_thread.run_sync(_spooled, call.gateway.services.home.parent)
 
     async def stream(write: Write) -> None:
@@ -53,7 +49,7 @@ def _spooled(data_dir: Path) -> IO[bytes]:
 
 
 async def _survey(space: Space, free: bool, call: Call) -> Response:
-    await call.command(_NoArguments)
+    await call.command(Command)
     services = call.gateway.services
     with storage_errors(services.home):
         kinds = await space.survey(services, free=free)

@@ -105,7 +105,7 @@ def test_no_token_or_login_is_in_it(world):
     assert server.say("one", "glm").status == "completed"
     build = builds.Build(world, server, provider="codex", template="static")
     build.pictured()
-    planted = {"logins/x/auth.json": "planted", "live/new-secret": "planted"}
+    planted = {"logins/x/auth.json": "planted", "netlify-token": "planted"}
     write_files(world.data, planted)
     write_files(build.folder, {"home/.netrc": "planted", "workspace/.env": "planted"})
     with closing(database.connect(world.data / "live/history.sqlite3")) as db:

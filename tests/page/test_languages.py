@@ -28,6 +28,7 @@ FOLDERS = {
     "locales/remote": "remote|devices",
     "locales/review": r"\breview/",
     "locales/inbox": "static/inbox/|notifications/",
+    "locales/publish": "builds/publish",
     "locales/builds": "build|sandbox|account",
     "locales": "",
 }

@@ -1,6 +1,7 @@
 """Uses Claudex until its store holds every kind of record, and ends in a crash."""
 
 import sqlite3
+import subprocess
 from contextlib import closing
 
 from tests.attachments.test_attachments import pdf
@@ -113,6 +114,8 @@ def a_build(world, server, model):
     assert build.upload(_PNG).status_code == 200
     build.until(lambda now: "Update the pictures" in builds.subjects(now))
     build.pictured()
+    subprocess.run(["git", "init", "-q", "--bare", world.root / "pages.git"], check=True)
+    build.post("publish", to="git", remote=str(world.root / "pages.git"))
     build.post("stop")
     build.post("items", title="Opening hours")
 

@@ -15,6 +15,7 @@ import claudex
 from claudex import app, settings
 from claudex.actors.devices import Device
 from claudex.builds import commands as build_commands
+from claudex.builds.publish.records import Publication
 from claudex.builds.records import Build
 from claudex.cli import main
 from claudex.data.space import Share
@@ -36,7 +37,7 @@ from tests.support.routes import ROUTES
 
 PINNED = Path(__file__).with_name("surface.txt")
 RECORDS = (Chat, Device, EngineInfo, Allowance, Exchange, Summary, Build, actor.Status, Standing)
-RECORDS += (InboxItem, Share)
+RECORDS += (InboxItem, Publication, Share)
 NEWS = (
     events.QueueUpdated,
     events.BackgroundUpdated,

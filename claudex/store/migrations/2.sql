@@ -64,3 +64,9 @@ CREATE TABLE command_rules (
     project TEXT NOT NULL,
     chat_id TEXT REFERENCES chats ON DELETE CASCADE
 );
+
+-- Where each build is online, and which of its versions have been.
+CREATE TABLE publications (
+    build_id TEXT PRIMARY KEY REFERENCES builds ON DELETE CASCADE,
+    body TEXT NOT NULL
+);

@@ -6,7 +6,10 @@ import { addPhrases } from "../text/i18n.js";
 import { Home } from "./Home.js";
 import { Workshop } from "./Workshop.js";
 
-await Promise.all([addStyles("builds"), addPhrases("builds", "e2b", "speech")]);
+await Promise.all([
+  ...["builds", "publish"].map(addStyles),
+  addPhrases("builds", "e2b", "publish", "speech"),
+]);
 
 export function Builds({ buildId }) {
   return buildId ? html`<${Workshop} key=${buildId} buildId=${buildId} />` : html`<${Home} />`;

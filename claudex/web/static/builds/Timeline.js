@@ -68,6 +68,8 @@ export function Timeline({ build, commit, settled, onTravel }) {
           </small>
           <small class="clip" title=${files}><code>${files}</code></small>
         </div>
+        ${shown.commit === build.publications[0]?.commit &&
+        html`<span class="tag">${t("Online")}</span>`}
         ${shown.good === false && html`<span class="tag">${t("Has errors")}</span>`}
         ${commit &&
         html`

@@ -14,6 +14,7 @@ import { Conversation } from "./Conversation.js";
 import { Plan } from "./Plan.js";
 import { Preview } from "./Preview.js";
 import { Prompts } from "./Prompts.js";
+import { Publish } from "./Publish.js";
 import { Request } from "./Request.js";
 import { confirmDelete, nameOf, pathOf, useBuild } from "./state.js";
 import { Status } from "./Status.js";
@@ -28,6 +29,7 @@ export function Workshop({ buildId }) {
     return () => layout.patch({ sidebar: !layout.value.narrow });
   }, []);
 
+  const publish = () => dialog.set({ View: Publish, props: { buildId } });
   const tab = (name, text) => html`
     <${Button} aria-pressed=${side === name} onClick=${() => setSide(name)}>${text}<//>
   `;
@@ -46,6 +48,12 @@ export function Workshop({ buildId }) {
       tag=${build && labelOf(build)}
       menu=${build && { label: t("Build menu"), items: menuItems(build) }}
     >
+      ${build?.head &&
+      html`
+        <${Button} look="outline publish" icon="export" label=${t("Publish")} onClick=${publish}>
+          ${t("Publish")}
+        <//>
+      `}
       <${Button} icon="site" label=${t("All builds")} onClick=${() => go("/builds")} />
     <//>
     <main class="workshop" data-side=${side} data-engine=${build?.provider}>

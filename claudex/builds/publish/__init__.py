@@ -1,0 +1,1 @@
+"""Putting a good version of a build online, at Netlify or in a git branch."""

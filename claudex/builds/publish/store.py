@@ -1,0 +1,18 @@
+"""The queries of the table `publications`."""
+
+from sqlite3 import Connection
+
+import msgspec
+
+from claudex.builds.publish.records import Published
+from claudex.store import rows
+
+
+def read_published(db: Connection, build_id: str) -> Published:
+    row = db.execute("SELECT body FROM publications WHERE build_id = ?", (build_id,)).fetchone()
+    return msgspec.json.decode(row[0], type=Published) if row else Published()
+
+
+def put_published(db: Connection, build_id: str, published: Published) -> None:
+    row = (build_id, rows.to_json(published))
+    db.execute("INSERT OR REPLACE INTO publications VALUES (?, ?)", row)
