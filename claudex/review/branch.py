@@ -74,12 +74,6 @@ def of_chat(chat: Chat, base: str | None = None) -> Branch:
     if not chat.project:
         raise Refusal("conflict", "This chat has no project, so it has no changes.")
     worktree = chat.worktree
-    if worktree and not Path(worktree.folder, ".git").exists():
-        raise Refusal(
-            "conflict",
-            "This chat's worktree is not at {folder}, so there is no change to show or ship.",
-            folder=worktree.folder,
-        )
     # All of a worktree is the chat's, also above the folder that the chat works in.
     folder = Path(project.locate(worktree.folder if worktree else chat.project))
     repository = require_repository(folder)

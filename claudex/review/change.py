@@ -14,7 +14,9 @@ import trio
 from claudex.actors.services import Services
 from claudex.projects import working_diff
 from claudex.projects.working_diff import WorkingTree
+from claudex.protocol.failures import Refusal
 from claudex.protocol.records import Record
+from claudex.protocol.turn_request import require_decided
 from claudex.protocol.turns import Chat, FileChange
 from claudex.review import branch as branches
 from claudex.review.branch import Branch
@@ -45,8 +47,15 @@ class Standing(Record, frozen=True):
 
 
 async def locate(services: Services, chat_id: str, base: str | None = None) -> tuple[Chat, Branch]:
-    chat = await services.history.ask(rows.get_chat, chat_id)
-    return chat, await trio.to_thread.run_sync(branches.of_chat, chat, base)
+    chat = require_decided(await services.history.ask(rows.get_chat, chat_id))
+    return chat, await branch_of(services, chat, base)
+
+
+async def branch_of(services: Services, chat: Chat, base: str | None) -> Branch:
+    if chat.worktree and not await services.worktrees.is_ready(chat.worktree):
+        # Half a checkout would look like a change that deletes the rest.
+        raise Refusal("conflict", "This chat's worktree is not ready yet.")
+    return await trio.to_thread.run_sync(branches.of_chat, chat, base)
 
 
 async def read(services: Services, branch: Branch, question: Callable[[WorkingTree], T]) -> T:
@@ -55,7 +64,8 @@ async def read(services: Services, branch: Branch, question: Callable[[WorkingTr
 
 
 async def describe(services: Services, asked: GetChanges) -> dict[str, object]:
-    _, branch = await locate(services, asked.chat_id, asked.base)
+    chat = await services.history.ask(rows.get_chat, asked.chat_id)
+    branch = await branch_of(services, chat, asked.base)
     return await read(services, branch, partial(_page, branch, asked.offset))
 
 

@@ -20,6 +20,7 @@ from claudex.review import change, material, process, prompts
 from claudex.review.branch import Branch
 from claudex.review.commands import MAX_TEXT, Commit, DraftMessage
 from claudex.review.process import Shell
+from claudex.store import ledger
 
 _LISTED = ("--pathspec-from-file=-", "--pathspec-file-nul")
 _DRAFT_TOKENS = 20_000
@@ -44,10 +45,9 @@ async def commit(services: Services, asked: Commit) -> dict[str, object]:
     merging = await shell.has("MERGE_HEAD")
     if merging:
         await _require_whole_merge(shell, branch, changed, files)
-    given = (asked.message or "").strip()
-    if merging and not (given or files):
-        given = f"Merge into {name}"
-    message = given or await _drafted(services, chat, branch, asked, files)
+    message = (asked.message or "").strip()
+    if not (message or merging):  # For a merge, git has one ready.
+        message = await _drafted(services, chat, branch, asked, files)
     done = await _commit(shell, files, message, merging)
     made = await shell.ask("log", "-1", "--no-show-signature", "--format=%H%n%B")
     commit_id, _, message = made.text.partition("\n")
@@ -91,11 +91,12 @@ async def _commit(shell: Shell, files: list[bytes], message: str, merging: bool)
     # An unresolved file that came out as it was before the merge is not among the changed.
     paths = [*files, *await _unmerged(shell)] if merging else files
     scope = ["--include" if merging else "--only", *_LISTED] if paths else []
+    words = [f"--message={message}"] if message else ["--no-edit", "--cleanup=strip"]
     before = (await shell.git("rev-parse", "HEAD")).text
     try:
         if new:
             await shell.ask("add", "--intent-to-add", *_LISTED, stdin=_literal(new))
-        done = await shell.git("commit", f"--message={message}", *scope, stdin=_literal(paths))
+        done = await shell.git("commit", *words, *scope, stdin=_literal(paths))
     finally:
         with trio.CancelScope(shield=True):
             if new and (await shell.git("rev-parse", "HEAD")).text == before:
@@ -128,6 +129,7 @@ async def _drafted(
     engine = services.engines[writer.provider].identity
     job = Job(chat.chat_id, uuid.uuid4().hex, engine, prompt, Plan("fresh"), writer.model)
     answer = await services.pool.run_alone(replace(job, task="aside"))
+    await services.history.ask(ledger.record_summary, chat.chat_id, answer, chat.project)
     if answer.error or answer.blank:
         raise Refusal.from_failure(answer.error or failure(engine, "other", "It said nothing"))
     return _FENCED.sub(r"\1", answer.last_text).replace("\0", "").strip()[:MAX_TEXT]

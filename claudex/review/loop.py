@@ -1,6 +1,5 @@
 """Write, review, mend: what follows each turn, for at most so many rounds."""
 
-import trio
 from msgspec.structs import replace
 
 from claudex.actors import projects
@@ -12,7 +11,7 @@ from claudex.protocol.parts import Notice
 from claudex.protocol.turn_request import TurnRequest
 from claudex.protocol.turns import Chat, Turn
 from claudex.protocol.workspace import Place
-from claudex.review import branch, material, opinion, prompts
+from claudex.review import change, material, opinion, prompts
 from claudex.review.commands import Review
 from claudex.store import rows
 
@@ -38,7 +37,7 @@ class Loop:
             raise Refusal("bad_request", "A loop needs one author, with access to change files.")
         if not write:
             return await self._review()
-        await trio.to_thread.run_sync(branch.of_chat, chat, self._asked.base)
+        await change.branch_of(self._services, chat, self._asked.base)
         return write
 
     async def _review(self) -> TurnRequest:

@@ -88,6 +88,8 @@ def _fitting(
 ) -> Iterator[tuple[str, str]]:
     """The smallest first, so that a lock file does not crowd out the code."""
     for file in sorted(files, key=lambda file: file.added + file.removed)[:_MOST_FILES]:
+        if file.added + file.removed > room:  # No line costs less than a token.
+            return
         diff = tree.diff_of(os.fsencode(file.path), start, 4 * room + 4)
         if diff and (cost := tokens.estimate(diff)) <= room:
             room -= cost

@@ -8,7 +8,7 @@ from claudex.protocol.content import MAX_REQUEST_BYTES, encoded_size
 from claudex.protocol.failures import Refusal
 from claudex.protocol.parts import Notice
 from claudex.protocol.records import Provider
-from claudex.protocol.turn_request import Choice, TurnRequest, require_decided
+from claudex.protocol.turn_request import Choice, TurnRequest
 from claudex.protocol.turns import Attachment, Finding, Turn
 from claudex.protocol.workspace import Place
 from claudex.review import change, material, prompts
@@ -20,7 +20,7 @@ _MOST_ATTACHMENTS = 20
 
 async def for_review(services: Services, asked: Review) -> TurnRequest:
     chat, branch = await change.locate(services, asked.chat_id, asked.base)
-    turns = await material.turns_of(services, require_decided(chat))
+    turns = await material.turns_of(services, chat)
     reviewer = Choice(asked.provider, asked.model, asked.effort)
     room = await material.room(services, reviewer)
     shown = await material.shown(services, chat, branch, room * 2 // 3)

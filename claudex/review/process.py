@@ -63,6 +63,11 @@ class Done:
         said = (self.output + self.errors).decode(errors="replace").strip()
         return both_ends(_PASSWORD_IN_URL.sub("", _COLOUR.sub("", said)), _SHOWN)
 
+    @property
+    def unwrapped(self) -> str:
+        """On one line, since a program may break its errors anywhere."""
+        return " ".join(self.words.split())
+
     def refusal(self, advice: Failure) -> Refusal:
         if _ASKED.search(self.words):
             advice = Failure.of(

@@ -66,7 +66,7 @@ async def open_pull_request(services: Services, asked: OpenPullRequest) -> dict[
     done = await (_with_gh if program == "gh" else _with_glab)(shell, proposal)
     if url := _opened(done, target):
         return answer | {"opened": True, "url": url, "output": done.words}
-    if link and (not done.status or _SIGN_IN.search(done.words)):
+    if link and (not done.status or _SIGN_IN.search(done.unwrapped)):
         return answer | {"output": done.words}
     raise done.refusal(
         Failure.of("forge", "The branch is pushed, but {program} opened nothing.", program=program)
@@ -152,7 +152,7 @@ async def _with_glab(shell: Shell, p: _Proposal) -> Done:
 
 def _opened(done: Done, target: Home | None) -> str | None:
     """The address of the new pull request, or of the one that the branch already has."""
-    if target and (found := _OPEN_AT_GITLAB.search(done.words)):
+    if target and (found := _OPEN_AT_GITLAB.search(done.unwrapped)):
         return f"{target.url}/-/merge_requests/{found[1]}"
     urls: list[str] = _OPENED.findall(done.words if done.status else done.text)
     return urls[-1] if urls and (not done.status or "already exists" in done.words) else None

@@ -6,6 +6,8 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.page.browser import Tab, chromium, new_profile
+from tests.review.answers import REVIEW, finding, opinion
+from tests.review.checkouts import Checkout
 from tests.support.api import answered
 from tests.support.model import Step
 from tests.support.parrot import add_parrot
@@ -141,3 +143,13 @@ def test_its_turns_and_the_choice_of_it_outlive_it(tab, world, package):
     expect(tab.replies.last).to_contain_text("1 earlier exchange")
     tab.press("New chat")
     expect(tab.page.get_by_role("radio", name="Claude")).to_be_checked()
+
+
+def test_it_reviews_though_it_takes_no_schema(live, model, world):
+    shop = Checkout.make(world)
+    shop.write({"b.txt": "changed\n"})
+    live.say("one", project=str(shop.path))
+    model.on(REVIEW, opinion("parrot", "One bug.", finding("Wrong.")))
+    with live.stream("/api/chats/c/review", {"provider": "parrot"}) as stream:
+        assert stream.until("review.done")["findings"] == [finding("Wrong.")]
+    assert len(model.last.dialogue) == 1

@@ -7,6 +7,7 @@ import argparse
 import json
 import subprocess
 import sys
+import textwrap
 from pathlib import Path
 
 program, state_file = Path(sys.argv[0]).name, Path.home() / "forge.json"
@@ -15,7 +16,8 @@ parser = argparse.ArgumentParser(program, allow_abbrev=False)
 
 
 def leave(status, words):
-    sys.stderr.write(f"{words}\n")
+    boxed = "\n   ERROR  \n\n" + textwrap.indent(textwrap.fill(words, 50), "  ")  # As glab does.
+    sys.stderr.write(f"{words if program == 'gh' else boxed}\n")
     sys.exit(status)
 
 

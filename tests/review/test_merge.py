@@ -35,7 +35,8 @@ def test_two_tasks_are_merged_and_the_second_conflicts_until_it_is_resolved(demo
     assert "conflict marker" in refusal(demo, "commit", "d", message="Merge")["detail"]
     second.write({"b.txt": "both\n"})
     assert "not committed" in refusal(demo, "merge", "d")["message"]
-    demo.post("/api/chats/d/commit", message="Merge")
+    made = demo.post("/api/chats/d/commit")
+    assert made["message"] == f"Merge branch 'main' into {second.branch}"
     demo.post("/api/chats/d/merge")
     assert (shop.path / "b.txt").read_text() == "both\n"
     assert shop.git("status", "--short") == " M a.txt"

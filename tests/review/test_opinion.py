@@ -171,3 +171,14 @@ def test_an_answer_is_read_however_it_is_wrapped(texts):
     *_, reviewed = events = list(answers.conclude(turn))
     assert reviewed.findings == (Finding("src/a.py", 12, "medium", "Odd."),)
     assert draft.fold(turn, [*draft.as_events(turn), *events]).text == "Sum."
+
+
+def test_a_review_is_exported_and_found_but_never_carried(live, model, shop):
+    live.say("Begin", project=str(shop.path))
+    shop.write({"b.txt": "changed\n"})
+    model.on(REVIEW, opinion("codex", "Bad.", finding("Wrong sign.")))
+    run(live, "review", provider="codex")
+    markdown = live.http.get(f"{CHAT}/export", params={"format": "markdown"}).text
+    assert "- high, `b.txt:1`: Wrong sign" in markdown
+    assert live.get("/api/search", q="wrong sign")["hits"]
+    assert len(live.get(f"{CHAT}/handoff", provider="codex")["exchanges"]) == 1

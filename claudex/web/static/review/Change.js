@@ -39,7 +39,8 @@ export function Change() {
 function OfChat({ chat: { chatId, busy, head } }) {
   const [base, setBase] = useState(/** @type {string | undefined} */ (undefined));
   const read = (/** @type {number} */ offset) => get(`/chats/${chatId}/changes`, { base, offset });
-  const change = useLoad(read, [base, busy, head]);
+  const setUp = useCell(thread, ({ turns }) => turns.at(-1)?.setup?.step);
+  const change = useLoad(read, [base, busy, head, setUp]);
   const props = { chatId, busy, base, setBase, read, reload: change.reload };
   const show = (/** @type {FirstPage} */ first) => html`<${Shown} first=${first} ...${props} />`;
   return html`<${Loaded} from=${change}>${show}<//>`;

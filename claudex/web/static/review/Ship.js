@@ -7,6 +7,7 @@ import { Tally } from "../controls/Tally.js";
 import { TextArea } from "../controls/TextArea.js";
 import { html } from "../html.js";
 import { post } from "../state/api.js";
+import { current } from "../state/choice.js";
 import { dialog } from "../state/overlays.js";
 import { thread } from "../state/thread.js";
 import { here } from "../state/turns.js";
@@ -58,9 +59,10 @@ function Commit({ standing: { uncommitted, worktree, merging, branch }, onDone }
     messages.set(chatId, text);
     setMessage(text);
   }
-  const draft = async () => write((await post(here("/commit/message"), { files })).message);
+  const chosen = { files, provider: current().provider };
+  const draft = async () => write((await post(here("/commit/message"), chosen)).message);
   async function run(/** @type {Ask} */ ask) {
-    const made = await ask("/commit", { message, files });
+    const made = await ask("/commit", { ...chosen, message });
     messages.delete(chatId);
     return t("Committed: {subject}", { subject: made.message.split("\n")[0] });
   }
