@@ -29,6 +29,7 @@ from claudex.actors.engine_pool import EnginePool
 from claudex.actors.gateway import Gateway
 from claudex.actors.history import HistoryActor
 from claudex.actors.previews import Previews
+from claudex.actors.program_stamp import Stamp, stamp_of
 from claudex.actors.services import Services
 from claudex.actors.spares import Spares
 from claudex.builds import packages
@@ -90,7 +91,7 @@ def all_routes(
 
 
 def host_info_of(settings: Settings, packages: Path) -> HostInfo:
-    clis = settings.engines.clis(settings.programs)
+    clis = settings.engines.clis(settings.named_programs)
     return HostInfo(settings.engine_environment, clis, settings.data_dir, packages, settings.e2b)
 
 
@@ -113,9 +114,12 @@ async def open_pool(
         machine = (engine.machine if settings.live else DemoMachine)(setup)
         return engine.discreet(machine), launcher or start
 
+    def stamp(engine: Engine) -> Stamp:
+        return stamp_of(settings.command_of(engine)[0]) if settings.live else None
+
     spares = Spares(settings.engines, environment) if settings.live and settings.spare else None
     async with _scope() as nursery:
-        yield EnginePool(nursery, settings.engines, equip, settings.idle_seconds, spares)
+        yield EnginePool(nursery, settings.engines, equip, settings.idle_seconds, spares, stamp)
 
 
 @asynccontextmanager

@@ -67,6 +67,7 @@ class Settings:
     reach: Reach = field(default_factory=Reach)
     worktrees_dir: Path | None = None  # None for one in the data folder.
     netlify: NetlifySettings = field(default_factory=NetlifySettings)
+    on_path: Mapping[Provider, str] = field(default_factory=dict)  # Bare names, which may move.
 
     @property
     def live(self) -> bool:
@@ -74,10 +75,18 @@ class Settings:
 
     def command_of(self, engine: Engine) -> tuple[str, ...]:
         """Without a command of its own, an added engine runs the program of its kind."""
-        program, *arguments = engine.command or (self.programs.get(engine.kind, engine.kind),)
+        program, *arguments = engine.command or (self._program_now(engine.kind),)
         if engine.identity.kind:
             program = _program(program, engine.environment(self.engine_environment))
         return program, *arguments
+
+    @property
+    def named_programs(self) -> dict[Provider, str]:
+        """As `programs`, but with a bare name for each that is to be looked up on the PATH."""
+        return {**self.programs, **self.on_path}
+
+    def _program_now(self, kind: Provider) -> str:
+        return _program(self.named_programs.get(kind, kind), self.engine_environment)
 
     def current_engines(self) -> Engines:
         """As the file has them now. It blocks."""
@@ -108,15 +117,13 @@ def load(
     dropped = {"E2B_API_KEY", netlify.TOKEN}.union(
         *(engine.dropped_variables for engine in engines.values())
     )
+    named = {k: values.get(e.identity.setting("PATH"), k) for k, e in engines.items()}
     return Settings(
         data_dir.expanduser().absolute(),
         mode,
         port,
         word(values, "CLAUDEX_TOKEN"),
-        {
-            k: _program(values.get(e.identity.setting("PATH"), k), values)
-            for k, e in engines.items()
-        },
+        {key: _program(name, values) for key, name in named.items()},
         {key: word(values, engine.identity.setting("MODEL")) for key, engine in engines.items()},
         {k: v for k, v in environment.items() if not k.startswith("CLAUDEX_") and k not in dropped},
         seconds(values, "CLAUDEX_IDLE_SECONDS", 600),
@@ -130,6 +137,7 @@ def load(
         engines_file=engines_file,
         netlify=netlify.read(values),
         reach=remote.read(values),
+        on_path={key: name for key, name in named.items() if "/" not in name},
         worktrees_dir=Path(worktrees).expanduser().absolute() if worktrees else None,
     )
 

@@ -36,6 +36,7 @@ find_missing() {
     [ "$(uname)" = Darwin ] || has bwrap || missing="$missing bubblewrap"
     [ "$(uname)" = Darwin ] || has socat || missing="$missing socat"
     has_node || missing="$missing ${3:-nodejs npm}"
+    [ "$(uname)" = Darwin ] || has systemd-analyze || missing="$missing systemd"
     has caddy || missing="$missing caddy"
     has espeak-ng || missing="$missing espeak-ng"
     [ -n "$missing" ] || exit 0

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from claudex.actors.engine import EngineActor, Inbox, Retire, Submit
 from claudex.actors.mailbox import Mailbox, Promise, gone
+from claudex.actors.program_stamp import Stamp
 from claudex.actors.read_pacer import ReadPacer
 from claudex.actors.spares import Pick, Spares
 from claudex.actors.standbys import Standbys
@@ -40,10 +41,12 @@ class EnginePool:
     _equip: Callable[[Engine], tuple[m.Machine, Launcher]]
     _idle_seconds: float
     _spares: Spares | None = None
+    _stamp: Callable[[Engine], Stamp] = lambda _: None
 
     def __post_init__(self) -> None:
         self._actors: dict[_Key, EngineActor] = {}
         self._idle: list[EngineActor] = []  # The longest idle first.
+        self._stamps: dict[EngineActor, Stamp] = {}  # Of the CLI that each was started on.
         self._pacer = ReadPacer()
         self._standbys = Standbys()
         self._learned: dict[Provider, dict[str, object]] = defaultdict(dict)
@@ -173,12 +176,16 @@ class EnginePool:
 
     def _wake(self, key: _Key) -> EngineActor:
         """The actor, started if need be. It is about to be given work, so it is no longer idle."""
-        if key not in self._actors or self._actors[key].mailbox.closed:
-            engine = self._engines[key[0]]
+        engine, actor = self._engines[key[0]], self._actors.get(key)
+        stamp = self._stamp(engine)
+        if outdated := actor in self._idle and self._stamps.get(actor) != stamp:
+            self._post(key, Retire())  # Its successor resumes the session, as after any idle spell.
+        if not actor or actor.mailbox.closed or outdated:
             when_idle = (self._idle_seconds, self._became_idle)
             learn = partial(self._learned[key[0]].__setitem__, "facts")
             equipped = self._equip(engine)
             actor = EngineActor(engine.identity, *equipped, *when_idle, self._pacer, learn)
+            self._stamps[actor] = stamp
             self._start(key, actor)
         self._idle = [other for other in self._idle if other is not self._actors[key]]
         return self._actors[key]
@@ -196,6 +203,7 @@ class EnginePool:
             actor.released.set()
             actor.retired.set()
         self._leaving.pop(actor, None)
+        self._stamps.pop(actor, None)
         # Not by `key`, since a spare gets another when it is taken.
         self._actors = {k: other for k, other in self._actors.items() if other is not actor}
 

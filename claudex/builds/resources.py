@@ -56,7 +56,7 @@ class BuildResources:
         self.route = services.host_info.route()
         self.prompts = Prompts(services.prompts, services.core.home, self.route, nursery)
         self.idle_timer = IdleTimer(services.core.idle_seconds)
-        self._machines: dict[Provider, Machine] = {}
+        self._machines: dict[tuple[Provider, str], Machine] = {}
         self._template: Template | None = None
         self._ready = self._waking = False
         self._preparing = trio.Lock()
@@ -112,7 +112,7 @@ class BuildResources:
             workspace = site.walls.workspace if site.walls else sandbox.workspace
             setup = Setup(engine.identity, site.program, workspace, str(self.folder))
             machine = engine.discreet(engine.machine(setup))
-            yield self._machines.setdefault(build.provider, machine), site
+            yield self._machines.setdefault((build.provider, site.program), machine), site
 
     async def _start_site(self, stack: AsyncExitStack, build: Build) -> SandboxedCli:
         """Without a key, bubblewrap gives way to `native`, whose other processes are the same."""

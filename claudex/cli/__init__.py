@@ -14,6 +14,7 @@ from claudex.cli.devices import devices, pair
 from claudex.cli.doctor import doctor
 from claudex.cli.engines import engines
 from claudex.cli.serve import serve
+from claudex.cli.service import service
 from claudex.cli.transfer import export, handback, import_
 from claudex.cli.usage import usage
 from claudex.cli.worktrees import worktrees
@@ -48,6 +49,7 @@ class _ServeByDefault(click.Group):
         e2b,
         pair,
         devices,
+        service,
     ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )

@@ -13,7 +13,15 @@ from claudex import settings
 
 ROOT = Path(__file__).parents[2]
 TEMPLATE = (ROOT / ".env.example").read_text()
-BUILDS = {"bwrap": "", "socat": "", "node": "", "npm": "", "caddy": "", "espeak-ng": ""}
+BUILDS = {
+    "bwrap": "",
+    "socat": "",
+    "node": "",
+    "npm": "",
+    "caddy": "",
+    "systemd-analyze": "",
+    "espeak-ng": "",
+}
 
 
 def test_the_template_lists_every_setting_and_no_other():
