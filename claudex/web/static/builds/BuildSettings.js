@@ -7,8 +7,7 @@ import { Dialog } from "../dialogs/Dialog.js";
 import { html } from "../html.js";
 import { patch } from "../state/api.js";
 import { asOption, providers } from "../state/catalog.js";
-import { useCell } from "../state/cell.js";
-import { engines } from "../state/engines.js";
+import { useEngine } from "../state/engines.js";
 import { closeDialog } from "../state/overlays.js";
 import { t } from "../text/i18n.js";
 import { pathOf } from "./state.js";
@@ -18,7 +17,7 @@ export function BuildSettings({ build }) {
   const change = (fields) => setChanges({ ...changes, ...fields });
   const { name, provider, model, failover } = { ...build, ...changes };
   const builders = [...new Set([...providers("sandbox"), build.provider])];
-  const listed = useCell(engines)[provider]?.models ?? [];
+  const listed = useEngine(provider)?.models ?? [];
   const models = new Map([["", t("Default model")], ...listed.map(({ id, name }) => [id, name])]);
   if (model && !models.has(model)) models.set(model, model);
   const menu = (label, value, options, onChange) => html`

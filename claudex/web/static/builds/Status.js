@@ -4,7 +4,7 @@ import { Button } from "../controls/Button.js";
 import { Callout } from "../controls/Callout.js";
 import { html } from "../html.js";
 import { patch, post } from "../state/api.js";
-import { after, NAMES, providers } from "../state/catalog.js";
+import { NAMES, others, providers } from "../state/catalog.js";
 import { say, t } from "../text/i18n.js";
 import { E2B } from "./E2B.js";
 import { pathOf, restore } from "./state.js";
@@ -12,7 +12,7 @@ import { callout } from "./words.js";
 
 export function Status({ build }) {
   const { state, doing, pause, provider, messages, checkpoints, head, lastGood } = build;
-  const other = after(provider, providers("sandbox"));
+  const [other] = others(provider, providers("sandbox"));
   const stop = () => post(pathOf(build, "/stop"));
   const goOn = () => post(pathOf(build, "/continue"));
   const moveOn = () => patch(pathOf(build), { provider: other, model: null }).then(goOn);

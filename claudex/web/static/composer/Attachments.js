@@ -5,14 +5,14 @@ import { Button } from "../controls/Button.js";
 import { Callout } from "../controls/Callout.js";
 import { focusComposer } from "../controls/keys.js";
 import { html } from "../html.js";
-import { after, NAMES } from "../state/catalog.js";
+import { NAMES } from "../state/catalog.js";
 import { useCell } from "../state/cell.js";
 import { choice } from "../state/choice.js";
 import { draft, editDraft } from "../state/drafts.js";
 import { t } from "../text/i18n.js";
 
 export function Attachments({ chatId, pending }) {
-  const { provider, compare } = useCell(choice);
+  const { provider, compare, rival } = useCell(choice);
   const attachments = useCell(draft, (held) => held.attachments);
   const chip = (file) => {
     function drop() {
@@ -26,7 +26,7 @@ export function Attachments({ chatId, pending }) {
     `;
   };
   const awaited = (name) => html`<li class="quiet">${t("Attaching {name}…", { name })}</li>`;
-  const limits = (compare ? [provider, after(provider)] : [provider]).flatMap((engine) =>
+  const limits = (compare ? [provider, rival] : [provider]).flatMap((engine) =>
     attachments.filter((file) => file.limits?.[engine]).map((file) => limit(file, engine)),
   );
   return html`

@@ -7,7 +7,7 @@ import { isComposing, submits } from "../controls/keys.js";
 import { TextArea } from "../controls/TextArea.js";
 import { onDemand } from "../demand.js";
 import { html } from "../html.js";
-import { after, can, NAMES, providers } from "../state/catalog.js";
+import { can, NAMES, providers } from "../state/catalog.js";
 import { useCell } from "../state/cell.js";
 import { choice } from "../state/choice.js";
 import { draft, editDraft } from "../state/drafts.js";
@@ -79,7 +79,7 @@ export function Composer({ chatId }) {
   const steers = answering === provider && can(provider, "steer") && !compare;
   const halt = () => stop().then(() => box.current?.focus());
 
-  const pair = { first: NAMES[provider], last: NAMES[rival ?? after(provider)] };
+  const pair = { first: NAMES[provider], last: NAMES[rival] };
   const compared = providers().length > 2 ? t("{first} and {last}", pair) : t("both engines");
   const name = compare ? compared : NAMES[provider];
   return html`

@@ -3,17 +3,18 @@
 import { Select } from "../controls/Select.js";
 import { onDemand } from "../demand.js";
 import { html, memo } from "../html.js";
-import { NAMES, providers } from "../state/catalog.js";
+import { crowded, NAMES, providers } from "../state/catalog.js";
 import { useCell } from "../state/cell.js";
 import { choice, choose, chooseEngine, chooseModel } from "../state/choice.js";
-import { engines } from "../state/engines.js";
+import { useEngine } from "../state/engines.js";
 import { t } from "../text/i18n.js";
 
+const Picker = onDemand("engines/Picker");
 const Sides = onDemand("composer/Sides");
 
 export const EnginePicker = memo(() => {
   const { provider, model, effort, compare } = useCell(choice);
-  const { models = [], defaultModel } = useCell(engines)[provider] ?? {};
+  const { models = [], defaultModel } = useEngine(provider) ?? {};
   const find = (id) => models.find((listed) => listed.id === (id ?? defaultModel));
   const effortsOf = (id) => find(id)?.efforts ?? [];
 
@@ -32,10 +33,14 @@ export const EnginePicker = memo(() => {
   const modelOptions = withChosen(model, models.map(({ id, name }) => [id, name]));
   const effortOptions = withChosen(effort, effortsOf(model).map((name) => [name, name]));
   return html`
-    <div class="segments" role="radiogroup" aria-label=${t("Engine")}>
-      ${providers().map(engine)}
-      ${segment("both", t("Compare"), compare, () => choose({ compare: true }))}
-    </div>
+    ${crowded()
+      ? html`<${Picker} />`
+      : html`
+          <div class="segments" role="radiogroup" aria-label=${t("Engine")}>
+            ${providers().map(engine)}
+            ${segment("both", t("Compare"), compare, () => choose({ compare: true }))}
+          </div>
+        `}
     <span class="picks">
       ${compare && html`<${Sides} />`}
       ${!compare &&

@@ -2,18 +2,18 @@
 
 import { Select } from "../controls/Select.js";
 import { html } from "../html.js";
-import { after, asOption, NAMES, providers } from "../state/catalog.js";
+import { asOption, NAMES, providers } from "../state/catalog.js";
 import { useCell } from "../state/cell.js";
 import { choice, choose, chooseModel, pickFor } from "../state/choice.js";
 import { draft } from "../state/drafts.js";
-import { engines } from "../state/engines.js";
+import { useEngine } from "../state/engines.js";
 import { t } from "../text/i18n.js";
 
 export function Sides() {
-  const { provider: first, rival } = useCell(choice);
-  const second = rival ?? after(first);
-  const known = useCell(engines);
+  const { provider: first, rival: second } = useCell(choice);
+  const known = { [first]: useEngine(first), [second]: useEngine(second) };
   useCell(draft, ({ picks }) => picks);
+  if (!second) return null; // The compare has just been turned off.
 
   /** @type {(provider: string, label: string, onPick: (picked: string) => void) => unknown} */
   function side(provider, label, onPick) {

@@ -6,7 +6,7 @@ import { Callout } from "../controls/Callout.js";
 import { onDemand } from "../demand.js";
 import { html, memo } from "../html.js";
 import { get } from "../state/api.js";
-import { after, NAMES } from "../state/catalog.js";
+import { NAMES, others } from "../state/catalog.js";
 import { useCell } from "../state/cell.js";
 import { choice, chooseEngine } from "../state/choice.js";
 import { checkEngine, engines } from "../state/engines.js";
@@ -37,7 +37,7 @@ export const Tray = memo(() => {
   const owed = chat?.undecided && !chat.busy;
   const switching = !compare && !chat?.undecided && lastProvider && lastProvider !== provider;
   const name = NAMES[provider];
-  const other = after(provider);
+  const [other] = others(provider);
   const trust =
     project &&
     access !== "read" &&

@@ -5,10 +5,11 @@ import { Button } from "../controls/Button.js";
 import { Callout } from "../controls/Callout.js";
 import { Command } from "../controls/Command.js";
 import { Sentence } from "../controls/Sentence.js";
+import { AddButton, RemoveButton, Setup } from "../engines/Setup.js";
 import { html } from "../html.js";
-import { NAMES, providers } from "../state/catalog.js";
+import { find, NAMES, providers } from "../state/catalog.js";
 import { useCell } from "../state/cell.js";
-import { allowances, checkEngine, engines } from "../state/engines.js";
+import { allowances, checkEngine, useEngine } from "../state/engines.js";
 import { connection } from "../state/socket.js";
 import { say, t } from "../text/i18n.js";
 import { Dialog } from "./Dialog.js";
@@ -16,7 +17,10 @@ import { Dialog } from "./Dialog.js";
 export function Engines() {
   const { mode } = useCell(connection);
   const check = () => Promise.all(providers().map(checkEngine));
-  const footer = html`<${Button} look="outline" onClick=${check}>${t("Check again")}<//>`;
+  const footer = html`
+    <${AddButton} />
+    <${Button} look="outline" onClick=${check}>${t("Check again")}<//>
+  `;
   const fromCheckout = t("In a checkout, run `make run LIVE=1`. Live chats are kept apart.");
   return html`
     <${Dialog} title=${t("Engines")} footer=${footer}>
@@ -26,13 +30,14 @@ export function Engines() {
         <${Command} text="claudex serve --live" />
         <p class="quiet"><${Sentence} text=${fromCheckout} /></p>
       `}
-      ${providers().map((provider) => html`<${Engine} provider=${provider} />`)}
+      <${Setup} />
+      ${providers().map((provider) => html`<${Engine} key=${provider} provider=${provider} />`)}
     <//>
   `;
 }
 
 function Engine({ provider }) {
-  const engine = useCell(engines)[provider];
+  const engine = useEngine(provider);
   const windows = useCell(allowances)[provider] ?? [];
   const { program, version, billing, defaultModel, problem, simulated } = engine ?? {};
   const meters = windows.map((allowance) => html`<${Allowance} allowance=${allowance} />`);
@@ -46,7 +51,10 @@ function Engine({ provider }) {
   const row = ([name, value]) => value && html`<div><dt>${name}</dt><dd>${value}</dd></div>`;
   return html`
     <div class="engine-facts stack" data-engine=${provider}>
-      <h3 class="engine-name">${NAMES[provider]}</h3>
+      <div class="row">
+        <h3 class="engine-name grow">${NAMES[provider]}</h3>
+        ${find(provider)?.added && html`<${RemoveButton} provider=${provider} />`}
+      </div>
       ${problem &&
       html`<${Callout} tone="warning" text=${say(problem)} detail=${problem.detail} />`}
       ${engine ? html`<dl class="facts">${facts.map(row)}</dl>` : html`<p>${t("Checking…")}</p>`}

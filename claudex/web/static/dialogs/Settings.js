@@ -45,7 +45,7 @@ export function Settings() {
       ${toggle(
         "failover",
         t("Fail over automatically"),
-        t("When an allowance runs out, the other engine carries the turn on, once."),
+        t("When an allowance runs out, the next engine in the failover order carries the turn on."),
       )}
       ${toggle(
         "share",

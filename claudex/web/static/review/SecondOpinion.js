@@ -6,7 +6,7 @@ import { Select } from "../controls/Select.js";
 import { Dialog } from "../dialogs/Dialog.js";
 import { html } from "../html.js";
 import { begin } from "../state/api.js";
-import { after, asOption, NAMES, providers } from "../state/catalog.js";
+import { asOption, NAMES, others, providers } from "../state/catalog.js";
 import { useCell } from "../state/cell.js";
 import { choice, pickFor } from "../state/choice.js";
 import { draft } from "../state/drafts.js";
@@ -24,7 +24,7 @@ export function useReviewer() {
   const author = useCell(choice).provider;
   const isReview = (/** @type {any} */ turn) => turn.origin === "review" && !turn.error;
   const last = useCell(thread, ({ turns }) => turns.findLast(isReview)?.provider);
-  return last !== author && providers().includes(last) ? last : after(author);
+  return last !== author && providers().includes(last) ? last : others(author)[0];
 }
 
 /** @param {{provider: string} & Record<string, unknown>} fields */

@@ -3,14 +3,14 @@
 import { onDemand } from "../demand.js";
 import { html } from "../html.js";
 import { useCell } from "../state/cell.js";
-import { allowances, engines, NAMES } from "../state/engines.js";
+import { allowances, NAMES, useEngine } from "../state/engines.js";
 import { openDialog } from "../state/overlays.js";
 import { t } from "../text/i18n.js";
 
 const Allowance = onDemand("controls/Allowance");
 
 export function EngineStatus({ provider }) {
-  const engine = useCell(engines)[provider];
+  const engine = useEngine(provider);
   const windows = useCell(allowances)[provider] ?? [];
   return html`
     <button class="engine-status" data-engine=${provider} onClick=${() => openDialog("Engines")}>

@@ -1,8 +1,9 @@
 // The sidebar: ways to begin and to find, the chats, and the state of each engine.
 
 import { Button } from "../controls/Button.js";
+import { onDemand } from "../demand.js";
 import { html } from "../html.js";
-import { providers } from "../state/catalog.js";
+import { crowded, providers } from "../state/catalog.js";
 import { useCell } from "../state/cell.js";
 import { chats, showArchived } from "../state/chats.js";
 import { inbox } from "../state/inbox.js";
@@ -13,6 +14,8 @@ import { ChatList } from "./ChatList.js";
 import { useCoverFocus } from "./cover.js";
 import { EngineStatus } from "./EngineStatus.js";
 import { keysFor, newChat } from "./shortcuts.js";
+
+const Statuses = onDemand("engines/Statuses");
 
 export function Sidebar() {
   const archived = useCell(chats, (state) => state.archived);
@@ -49,7 +52,9 @@ export function Sidebar() {
       </div>
       <${ChatList} />
       <div class="engines">
-        ${providers().map((provider) => html`<${EngineStatus} provider=${provider} />`)}
+        ${crowded()
+          ? html`<${Statuses} />`
+          : providers().map((provider) => html`<${EngineStatus} provider=${provider} />`)}
       </div>
       <div class="row sidebar-tools">
         ${opener("Settings", "settings", t("Settings"))}

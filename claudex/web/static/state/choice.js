@@ -1,7 +1,7 @@
 // How the next message will go: what the user chose, else how the chat has gone, else the habit.
 
 import { patch } from "./api.js";
-import { catalog, orDefault, providers } from "./catalog.js";
+import { catalog, orDefault, others, providers, setup } from "./catalog.js";
 import { Cell } from "./cell.js";
 import { draft, draftOf, editDraft } from "./drafts.js";
 import { lastAuthor } from "./fold.js";
@@ -14,7 +14,7 @@ import { thread } from "./thread.js";
 export const choice = new Cell({});
 
 export function followChoice() {
-  for (const source of [draft, thread, settings, catalog]) {
+  for (const source of [draft, thread, settings, catalog, setup]) {
     source.follow(() => choice.patch(current()));
   }
   onEvent(({ type, chatId, turn }) => {
@@ -35,7 +35,7 @@ export function current() {
     provider,
     ...pickFor(provider),
     compare: Boolean(compare),
-    rival: compare && rival !== provider && providers().includes(rival) ? rival : null,
+    rival: compare ? orDefault(rival, others(provider)) : null,
     worktree: Boolean(project && worktree && (compare || !chat)),
     project,
     access: project && (access ?? "ask"),

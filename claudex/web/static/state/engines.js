@@ -1,8 +1,9 @@
 // What is known of each engine: models, billing, problems and allowances.
 
+import { useEffect } from "preact/hooks";
 import { get, post } from "./api.js";
-import { loadCatalog, providers } from "./catalog.js";
-import { Cell } from "./cell.js";
+import { crowded, loadCatalog, providers } from "./catalog.js";
+import { Cell, useCell } from "./cell.js";
 import { connection, onEvent } from "./socket.js";
 import { token } from "./token.js";
 
@@ -21,9 +22,11 @@ export function followEngines() {
     if (!document.hidden) providers().forEach(refreshAllowances);
   });
   onEvent((event) => {
-    if (event.type === "hello") {
-      // After a restart there may be other engines.
-      (early || loadCatalog()).then(() => providers().forEach(checkEngine));
+    if (event.type === "hello" || event.type === "engines.updated") {
+      // After a restart there may be other engines. Each check starts a process.
+      const wanted = (provider) => !crowded() || provider in engines.value;
+      (early || loadCatalog()).then(() => providers().filter(wanted).forEach(checkEngine));
+      early = null;
       // A failure leaves them unknown, which is how they are shown until an engine reports.
       get("/allowances").then((known) => allowances.patch(known), () => {});
     } else if (event.type === "allowances.updated") {
@@ -32,6 +35,16 @@ export function followEngines() {
       providers().filter((provider) => engines.value[provider]?.problem).forEach(checkEngine);
     }
   });
+}
+
+/** What is known of an engine. One of many is checked only once it is shown. */
+export function useEngine(provider) {
+  useEffect(() => {
+    if (!provider || !crowded() || provider in engines.value) return;
+    engines.patch({ [provider]: null });
+    checkEngine(provider);
+  }, [provider]);
+  return useCell(engines)[provider];
 }
 
 export async function checkEngine(provider) {

@@ -2,12 +2,15 @@
 
 import { Button } from "../controls/Button.js";
 import { focusComposer } from "../controls/keys.js";
+import { onDemand } from "../demand.js";
 import { html } from "../html.js";
-import { NAMES, providers } from "../state/catalog.js";
+import { crowded, NAMES, providers } from "../state/catalog.js";
 import { tell } from "../state/overlays.js";
 import { racedWith, resend } from "../state/turns.js";
 import { t } from "../text/i18n.js";
 import { sends } from "./scrolling.js";
+
+export const More = onDemand("engines/More");
 
 export function Retry({ turn, look, alone }) {
   if (turn.origin === "compact" || turn.origin === "review") return null;
@@ -24,9 +27,11 @@ export function Retry({ turn, look, alone }) {
       ${t("Try on {name}", { name: NAMES[other] })}
     <//>
   `;
+  const buttons = others.map(tryOn);
+  const offers = crowded() && !blocked ? html`<${More} look=${look}>${buttons}<//>` : buttons;
   return html`
     ${providers().includes(turn.provider) &&
     html`<${Button} look=${look} icon="retry" onClick=${retryOn(turn.provider)}>${t("Retry")}<//>`}
-    ${!alone && !racedWith(turn) && others.map(tryOn)}
+    ${!alone && !racedWith(turn) && offers}
   `;
 }

@@ -5,14 +5,14 @@ import { Callout } from "../controls/Callout.js";
 import { focusComposer } from "../controls/keys.js";
 import { html } from "../html.js";
 import { begin, post, remove } from "../state/api.js";
-import { NAMES, providers } from "../state/catalog.js";
+import { NAMES, others, setup } from "../state/catalog.js";
 import { picks } from "../state/choice.js";
 import { openDialog } from "../state/overlays.js";
 import { settings } from "../state/settings.js";
 import { here } from "../state/turns.js";
 import { moment } from "../text/format.js";
 import { say, t } from "../text/i18n.js";
-import { Retry } from "./Retry.js";
+import { More, Retry } from "./Retry.js";
 
 /**
  * @typedef {{provider: string, resetsAt: number | null}} Limit
@@ -66,15 +66,17 @@ function line({ provider, resetsAt }) {
 function ways(turn, spent) {
   const { turnId } = turn;
   const still = spent.filter(({ resetsAt }) => !resetsAt || resetsAt * 1_000 > Date.now());
-  const free = providers().filter((name) =>
-    [turn, ...still].every(({ provider }) => provider !== name),
-  );
+  const free = others(turn.provider).filter((id) => still.every(({ provider }) => provider !== id));
+  /** @param {string} id Whether failover could go there unasked. */
+  const listed = (id) => [id, turn.provider].every((each) => setup.value.failover.includes(each));
   const failover = free.length === 0 || Boolean(settings.value.failover);
-  const allowed = still.filter(({ provider }) => failover || provider === turn.provider);
+  const allowed = still.filter(
+    ({ provider }) => (failover && listed(provider)) || provider === turn.provider,
+  );
   /** @param {string} provider */
   const moveTo = (provider) => html`
     <${Button}
-      look="primary"
+      look=${provider === free[0] && listed(provider) ? "primary" : "outline"}
       data-engine=${provider}
       onClick=${() => begin(here("/failover"), { turnId, provider, picks: picks() })}
     >
@@ -86,7 +88,9 @@ function ways(turn, spent) {
     focusComposer();
   };
   return html`
-    ${free.map(moveTo)}
+    ${free.length > 2
+      ? [moveTo(free[0]), html`<${More} look="outline">${free.slice(1).map(moveTo)}<//>`]
+      : free.map(moveTo)}
     ${allowed.some(({ resetsAt }) => resetsAt) &&
     html`
       <${Button} look=${free.length ? "outline" : "primary"} onClick=${wait}>
@@ -94,7 +98,7 @@ function ways(turn, spent) {
       <//>
     `}
     <${Retry} turn=${turn} look="outline" alone />
-    ${free.length > 0 &&
+    ${free.some(listed) &&
     !settings.value.failover &&
     html`
       <${Button} look="outline" onClick=${() => openDialog("Settings")}>
