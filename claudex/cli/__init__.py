@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from claudex import __version__
+from claudex.cli.acp import acp
 from claudex.cli.ask import ask
 from claudex.cli.builds import e2b, login
 from claudex.cli.chats import chats
@@ -34,6 +35,7 @@ class _ServeByDefault(click.Group):
     commands=[
         serve,
         ask,
+        acp,
         chats,
         worktrees,
         import_,

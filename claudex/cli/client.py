@@ -47,18 +47,22 @@ class Client:
             yield response
 
 
+def require_mode(found: Server, settings: Settings) -> None:
+    if settings.mode not in (None, found.mode):
+        raise Refusal(
+            "conflict",
+            "The server at {url} is in {found} mode, not {mode}. Restart it with --{mode}, or "
+            "name another --data-dir.",
+            url=found.url,
+            found=found.mode,
+            mode=settings.mode,
+        )
+
+
 @asynccontextmanager
 async def connect(settings: Settings) -> AsyncIterator[Client]:
     async with find_or_start(settings, temporary=True) as found:
-        if settings.mode not in (None, found.mode):
-            raise Refusal(
-                "conflict",
-                "The server at {url} is in {found} mode, not {mode}. Restart it with --{mode}, or "
-                "name another --data-dir.",
-                url=found.url,
-                found=found.mode,
-                mode=settings.mode,
-            )
+        require_mode(found, settings)
         async with connect_to(found, settings) as client:
             yield client
 

@@ -109,11 +109,11 @@ def _changes(action: Action) -> Iterator[Call]:
             moves: tuple[str, ...] = (f"The file was moved to {moved}",)
         else:
             moves = ()
-        for call in _file_changes(verb, path, body):
+        for call in file_changes(verb, path, body):
             yield replace(call, notes=(*call.notes, *notes, *moves))
 
 
-def _file_changes(verb: str, path: str, body: str) -> list[Call]:
+def file_changes(verb: str, path: str, body: str) -> list[Call]:
     hunks = [hunk for hunk in map(_changed_lines, _HUNK.split(body)) if hunk]
     if verb == "Delete":
         return [Call("delete", path)]

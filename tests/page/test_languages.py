@@ -16,7 +16,7 @@ from tests.support.model import Step
 PACKAGE = Path(claudex.__file__).parent
 STATIC = PACKAGE / "web" / "static"
 TERMINAL_ONLY = (PACKAGE / "cli", PACKAGE / "folder.py", *PACKAGE.rglob("setting*.py"))
-TERMINAL_ONLY += (PACKAGE / "data/restore.py",)
+TERMINAL_ONLY += (PACKAGE / "data/restore.py", PACKAGE / "editor")
 # Each folder of phrases, and the source files that it serves. The first that fits wins.
 FOLDERS = {
     "locales/e2b": "e2b",
