@@ -17,6 +17,7 @@ from claudex.editor.link import Found, Link
 from claudex.editor.options import Choices
 from claudex.editor.rpc import Handler, Json, Peer, Reply
 from claudex.editor.session import Session
+from claudex.engines.acp import wire
 from claudex.protocol.failures import Refusal
 
 _PAGE = 200
@@ -61,7 +62,7 @@ class _Agent:
         about = {"name": "claudex", "title": "Claudex", "version": __version__}
         await reply(
             {
-                "protocolVersion": 1,
+                "protocolVersion": wire.VERSION,
                 "agentCapabilities": _CAPABILITIES,
                 "agentInfo": about,
                 "authMethods": [],

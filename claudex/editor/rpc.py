@@ -8,8 +8,9 @@ from typing import Any
 
 import msgspec
 import trio
-from msgspec import UNSET, UnsetType
+from msgspec import UNSET
 
+from claudex.engines.acp import wire
 from claudex.protocol import framing
 from claudex.protocol.failures import Refusal
 
@@ -19,17 +20,10 @@ Json = dict[str, Any]
 Reply = Callable[[Json], Awaitable[None]]  # Gives the result. A handler may go on after it.
 Handler = Callable[[Any, Reply], Awaitable[None]]
 
-_PARSE_ERROR, _INVALID_REQUEST, _NO_METHOD, _INTERNAL_ERROR = -32700, -32600, -32601, -32603
-_CODES = {"bad_request": -32602, "too_large": -32602, "not_found": -32002}
+_PARSE_ERROR, _INVALID_REQUEST, _INTERNAL_ERROR = -32700, -32600, -32603
+_CODES = {"bad_request": wire.INVALID_PARAMS, "too_large": wire.INVALID_PARAMS, "not_found": -32002}
 _LAST_ANSWERS_SECONDS = 1
 _ANY = msgspec.json.Decoder()
-
-
-class _Frame(msgspec.Struct):
-    id: int | str | UnsetType | None = UNSET
-    method: str | None = None
-    params: Any = None
-    result: Any = None
 
 
 class Peer:
@@ -68,12 +62,12 @@ class Peer:
                 with trio.move_on_after(1, shield=True):
                     await self.notify("$/cancel_request", {"requestId": number})
 
-    async def _read(self, line: bytes | framing.Oversized) -> _Frame | None:
+    async def _read(self, line: bytes | framing.Oversized) -> wire.Frame | None:
         if isinstance(line, framing.Oversized):
             await self._fail(None, _INVALID_REQUEST, "A message holds at most 64 MB.")
         elif line.strip():
             try:
-                return msgspec.convert(framing.decode(line, _ANY), _Frame)
+                return msgspec.convert(framing.decode(line, _ANY), wire.Frame)
             except msgspec.ValidationError as error:
                 await self._fail(None, _INVALID_REQUEST, f"This is not JSON-RPC: {error}.")
             except ValueError as error:
@@ -82,12 +76,12 @@ class Peer:
 
     async def _handle(
         self,
-        frame: _Frame,
+        frame: wire.Frame,
         method: tuple[type, Handler] | None,
         task_status: trio.TaskStatus[None] = trio.TASK_STATUS_IGNORED,
     ) -> None:
         """Handlers begin in the order of their messages, so a cancel finds the prompt before it."""
-        owed = frame.id
+        owed = UNSET if frame.id is None else frame.id
 
         async def reply(result: Json) -> None:
             nonlocal owed
@@ -97,7 +91,9 @@ class Peer:
 
         task_status.started()
         if not method:
-            return await self._fail(owed, _NO_METHOD, f"Claudex has no method {frame.method}.")
+            return await self._fail(
+                owed, wire.NO_SUCH_METHOD, f"Claudex has no method {frame.method}."
+            )
         try:
             await method[1](_parsed(frame.params, method[0]), reply)
         except* Refusal as refusals:

@@ -48,6 +48,8 @@ class TurnView:
                 names = (f"[{file.name}]" for file in turn.attachments)
                 said = self.asked_here or turn.origin == "failover"
                 return [] if said else [chunk("user_message", " ".join([turn.message, *names]))]
+            case ev.Steered(steer=steer):
+                return [chunk("user_message", steer.message)]
             case ev.TextDelta(text=text):
                 return [chunk("agent_message", text)]
             case ev.ReasoningDelta(text=text):

@@ -56,12 +56,15 @@ def describe(
             kind=entry.kind,
         )
     usual_name = kind.name if key == entry.kind else f"{kind.name} ({key})"
+    # The CLI's own command would sign in the wrong account, and `env` is never shown.
+    login = " ".join(["claudex engines run", key, *kind.login_arguments])
+    if entry.command and not kind.identity.package:  # Nothing says how it signs in.
+        login = Path(entry.command[0]).name
     identity = replace(
         kind.identity,
         provider=key,
         name=(entry.name or (usual_name if kind.identity.package else key)).strip(),
-        # The CLI's own command would sign in the wrong account, and `env` is never shown.
-        login=" ".join(["claudex engines run", key, *kind.login_arguments]),
+        login=login,
         kind=entry.kind,
     )
     home = environment.get("HOME") or str(Path.home())
