@@ -10,7 +10,7 @@ import { asOption, NAMES, others, providers } from "../state/catalog.js";
 import { useCell } from "../state/cell.js";
 import { choice, pickFor } from "../state/choice.js";
 import { draft } from "../state/drafts.js";
-import { engines } from "../state/engines.js";
+import { useEngine } from "../state/engines.js";
 import { closeDialog } from "../state/overlays.js";
 import { thread } from "../state/thread.js";
 import { here, sendDraft } from "../state/turns.js";
@@ -42,7 +42,7 @@ export function SecondOpinion({ base }) {
   const write = rounds > 0 && how.write;
   const author = { name: NAMES[choice.value.provider] };
   /** @type {{id: string, name: string}[]} */
-  const models = useCell(engines)[provider]?.models ?? [];
+  const models = useEngine(provider)?.models ?? [];
 
   async function start() {
     const fields = { provider, base, focus, ...(model && { model, effort: null }) };
