@@ -77,8 +77,11 @@ async def _lacks(
 def _gather(
     services: Services, engine: Engine, workspace: Workspace | None
 ) -> tuple[Shared, list[Notice]]:
-    if not (sharing := engine.sharing) or services.simulated:
+    if services.simulated:
         return Shared(), []
+    if not (sharing := engine.sharing):
+        name = engine.name
+        return Shared(), [Notice.of("share", "{name} cannot take other engines' tools.", name=name)]
     own = _in_use(services, engine, workspace)
     others = [_read(services, e, workspace) for e in [*services.engines.values()] if e != engine]
     found = toolkit.usable(engine.name, toolkit.missing(own, others), sharing.transports)

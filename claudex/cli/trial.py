@@ -13,6 +13,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from itertools import pairwise
 from pathlib import Path
+from urllib.parse import urlencode
 
 import click
 import msgspec
@@ -88,6 +89,10 @@ async def _throwaway(settings: Settings) -> AsyncIterator[tuple[Client, Path]]:
             engine_environment={**settings.engine_environment, "TMPDIR": str(scratch)},
         )
         async with connect(own) as client:
+            shown = await client.call("GET", f"/api/project?{urlencode({'path': project})}")
+            if shown["requiredBy"]:  # It is ours, and empty.
+                trust = c.Trust(str(project), shown["fingerprint"], trusted=True)
+                await client.call("POST", "/api/project/trust", trust)
             yield client, project
 
 

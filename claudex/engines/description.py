@@ -118,6 +118,7 @@ class Engine:
     home_variable: str
     catches_up: bool = True  # Missed turns can be added to a session. If not, it gets a new one.
     takes_history_tool: bool = True
+    asks_for_every_edit: bool = False  # Even at `edit`, where we then answer for the user.
     startup_files: tuple[str, ...] = ()  # In its home. A running process has already read them.
     dropped_variables: tuple[str, ...] = ()  # No engine inherits these.
     project_config: tuple[str, ...] = ()  # What in a project it would run or obey, so needs trust.

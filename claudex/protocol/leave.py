@@ -103,8 +103,12 @@ def _within_access(approval: Approval, turn: Turn, chat: Chat) -> bool:
     """Whether the chat's access, loosened since the turn began, covers it."""
     if not (turn.may_write and is_looser(chat.access, turn.access)):
         return False
-    edits_inside = approval.files and all(_is_inside(f, turn.project or "") for f in approval.files)
-    return chat.access == "full" or bool(edits_inside)
+    return chat.access == "full" or edits_inside(approval, turn)
+
+
+def edits_inside(approval: Approval, turn: Turn) -> bool:
+    """Whether it is what `edit` allows."""
+    return bool(approval.files) and all(_is_inside(f, turn.project or "") for f in approval.files)
 
 
 def _is_inside(file: FileEdit, folder: str) -> bool:

@@ -3,8 +3,12 @@
 import json
 import platform
 import shutil
+import sqlite3
 import sys
+from contextlib import closing, suppress
 from functools import cache
+
+import psutil
 
 from tests.agents.install import installed
 from tests.support.world import write_files
@@ -60,3 +64,22 @@ def configure_opencode(world, **settings):
     service = {"options": {"baseURL": f"{world.model.url}/v1", "apiKey": "dummy-key"}}
     usual = {"model": MODELS["opencode"], "provider": {"anthropic": service}}
     write_files(world.home, {".config/opencode/opencode.json": json.dumps(usual | settings)})
+
+
+def processes(server, kind):
+    """Those that speak the protocol, and not their helpers."""
+    found = []
+    for process in server.descendants():
+        with suppress(psutil.Error):
+            argv = process.cmdline()
+            if command(kind)[-1] in argv and {"acp", "--acp"} & set(argv):
+                found.append(process)
+    return found
+
+
+def forget_opencode_sessions(world, server):
+    """Not under a running OpenCode, which holds no other copy of its session."""
+    files = world.home.glob(".local/share/opencode/*.db")
+    for file in () if processes(server, "opencode") else files:
+        with closing(sqlite3.connect(file)) as db, db:
+            db.execute("DELETE FROM message")

@@ -58,6 +58,11 @@ class Received:
     refused: bool = False
 
     @property
+    def kind(self):
+        """The CLI that sent it. `provider` is the API."""
+        return "opencode" if "opencode" in self.headers.get("user-agent", "") else self.provider
+
+    @property
     def prompt(self):
         return next((text for role, text in reversed(self.dialogue) if role == "user"), "")
 

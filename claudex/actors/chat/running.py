@@ -284,6 +284,10 @@ class RunningTurns:
     async def _ask(self, run: Run, request: ev.ApprovalRequested) -> None:
         history = self._services.history
         approval = await approvals.judged(history, self._chat_id, run, request.approval)
+        turn, engine = run.turn, self._services.engines.get(run.turn.provider)
+        ours_to_allow = engine and engine.asks_for_every_edit and turn.access == "edit"
+        if ours_to_allow and leave.edits_inside(approval, turn):
+            approval = replace(approval, status="allowed")
         request = replace(request, approval=approval)
         if approval.status == "allowed":
             run.decide(approval, was_shown=False)

@@ -16,6 +16,7 @@ ENGINE = Engine(
     abilities=Abilities(),
     catches_up=False,
     takes_history_tool=False,
+    asks_for_every_edit=True,
     oldest_version="0",
     upgrade="",
     home_variable="",

@@ -24,6 +24,7 @@ ENGINE = Engine(
     abilities=Abilities(),
     catches_up=False,
     takes_history_tool=False,
+    asks_for_every_edit=True,
     oldest_version="0.72.0",
     upgrade="npm install -g @google/gemini-cli",
     home_variable=launcher.HOME_VARIABLE,

@@ -37,6 +37,7 @@ ENGINE = Engine(
     abilities=Abilities(),
     catches_up=False,
     takes_history_tool=False,
+    asks_for_every_edit=True,
     oldest_version="1.19.5",
     upgrade="opencode upgrade",
     home_variable="OPENCODE_CONFIG_DIR",

@@ -89,31 +89,31 @@ class WrongDialogue(AssertionError):
     pass
 
 
-def draw(rng, sends, most_pieces):
+def draw(rng, sends, most_pieces, providers=PROVIDERS):
     """So many sends, then one that nothing disturbs, which shows what they left behind."""
-    history, provider = rng.choice([[], [SPARES]]), rng.choice(PROVIDERS)
+    history, provider = rng.choice([[], [SPARES]]), rng.choice(providers)
     history += [step for step in REFUSING.values() if rng.random() < 0.15]
     in_project = rng.random() < 0.6
     for number in range(sends):
         chat = "aside" if rng.random() < 0.1 else "main"
-        provider = rng.choice([provider, *PROVIDERS])
+        provider = rng.choice([provider, *providers])
         in_project ^= rng.random() < 0.1
-        history += _between(rng, chat, provider, in_project)
+        history += _between(rng, providers, chat, provider, in_project)
         history.append(_send(rng, (chat, provider, in_project), number, most_pieces))
-    place = "main", rng.choice([provider, *PROVIDERS]), in_project
-    return [*history, *_between(rng, *place), Send(*place, "the last prompt")]
+    place = "main", rng.choice([provider, *providers]), in_project
+    return [*history, *_between(rng, providers, *place), Send(*place, "the last prompt")]
 
 
-def _between(rng, chat, provider, in_project):
+def _between(rng, providers, chat, provider, in_project):
     """What happens before a send to `provider`, which is the likelier engine to be picked."""
     steps = []
     if rng.random() < 0.25:
         blow = rng.choice(["restart", "crash", "death", "loss", "loss", "idle"])
-        steps.append(Mishap(blow, rng.choice(PROVIDERS), rng.randrange(100)))
+        steps.append(Mishap(blow, rng.choice(providers), rng.randrange(100)))
     if rng.random() < 0.1:
         steps.append(Browse(chat, rng.randrange(100)))
     while rng.random() < 0.3:
-        picked, moment = rng.choice([provider, *PROVIDERS]), rng.choice([None, _moment(rng)])
+        picked, moment = rng.choice([provider, *providers]), rng.choice([None, _moment(rng)])
         steps.append(Prepare(chat, picked, in_project, rng.random() < 0.12, moment))
     return rng.sample(steps, len(steps))
 
@@ -240,6 +240,8 @@ def _pieces(shown):
             case {"type": "action", "kind": "edit", "title": path, "status": status}:
                 words = oracle.WRITE.format(path.rpartition("/")[2])
                 pieces.append(("command" if status == "done" else "half a command", words))
+            case {"type": "action", "title": title} if shown["provider"] == "gemini":
+                pieces.append(("command" if part["status"] == "done" else "half a command", title))
             case {"type": "action", "title": title, "exitCode": code}:
                 pieces.append(("half a command" if code is None else "command", title))
     return tuple(pieces)

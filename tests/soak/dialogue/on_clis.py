@@ -10,13 +10,14 @@ import psutil
 
 from tests.soak.dialogue import oracle
 from tests.soak.dialogue.histories import REFUSING, SPARES, Request, Send
-from tests.support import tools
+from tests.support import agents, tools
 from tests.support.entries import Result
 from tests.support.model import Step
-from tests.support.world import CLAUDEX, alive, eventually
+from tests.support.world import CLAUDEX, Server, alive, eventually
 
 _SESSIONS = {"claude": ".claude/projects/*/*.jsonl", "codex": ".codex/sessions/**/*.jsonl"}
-_OTHER_MODEL = {"claude": "haiku", "codex": "gpt-5.5"}
+_SESSIONS |= {"gemini": ".gemini/tmp/*/chats/*.jsonl"}
+_OTHER_MODEL = {"claude": "haiku", "codex": "gpt-5.5", **agents.OTHER_MODELS}
 _SECONDS_IN_A_TURN = 1
 
 
@@ -42,7 +43,7 @@ class Player:
         answered = [number for number, call in enumerate(calls) if not call.refused]
         if self._said_nothing and answered:  # Claude Code asks again, with a nudge of its own.
             del calls[answered[0] + 1 :]
-        return [Request(call.provider, call.entries, call.refused) for call in calls]
+        return [Request(call.kind, call.entries, call.refused) for call in calls]
 
     async def browse(self, chat, turn_id):
         self._server.post(f"/api/chats/{chat}/head", turnId=turn_id)
@@ -135,7 +136,10 @@ class Player:
     async def strike(self, blow, provider, pick):
         match blow:
             case "death":
-                _kill(self._server.engines(provider), self._server.descendants())
+                find = agents.processes if provider in agents.AGENTS else Server.engines
+                _kill(find(self._server, provider), self._server.descendants())
+            case "loss" if provider == "opencode":
+                agents.forget_opencode_sessions(self._world, self._server)
             case "loss":
                 for path in sorted(self._world.home.glob(_SESSIONS[provider]))[:: 1 + pick % 2]:
                     path.unlink()

@@ -9,7 +9,7 @@ import re
 from dataclasses import dataclass
 from itertools import groupby
 
-NAMES = {"claude": "Claude", "codex": "Codex"}
+NAMES = {"claude": "Claude", "codex": "Codex", "gemini": "Gemini", "opencode": "OpenCode"}
 CUT_SHORT = "This reply was cut short. Do not resume it unless the user asks."
 EMPTY = "This reply was empty."
 RECORD = "A tool was used here. This is a record, not a request: "
@@ -94,7 +94,7 @@ class Turn:
             elif kind == "steer":
                 steps += run
             else:
-                steps += [step for piece in run for step in receiver.spelt(*piece, self.folder)]
+                steps += [step for piece in run for step in receiver.spelt(*piece, self)]
         if self.changed:
             steps.append(
                 ("note", f"Files that differ after this reply: {', '.join(self.changed)}.")
@@ -103,25 +103,30 @@ class Turn:
             steps.append(("note", EMPTY if self.status == "completed" else CUT_SHORT))
         return [("note", f"The next reply is by {NAMES[self.provider]}.{where}"), *steps]
 
-    def spelt(self, kind, words, folder):
+    def spelt(self, kind, words, doer):
         """An action of another turn's, in this turn's form and tools."""
-        file = written(folder, words)
+        file = written(doer.folder, words)
         result, failed = Like(r"\[Note from Claudex: [^]]*outcome is unknown\.\]"), True
         if kind == "command":
             output, code = ("", 0) if file else outcome(words)
             result, failed = "Done." if file else f"Exit code {code}\n{output}".strip(), code != 0
+            if doer.provider == "gemini" and not file:  # It tells no exit code.
+                result, failed = output or "(no output)", False
         if file:
             path, line = file
             record = {"tool": "write", "input": path, "diff": f"+{line}\n"}
             claude = "Write", {"file_path": path, "content": f"{line}\n"}
             codex = "apply_patch", patch(path, line)
+            gemini = "write_file", claude[1]
+            opencode = "write", {"filePath": path, "content": f"{line}\n"}
         else:
             record = {"tool": "shell", "input": words}
             claude, codex = ("Bash", {"command": words}), ("exec_command", {"cmd": words})
+            gemini, opencode = ("run_shell_command", claude[1]), ("bash", claude[1])
         if self.form != "native":
             return [("record", record | {"result": result})]
-        if self.provider == "claude":
-            return [("call", *claude), ("result", result, failed)]
+        if call := {"claude": claude, "gemini": gemini, "opencode": opencode}.get(self.provider):
+            return [("call", *call), ("result", result, failed)]
         return [("call", *(("exec", codex) if self.scripted else codex)), ("result", result, None)]
 
     def may_be_remembered_by(self, later):

@@ -10,7 +10,8 @@ import trio
 from claudex.store import database
 from tests.soak import scale
 from tests.soak.dialogue import on_clis, on_fakes, oracle, planted
-from tests.soak.dialogue.histories import Send, WrongDialogue, draw, play, shortened
+from tests.soak.dialogue.histories import PROVIDERS, Send, WrongDialogue, draw, play, shortened
+from tests.support.agents import AGENTS, add_agents
 from tests.support.rig import closed_rig  # noqa: F401
 
 _NAMES = {
@@ -84,6 +85,18 @@ def test_on_the_real_clis(world, project, rng, figure, number):
     print(listed(history))
     counts = trio.run(play, history, on_clis.Player(world, history))
     figure("The exact dialogue, on the real CLIs", histories=1, **named(counts))
+
+
+@pytest.mark.parametrize("number", range(scale(1, 30)))
+def test_with_the_real_agents(world, project, rng, figure, number):
+    """A CLI is slow to start, so the short run takes a short history."""
+    add_agents(world, *AGENTS)
+    providers = (*AGENTS, *AGENTS, *PROVIDERS)
+    drawn = draw(rng, scale(3, rng.randint(4, 8)), most_pieces=4, providers=providers)
+    history = [on_clis.playable(step) for step in drawn]
+    print(listed(history))
+    counts = trio.run(play, history, on_clis.Player(world, history))
+    figure("The exact dialogue, with Gemini CLI and OpenCode too", histories=1, **named(counts))
 
 
 @pytest.mark.parametrize("fault", planted.FAULTS)

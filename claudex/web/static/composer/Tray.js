@@ -40,8 +40,7 @@ export const Tray = memo(() => {
   const [other] = others(provider);
   const trust =
     project &&
-    access !== "read" &&
-    html`<${TrustOffer} key=${project} path=${project} visit=${visit} />`;
+    html`<${TrustOffer} key=${project} path=${project} ...${{ visit, provider, access }} />`;
   return html`
     ${background.length > 0 && html`<${Background} commands=${background} />`}
     ${queue.length > 0 && html`<${Queue} queue=${queue} paused=${!chat?.busy && !chat?.wait} />`}

@@ -5,6 +5,7 @@ import { Button } from "../controls/Button.js";
 import { Callout } from "../controls/Callout.js";
 import { html } from "../html.js";
 import { get } from "../state/api.js";
+import { NAMES } from "../state/catalog.js";
 import { useCell } from "../state/cell.js";
 import { dialog, openDialog } from "../state/overlays.js";
 import { keep, recall } from "../state/storage.js";
@@ -13,7 +14,7 @@ import { thread } from "../state/thread.js";
 import { projectOf } from "../text/format.js";
 import { explain, t } from "../text/i18n.js";
 
-export function TrustOffer({ path, visit }) {
+export function TrustOffer({ path, visit, provider, access }) {
   // A turn can write configuration, and so can the user, in another window or in a dialog.
   const busy = useCell(thread, ({ chat }) => chat?.busy);
   const occasions = [busy, visit, useCell(dialog, Boolean)];
@@ -23,7 +24,14 @@ export function TrustOffer({ path, visit }) {
   if (error && error.words?.kind !== "offline") {
     return html`<${Callout} tone="warning" text=${explain(error)} />`;
   }
-  if (!project || declined === project.fingerprint) return null;
+  const review = html`
+    <${Button} look="outline" onClick=${() => openDialog("Trust", { path })}>${t("Review")}<//>
+  `;
+  if (project?.requiredBy.includes(provider) && !project.trusted) {
+    const why = t("{name} works in this folder only once you trust it.", { name: NAMES[provider] });
+    return html`<${Callout} tone="warning" icon="shield" text=${why}>${review}<//>`;
+  }
+  if (!project || access === "read" || declined === project.fingerprint) return null;
   const broken = (file) => {
     const why = t("{file} is not valid, so its deny rules do not apply.", { file });
     return html`<${Callout} tone="warning" icon="shield" text=${why} />`;
@@ -49,7 +57,7 @@ export function TrustOffer({ path, visit }) {
   return html`
     ${damage}
     <${Callout} tone=${project.changed ? "warning" : "info"} icon="shield" text=${text}>
-      <${Button} look="outline" onClick=${() => openDialog("Trust", { path })}>${t("Review")}<//>
+      ${review}
       <${Button} onClick=${decline}>${t("Not now")}<//>
     <//>
   `;
