@@ -20,7 +20,7 @@ from claudex.protocol import context
 from claudex.protocol.failures import Refusal
 from claudex.protocol.parts import Notice
 from claudex.protocol.turn_request import require_decided
-from claudex.protocol.turns import Changes, Chat, Turn
+from claudex.protocol.turns import Changes, Turn
 from claudex.store import rows, turns
 
 
@@ -108,14 +108,17 @@ async def _open(
     chat = await services.history.ask(rows.get_chat, asked.chat_id)
     require_decided(chat)
     record = await services.snapshots.record(turn)
-    folder = await trio.to_thread.run_sync(_folder_now, turn.project, chat, record)
+    if turn.worktree:  # It does not move. The chat's folder may hold the other side of a race.
+        await services.worktrees.is_ready(turn.worktree)
+    now = None if turn.worktree else chat.project
+    folder = await trio.to_thread.run_sync(_folder_now, turn.project, now, record)
     store = services.snapshots.store_of(turn.project).store
     return turn, turn.changes, Undo(store, turn.turn_id, record, folder, turn.created_at)
 
 
-def _folder_now(then: str, chat: Chat, record: TurnRecord) -> Path:
+def _folder_now(then: str, now: str | None, record: TurnRecord) -> Path:
     """If the turn's folder has moved, the chat's is taken for it."""
-    folders = [Path(path).resolve() for path in (then, chat.project) if path]
+    folders = [Path(path).resolve() for path in (then, now) if path]
     found = {folder: seen.st_ino for folder in folders if (seen := look(os.fsencode(folder)))}
     if not found:
         raise Refusal(

@@ -20,15 +20,13 @@ sizes = pytest.mark.parametrize("size", [DESKTOP, PHONE], ids=["desktop", "phone
 def audit(tab, size):
     tab.audit()
     tab.page.set_viewport_size(size)
-    tab.frames()
-
-    n = audit.n = getattr(audit, "n", 0) + 1
 
 
 @sizes
 def test_a_worktree_from_its_set_up_to_its_removal(new_tab, world, live, model, project, size):
     write(project, {".git/info/exclude": ".env", ".env": "KEY=1"})
     tab, go = new_tab(viewport=size).visit(live, project=project), world.root / "go"
+    tab.excuse("400 .*/api/project")  # It looks for configuration as the folder goes.
     tab.set_access("full")
     tab.press("Worktree")
     expect(tab.dock).to_contain_text("from the last commit of")

@@ -29,7 +29,8 @@ def make_project(world):
 
 def play(world):
     server = world.serve("--live")
-    for scene in (summarised, plain, in_a_project, in_the_terminal, reviewed, a_build, a_crash):
+    chats = (summarised, plain, in_a_project, in_a_worktree, in_the_terminal, reviewed)
+    for scene in (*chats, a_build, a_crash):
         scene(world, server, world.model)
 
 
@@ -85,6 +86,12 @@ def in_a_project(world, server, model):
         server.answer(approval, "allowForProject", "work", prefix=approval["prefixes"][0])
         stream.finish()
     server.post("/api/chats/work/handback", provider="codex")
+
+
+def in_a_worktree(world, server, model):
+    shop = Checkout.make(world, "orchard")
+    server.post("/api/project/recipe", path=str(shop.path), recipe={"setup": "echo ready"})
+    shop.task(server, "worktree")
 
 
 def in_the_terminal(world, server, model):

@@ -11,6 +11,7 @@ from tests.worktrees.places import (
     begin,
     checked,
     hold_checkouts,
+    refusal,
     refused_send,
     registered,
     route_of,
@@ -130,6 +131,8 @@ def test_a_race_is_run_checked_and_one_side_kept(live, model, repository):
     lost = route_of(codex["worktree"])
     live.http.delete(lost, params={"discard": live.get(lost)["work"]["fingerprint"]})
     assert registered(repository) == [Path(claude["project"])]
+    undone = live.http.post(f"/api/chats/c/turns/{codex['turnId']}/undo")
+    assert "was removed" in refusal(undone)
     eventually(lambda: not live.engines("codex"))
     model.on("go on", tools.run("codex", "cat app.py"), Step("Seen."))
     assert live.say("go on", "codex").actions[0]["output"].split() == ["one", "by", "claude"]
@@ -143,3 +146,16 @@ def test_a_chat_does_not_leave_its_own_uncommitted_work_behind(live, model, repo
     write(repository, {"app.py": "the user's own edit\n"})
     stream, _, folder = begin(live, repository / "src", provider="codex")
     assert (stream.handoff, (folder / "src/lib.py").read_text()) == (("rebuilt", 1), "lib\nmore\n")
+
+
+def test_each_side_of_a_race_asks_for_itself(live, model, repository):
+    model.otherwise = signing("app.py")
+    asked = {"project": str(repository), "access": "ask", "worktree": True, "compare": True}
+    with live.sending("race", "codex", **asked) as stream:
+        sides = [stream.until("turn.started")["turn"] for _ in range(2)]
+        for _ in sides:
+            event = stream.until("approval.requested")
+            live.answer(event["approval"], "deny" if event["turnId"] == stream.turn_id else "allow")
+        stream.finish()
+    written = [Path(side["project"], "app.py").read_text() for side in sides]
+    assert written == ["one\n", "one\nby claude\n"]

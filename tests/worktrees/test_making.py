@@ -234,3 +234,13 @@ def test_from_the_terminal(world, demo, repository):
     assert world.run("worktrees", "--remove", folder.name, "--discard").returncode == 0
     assert not folder.exists()
     assert world.run("worktrees", "--restore", folder.name).stdout == f"{folder}\n"
+
+
+def test_a_sparse_checkout_with_a_split_index_gives_one_like_it(demo, repository):
+    write(repository, {"large/file": ""})
+    commit(repository)
+    git(repository, "config", "core.splitIndex", "true")
+    git(repository, "sparse-checkout", "set", "src")
+    _, route, folder = begin(demo, repository)
+    assert ((folder / "src").exists(), (folder / "large").exists()) == (True, False)
+    assert (git(folder, "status", "--short"), demo.get(route)["work"]["uncommitted"]) == (b"", 0)

@@ -39,7 +39,9 @@ async def answer(history: HistoryActor, run: Run, command: c.Answer) -> None:
         await history.ask(rules.add_rule, rule)
     elif command.decision == "allowForChat" and approval.rule:
         chat = await history.ask(rows.get_chat, command.chat_id)
-        if chat.project == run.turn.project and leave.can_hold(chat.access, run.turn):
+        if leave.project_of(chat) == leave.project_of(run.turn) and leave.can_hold(
+            chat.access, run.turn
+        ):
             await history.ask(rows.put_chat, replace(chat, allowed=(*chat.allowed, approval.rule)))
         alike = [a for a in run.draft.open_approvals.values() if a.rule == approval.rule]
     status, note = ("allowed", "") if allowed else ("denied", command.note.strip())

@@ -21,7 +21,8 @@ export function TrustOffer({ path, visit, provider, access }) {
   const { value: project, error } = useLoad(() => get("/project", { path }), occasions);
   const key = `declined.${projectOf(thread.value.chat ?? { project: path })}`;
   const [declined, setDeclined] = useState(() => recall(key));
-  if (error && error.words?.kind !== "offline") {
+  // A worktree that has gone has a note of its own.
+  if (error && error.words?.kind !== "offline" && !thread.value.chat?.worktree) {
     return html`<${Callout} tone="warning" text=${explain(error)} />`;
   }
   const review = html`
