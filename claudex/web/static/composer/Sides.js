@@ -11,7 +11,7 @@ import { t } from "../text/i18n.js";
 
 export function Sides() {
   const { provider: first, rival: second } = useCell(choice);
-  const known = { [first]: useEngine(first), [second]: useEngine(second) };
+  const known = new Map([[first, useEngine(first)], [second, useEngine(second)]]);
   useCell(draft, ({ picks }) => picks);
   if (!second) return null; // The compare has just been turned off.
 
@@ -20,7 +20,7 @@ export function Sides() {
     const name = NAMES[provider];
     const { model } = pickFor(provider);
     /** @type {{id: string, name: string}[]} */
-    const listed = known[provider]?.models ?? [];
+    const listed = known.get(provider)?.models ?? [];
     const models = new Map([["", t("{name}'s default", { name })]]);
     for (const each of listed) models.set(each.id, each.name);
     if (model && !models.has(model)) models.set(model, model);
