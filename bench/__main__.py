@@ -15,6 +15,7 @@ PARTS = (
     "projects",
     "worktrees",
     "footprint",
+    "engines",
     "streams",
     "history",
     "page",
