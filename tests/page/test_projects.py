@@ -71,7 +71,7 @@ def test_actions_open_to_their_output_and_a_turn_can_be_undone(tab, live, model,
     expect(edit.locator(".added")).to_have_text("+a new line")
     tab.press("Changes")
     panel = tab.page.get_by_role("complementary")
-    expect(panel.locator(".added")).to_have_text("+a new line")
+    expect(panel.locator(".added code")).to_have_text("a new line")
     tab.audit()
 
     expect(reply.locator(".changes")).to_contain_text("1 file changed")

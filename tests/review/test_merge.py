@@ -2,12 +2,14 @@
 
 import itertools
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import httpx
 import pytest
 
 from tests.review.checkouts import LINES, Checkout, refusal
+from tests.support.world import eventually
 
 MERGE = "/api/chats/c/merge"
 
@@ -56,6 +58,19 @@ def test_a_hook_that_refuses_changes_nothing(demo, shop, task, checked_out):
     demo.post(MERGE)
     assert shop.git("log", "-1", "--format=%an: %s", "main") == f"Ada: Merge branch '{task.branch}'"
     assert (shop.branch, shop.git("status", "--short")) == (checked_out, " M b.txt")
+
+
+def test_stop_during_a_hook_takes_the_merge_back(demo, shop, task, world):
+    diverge(shop, task)
+    shop.hook("pre-merge-commit", f"touch {world.root}/reached; sleep 600")
+    before = shop.state()
+    with ThreadPoolExecutor() as pool:
+        error = pool.submit(refusal, demo, "merge")
+        eventually((world.root / "reached").exists)
+        assert shop.state() != before
+        demo.interrupt()
+        assert "stopped" in error.result()["message"]
+    assert shop.state() == before
 
 
 def test_work_of_the_users_that_is_in_the_way_is_named_and_kept(demo, shop, task):
