@@ -42,6 +42,10 @@ from claudex.engine_setup import routes as engine_routes
 from claudex.engine_setup.follower import FileFollower
 from claudex.engines.demo.machine import DemoMachine
 from claudex.engines.description import Engine
+from claudex.notifications import routes as notification_routes
+from claudex.notifications.notifier import Notifier
+from claudex.notifications.outbox import Outbox
+from claudex.notifications.subscriptions import Subscriptions
 from claudex.projects import shared_skills
 from claudex.projects.snapshots import Snapshots
 from claudex.protocol.machine import PASSING, Machine, Setup
@@ -80,10 +84,12 @@ def all_routes(
     worktrees: WorktreeService,
     follower: FileFollower,
     holders: Mapping[Kind, Holder],
+    notifier: Notifier,
 ) -> list[Route]:
     rest = [*transfer_routes.ROUTES, *build_routes.routes(builds), *speech_routes.routes(speech)]
     rest += review_routes.ROUTES
     rest += worktree_routes.routes(worktrees)
+    rest += notification_routes.routes(notifier)
     rest += usage_routes.routes()
     rest += engine_routes.routes(follower)
     rest += data_routes.routes(holders)
@@ -168,7 +174,12 @@ async def open_gateway(
                     gateway = Gateway(Chats(for_chats, services))
                     # A passing gateway would start another chat's turn only to cut it short.
                     for_features.start_soon(partial(gateway.chats.end_waits, stored=not passing))
-                    routes = await _start_features(for_features, settings, gateway.chats, worktrees)
+                    notifier = _notifier(settings, gateway)
+                    routes = await _start_features(
+                        for_features, settings, gateway.chats, worktrees, notifier
+                    )
+                    if not passing:  # That one would be gone before it could deliver.
+                        for_features.start_soon(notifier.run)
                     if serve:
                         serve(serving, gateway, routes)
                     yield gateway
@@ -183,6 +194,7 @@ async def open_server(settings: Settings, *, passing: bool = False) -> AsyncIter
     settings = replace(settings, spare=settings.spare and not passing)
     with folder.lock(settings.data_dir) as publish:
         token = settings.token or folder.token(settings.data_dir)
+        settings = replace(settings, token=token)
         async with await listen(settings.port) as listener:
             port = listener.socket.getsockname()[1]
 
@@ -209,8 +221,21 @@ async def _open_worktrees(
     return worktrees
 
 
+def _notifier(settings: Settings, gateway: Gateway) -> Notifier:
+    services = gateway.services
+    browsers = Subscriptions(
+        settings.data_dir / "push.json", services.devices, settings.token or ""
+    )
+    route = host_info_of(settings, services.home).route()
+    return Notifier(gateway, Outbox(browsers, settings.notify, settings.reach.public_url, route))
+
+
 async def _start_features(
-    nursery: trio.Nursery, settings: Settings, chats: Chats, worktrees: WorktreeService
+    nursery: trio.Nursery,
+    settings: Settings,
+    chats: Chats,
+    worktrees: WorktreeService,
+    notifier: Notifier,
 ) -> list[Route]:
     home, start = chats.services.home, partial(host.start, settings.engine_environment)
     speech = SpeechActor(settings.speech.model, start, home, settings.idle_seconds)
@@ -228,7 +253,7 @@ async def _start_features(
         "packages": Holder(lambda: [home / "packages"], partial(packages.sweep, home / "packages")),
         "worktrees": Holder(lambda: [worktrees.home], partial(sweeping.sweep, worktrees, chats)),
     }
-    return all_routes(builds, speech, worktrees, follower, holders)
+    return all_routes(builds, speech, worktrees, follower, holders, notifier)
 
 
 @asynccontextmanager

@@ -18,9 +18,11 @@ from claudex.builds.publish import settings as netlify
 from claudex.builds.publish.settings import NetlifySettings
 from claudex.engines.catalog import Engines, installed
 from claudex.engines.description import Engine
+from claudex.notifications import settings as notify
+from claudex.notifications.settings import NotifySettings
 from claudex.protocol.failures import Refusal, os_errors
 from claudex.protocol.records import Provider
-from claudex.protocol.setting_values import seconds, word
+from claudex.protocol.setting_values import seconds, switch, word
 from claudex.remote import settings as remote
 from claudex.sandbox.e2b import settings as e2b
 from claudex.sandbox.e2b.settings import E2BSettings
@@ -37,6 +39,7 @@ NAMES_OF_SETTINGS = (
     *("CLAUDEX_TOKEN", "CLAUDEX_DATA_DIR", "CLAUDEX_SPARE", "CLAUDEX_ENGINES"),
     *("CLAUDEX_IDLE_SECONDS", "CLAUDEX_SILENCE_SECONDS", "CLAUDEX_WORKTREES_DIR"),
     *remote.NAMES,
+    *notify.NAMES,
     *e2b.NAMES,
     *prompts.NAMES,
     *images.NAMES,
@@ -65,6 +68,7 @@ class Settings:
     engines: Engines = field(default_factory=lambda: Engines(installed().values()))
     engines_file: Path | None = None  # It need not exist.
     reach: Reach = field(default_factory=Reach)
+    notify: NotifySettings = field(default_factory=NotifySettings)
     worktrees_dir: Path | None = None  # None for one in the data folder.
     netlify: NetlifySettings = field(default_factory=NetlifySettings)
     on_path: Mapping[Provider, str] = field(default_factory=dict)  # Bare names, which may move.
@@ -132,12 +136,13 @@ def load(
         prompts.read(values),
         images.read(values),
         speech.read(values),
-        _spare(values),
+        switch(values, "CLAUDEX_SPARE", default=True),
         engines=load_engines(engines_file, environment),
         engines_file=engines_file,
         netlify=netlify.read(values),
         reach=remote.read(values),
         on_path={key: name for key, name in named.items() if "/" not in name},
+        notify=notify.read(values),
         worktrees_dir=Path(worktrees).expanduser().absolute() if worktrees else None,
     )
 
@@ -154,12 +159,6 @@ def load_engines(path: Path | None, environment: Mapping[str, str]) -> Engines:
 def _engines_file(values: Mapping[str, str]) -> Path:
     usual = platformdirs.user_config_path("claudex") / "engines.toml"
     return Path(values.get("CLAUDEX_ENGINES", usual)).expanduser().absolute()
-
-
-def _spare(values: Mapping[str, str]) -> bool:
-    if (text := values.get("CLAUDEX_SPARE", "on").strip().lower()) not in ("on", "off"):
-        raise Refusal("bad_request", "CLAUDEX_SPARE must be on or off, not '{text}'.", text=text)
-    return text == "on"
 
 
 def _read(named: Path | None) -> dict[str, str]:

@@ -23,6 +23,16 @@ def url(values: Values, name: str) -> str | None:
     return text and text.rstrip("/")
 
 
+def switch(values: Values, name: str, *, default: bool) -> bool:
+    if name not in values:
+        return default
+    if (text := values[name].strip().lower()) not in ("on", "off"):
+        raise Refusal(
+            "bad_request", "{name} must be on or off, not '{text}'.", name=name, text=text
+        )
+    return text == "on"
+
+
 def count(values: Values, name: str) -> int | None:
     if name not in values:
         return None

@@ -56,12 +56,10 @@ def read_stored(db: Connection) -> list[InboxItem]:
     bodies = db.execute("""SELECT body FROM chats WHERE instr(body, '"wait":{')""")
     chats = [chat for (body,) in bodies if (chat := rows.CHAT.decode(body)).wait]
     waits = sorted(map(inbox.of_wait, chats), key=lambda item: item.until or 0)
-    awaited = {item.turn_id for item in waits}
     found = db.execute(
         "SELECT unseen.body, json_extract(chats.body, '$.title')"
         " FROM unseen LEFT JOIN chats ON chats.id = chat_id"
         " WHERE archived IS NOT 1 ORDER BY unseen.rowid DESC"
     )
-    ended = [(_ITEM.decode(body), title) for body, title in found]
-    titled = [replace(item, title=title or item.title) for item, title in ended]
-    return [*(item for item in titled if item.item_id not in awaited), *waits]
+    ended = ((_ITEM.decode(body), title) for body, title in found)
+    return [*(replace(item, title=title or item.title) for item, title in ended), *waits]

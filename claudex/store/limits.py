@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from sqlite3 import Connection
 
 from claudex.protocol.records import Provider, Spent
-from claudex.protocol.turns import Pick
-from claudex.store import facts
+from claudex.protocol.turns import Chat, Pick
+from claudex.store import facts, inbox, rows
 
 _BELIEVED_SECONDS = 15 * 60  # Of an engine that named no reset.
 
@@ -42,3 +42,9 @@ def read_waits(db: Connection) -> dict[str, float]:
         """ WHERE instr(body, '"wait":{') AND json_valid(body)"""
     )
     return dict(db.execute(query))
+
+
+def begin_wait(db: Connection, chat: Chat) -> None:
+    """In the inbox, the wait takes the place of the failure that led to it."""
+    rows.put_chat(db, chat)
+    inbox.drop_last_failure(db, chat.chat_id)

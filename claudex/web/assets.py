@@ -17,7 +17,9 @@ _TYPES = {
     ".html": "text/html; charset=utf-8",
     ".js": "text/javascript; charset=utf-8",
     ".json": "application/json",
+    ".png": "image/png",
     ".svg": "image/svg+xml",
+    ".webmanifest": "application/manifest+json",
 }
 
 
@@ -50,7 +52,7 @@ def _policy(page: bytes, preview_url: str | None) -> str:
     frames = " ".join(filter(None, ("http://127.0.0.1:*", preview_url)))
     return (
         f"{DENY_ALL}; script-src 'self'{scripts}; style-src 'self'; img-src 'self' blob:; "
-        f"connect-src 'self'; frame-src {frames}"
+        f"connect-src 'self'; manifest-src 'self'; frame-src {frames}"
     )
 
 

@@ -74,7 +74,7 @@ async def test_a_wait_is_listed_while_it_lasts_even_if_seen(clock, accounts, rig
     await rig.send("one", wait_for_reset=True)
     await rig.send("one", chat="cancelled", wait_for_reset=True)
     await rig.gateway.perform(c.CancelWait("cancelled"))
-    assert await listed(rig) == [("cancelled", "failed"), ("c", "wait")]
+    assert await listed(rig) == [("c", "wait")]
     await rig.gateway.perform(c.MarkSeen())
     assert await listed(rig) == [("c", "wait")]
     await trio.sleep(3700)

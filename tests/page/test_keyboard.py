@@ -19,6 +19,7 @@ RECORD_ANNOUNCEMENTS = """(region) => {
 }"""
 # Headless Chromium has no hidden tabs and shows no notifications, so both are stood in for.
 HIDEABLE = """
+delete window.PushManager;
 window.notified = [];
 window.Notification = class {
   static permission = "granted";

@@ -20,6 +20,8 @@ from claudex.builds.records import Build
 from claudex.cli import main
 from claudex.data.space import Share
 from claudex.engine_setup.routes import AddEngine, SetFailover
+from claudex.notifications.commands import Subscribe, Unsubscribe
+from claudex.notifications.outbox import Trial
 from claudex.protocol import commands, events
 from claudex.protocol.budget import Summary
 from claudex.protocol.context import Exchange
@@ -37,7 +39,7 @@ from tests.support.routes import ROUTES
 
 PINNED = Path(__file__).with_name("surface.txt")
 RECORDS = (Chat, Device, EngineInfo, Allowance, Exchange, Summary, Build, actor.Status, Standing)
-RECORDS += (InboxItem, Publication, Share)
+RECORDS += (InboxItem, Publication, Share, Trial)
 NEWS = (
     events.QueueUpdated,
     events.BackgroundUpdated,
@@ -75,6 +77,7 @@ def inputs():
     leaves = {k for k in found if issubclass(k, commands.Command) and not k.__subclasses__()}
     leaves |= {remote_commands.AddDevice, remote_commands.RevokeDevice}
     leaves |= {review_commands.DraftMessage}
+    leaves |= {Subscribe, Unsubscribe}
     leaves |= {AddEngine, SetFailover}
     return [*get_args(commands.AnyCommand), *leaves - {build_commands.AddPicture}]  # Ours alone.
 

@@ -8,7 +8,7 @@ import pytest
 
 from tests.repository.source import faults, sources
 
-FEATURES = {"builds", "remote", "review", "speech", "transfer", "worktrees"}
+FEATURES = {"builds", "notifications", "remote", "review", "speech", "transfer", "worktrees"}
 FEATURES |= {"data", "editor", "engine_setup", "usage"}
 # A part may import itself and what is on a lower line.
 LAYERS = [

@@ -20,7 +20,8 @@ TRIO_FIELDS = {"deadline", "relative_deadline", "shield"}
 def lines_that_name_an_engine():
     skipped = [ROOT / "claudex/web/static/vendor", *(ROOT / "claudex/engines" / e for e in kinds())]
     for path in (ROOT / "claudex").rglob("*"):
-        if path.is_file() and path.suffix != ".pyc" and not any(map(path.is_relative_to, skipped)):
+        is_text = path.is_file() and path.suffix not in (".pyc", ".png")
+        if is_text and not any(map(path.is_relative_to, skipped)):
             lines = path.read_text().splitlines()
             yield from (f"{path.name}: {line}" for line in lines if NAME.search(line))
 

@@ -10,6 +10,7 @@ import trio
 from trio.testing import MockClock, memory_stream_one_way_pair, wait_all_tasks_blocked
 
 from claudex.app import open_gateway
+from claudex.notifications.settings import NotifySettings
 from claudex.protocol import commands as c
 from claudex.protocol.framing import LineBuffer
 from claudex.sandbox import Process
@@ -85,13 +86,20 @@ class Rig:
         self.path = folder / "live/history.sqlite3"
         self.stage = Stage()
         self.spare = False
+        self.notify = NotifySettings()
         self.watchers = {}
 
     @asynccontextmanager
     async def open(self):
         assert isinstance(trio.lowlevel.current_clock(), MockClock), "ask for the clock fixture"
         programs = {name: name for name in FAKES}
-        settings = Settings(data_dir=self.folder, mode="live", programs=programs, spare=self.spare)
+        settings = Settings(
+            data_dir=self.folder,
+            mode="live",
+            programs=programs,
+            spare=self.spare,
+            notify=self.notify,
+        )
         self.watchers = {}
         async with open_gateway(settings, self._launch) as self.gateway:
             yield self

@@ -2,4 +2,6 @@
 
 from claudex.app import all_routes
 
-ROUTES = all_routes(builds=None, speech=None, worktrees=None, follower=None, holders={})
+ROUTES = all_routes(
+    builds=None, speech=None, worktrees=None, follower=None, holders={}, notifier=None
+)

@@ -10,7 +10,7 @@ from claudex.web.handlers import Route
 from tests.support.routes import ROUTES
 
 OPEN = {"/", "/chat/{chatId}", "/builds", "/build/{buildId}", "/static/{*}", "/api/health"}
-OPEN |= {"/inbox"}
+OPEN |= {"/inbox", "/sw.js"}
 PAIRS = ("POST", "/api/devices")
 
 

@@ -114,7 +114,7 @@ class Limits:
 
     async def begin_wait(self, wait: Wait) -> Chat:
         chat = replace(await self._ask(rows.get_chat, self._chat_id), wait=wait)
-        await self._ask(rows.put_chat, chat)
+        await self._ask(limits.begin_wait, chat)
         await self._services.alarms.set(self._chat_id, wait.until)
         self._feed.add(wait.turn_id, WaitUpdated(wait.public()))
         return chat

@@ -2,6 +2,7 @@
 
 import { Button } from "../controls/Button.js";
 import { Select } from "../controls/Select.js";
+import { onDemand } from "../demand.js";
 import { html } from "../html.js";
 import { spellKeys } from "../shell/shortcuts.js";
 import { useCell } from "../state/cell.js";
@@ -10,6 +11,8 @@ import { attempt, openDialog, tell } from "../state/overlays.js";
 import { changeSettings, settings } from "../state/settings.js";
 import { LANGUAGES, t } from "../text/i18n.js";
 import { Dialog } from "./Dialog.js";
+
+const PushStatus = onDemand("inbox/PushStatus");
 
 export function Settings() {
   const values = { ...useCell(settings), share: useCell(choice).share };
@@ -56,9 +59,10 @@ export function Settings() {
       ${toggle(
         "notify",
         t("Notify me"),
-        t("When a turn ends or needs an answer while this tab is hidden."),
+        t("When a turn ends or needs an answer, and nobody is looking at it."),
         changeNotify,
       )}
+      ${values.notify && html`<${PushStatus} />`}
       ${toggle(
         "enterSends",
         t("Enter sends"),
@@ -84,8 +88,12 @@ function changeShare(share) {
 }
 
 async function changeNotify(notify) {
+  const asked = notify && window.Notification?.requestPermission();
   changeSettings({ notify });
-  if (!notify || (await window.Notification?.requestPermission()) === "granted") return;
+  if (!notify || (await asked) === "granted") return;
   changeSettings({ notify: false });
-  tell(t("The browser blocks notifications. Allow them in its site settings."), { error: true });
+  const why = asked
+    ? t("The browser blocks notifications. Allow them in its site settings.")
+    : t("This browser has no notifications. On an iPhone, add Claudex to the Home Screen first.");
+  tell(why, { error: true });
 }

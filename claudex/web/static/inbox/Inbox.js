@@ -2,6 +2,7 @@
 
 import { useRef } from "preact/hooks";
 import { Button } from "../controls/Button.js";
+import { Sentence } from "../controls/Sentence.js";
 import { onDemand } from "../demand.js";
 import { html } from "../html.js";
 import { post, remove } from "../state/api.js";
@@ -64,7 +65,7 @@ export function Inbox() {
     const { chatId, buildId, kind, error, text } = item;
     const more = plural(earlier.length, "{count} earlier turn", "{count} earlier turns");
     const words = html`
-      <b data-kind=${kind}>${headings()[kind]}</b> ${error ? say(error) : text}
+      <b data-kind=${kind}>${headings()[kind]}</b> ${error ? html`<${Sentence} text=${say(error)} />` : text}
     `;
     const seen = action(t("Mark as seen"), () => post("/inbox/seen", { chatId, buildId }), "check");
     return row(item, words, seen, earlier.length > 0 && more);

@@ -16,7 +16,12 @@ const LONGEST_ANNOUNCEMENT = 1_000;
 /** `{id, text}`, for the live region. */
 export const announcement = new Cell(null);
 
+let push;
+
 export function watchForNews() {
+  settings.follow(async ({ notify }) => {
+    if (notify) push ??= (await import("../inbox/push.js").catch(() => {}))?.push;
+  });
   onEvent((event) => {
     if (event.type === "chat.updated") compare(event.chat);
     else if (event.type === "turn.ended") announceEnd(event);
@@ -55,7 +60,7 @@ function compare(chat) {
 
 function notify({ chatId, title }, body) {
   const allowed = settings.value.notify && window.Notification?.permission === "granted";
-  if (!allowed || !document.hidden) return;
+  if (!allowed || !document.hidden || push?.value.state === "on") return;
   // The tag makes one notification of those from several tabs.
   new Notification(title, { body, tag: chatId }).onclick = () => {
     window.focus();

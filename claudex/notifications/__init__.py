@@ -1,0 +1,1 @@
+"""Tells of the inbox's new items, by Web Push and by a webhook."""
