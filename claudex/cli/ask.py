@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from claudex.cli.approvals import ApprovalPrompt
 from claudex.cli.client import Client, connect, events
 from claudex.cli.common import ENGINE, FOLDER, command, say, wait_for_signal
-from claudex.cli.printer import Printer
+from claudex.cli.printer import Printer, print_json
 from claudex.protocol import commands as c
 from claudex.protocol.content import MAX_ATTACHMENT_BYTES
 from claudex.protocol.failures import Refusal
@@ -43,6 +43,10 @@ from claudex.settings import Settings
     help="Add the other engines' MCP servers, skills and instructions. Default: the chat's.",
 )
 @click.option("--no-stream", is_flag=True, help="Print the answer only once it is final.")
+@click.option("--json", "as_json", is_flag=True, help="Print the finished turn as a JSON object.")
+@click.option(
+    "--events", "as_events", is_flag=True, help="Print its events as JSON, one to a line."
+)
 @command
 async def ask(
     settings: Settings,
@@ -51,10 +55,14 @@ async def ask(
     chat: str | None,
     attach: tuple[BinaryIO, ...],
     no_stream: bool,
+    as_json: bool,
+    as_events: bool,
     wait_for_reset: bool,
     **choices: object,
 ) -> int:
     """Ask one question and print the answer. Without PROMPT, or in place of `-`, reads stdin."""
+    if as_json and as_events:
+        raise click.UsageError("Give --json or --events, not both.")
     message = " ".join(_read_stdin() if word == "-" else word for word in prompt or ("-",))
     fields = {name: choice for name, choice in choices.items() if choice is not None}
     fields |= {"chatId": chat or secrets.token_hex(4), "message": message}
@@ -69,7 +77,10 @@ async def ask(
         send = replace(send, attachments=tuple([await _upload(client, file) for file in attach]))
         if client.mode == "demo":
             say("Demo mode: this answer is simulated. For the real engines, use --live.")
-        ended = await _stream(client, send, Printer(stream=not no_stream))
+        printer = Printer(stream=not no_stream, text=not (as_json or as_events), events=as_events)
+        ended = await _stream(client, send, printer)
+        if as_json:
+            print_json(await _stored_turn(client, send.chat_id, ended["turnId"]))
     if error := ended.get("error"):
         say(f"Error: {error['message']}")
     elif ended["status"] == "interrupted":
@@ -101,6 +112,14 @@ async def _last_engine(client: Client, chat_id: str) -> str | None:
     return str(authors[-1]) if authors else None
 
 
+async def _stored_turn(client: Client, chat_id: str, turn_id: str) -> dict[str, Any]:
+    """It need not be the last: a queued message may have begun since."""
+    for turn in (await client.call("GET", f"/api/chats/{chat_id}"))["turns"]:
+        if turn["turnId"] == turn_id:
+            return {"chatId": chat_id, **turn}
+    raise Refusal("conflict", "Chat {chat_id} has just moved to another branch.", chat_id=chat_id)
+
+
 async def _upload(client: Client, file: BinaryIO) -> str:
     name = quote(os.fsencode(Path(file.name).name), safe="")
     data = file.read(MAX_ATTACHMENT_BYTES + 1)
@@ -125,7 +144,7 @@ async def _stream(client: Client, send: c.Send, printer: Printer) -> dict[str, A
             printer.show(event)
             ended = event if event["type"] == "turn.ended" else ended
             if event["type"] == "wait.updated":  # Unless another turn follows, it was cancelled.
-                ended = None if event["wait"] else {"status": "interrupted"}
+                ended = None if event["wait"] else event | {"status": "interrupted"}
         nursery.cancel_scope.cancel()
     if not ended:
         raise Refusal(

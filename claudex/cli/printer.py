@@ -1,5 +1,6 @@
 """A turn's events in a terminal or a pipe: the answer on stdout, status lines on stderr."""
 
+import json
 import re
 import sys
 import time
@@ -11,14 +12,20 @@ _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 class Printer:
-    def __init__(self, *, stream: bool) -> None:
+    def __init__(self, *, stream: bool, text: bool = True, events: bool = False) -> None:
         self._stream = stream
+        self._text = text
+        self._events = events
         self._blocks: dict[int, str] = {}
         self._printed = ""
         self._mid_line = False  # On a terminal, which shows both streams.
         self._retracted = False  # Text was printed and then retracted.
 
     def show(self, event: dict[str, Any]) -> None:
+        if self._events:
+            print_json(event)
+        if event["type"].startswith("text.") and not self._text:
+            return
         match event:
             case {"type": "text.delta", "blockId": block, "text": text}:
                 self._blocks[block] = self._blocks.get(block, "") + text
@@ -84,6 +91,11 @@ class Printer:
     def _status(self, message: str) -> None:
         say("\n" * self._mid_line + f"[{printable(message)}]")
         self._mid_line = False
+
+
+def print_json(value: object) -> None:
+    """In ASCII, so that nothing in it can end the line or drive a terminal."""
+    print(json.dumps(value, separators=(",", ":")), flush=True)
 
 
 def printable(text: str) -> str:

@@ -1,3 +1,4 @@
+import json
 import re
 import signal
 import subprocess
@@ -5,7 +6,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from tests.support import limits
+from tests.support import limits, tools
 from tests.support.api import answered
 from tests.support.model import Step
 from tests.support.world import CLAUDEX
@@ -60,6 +61,8 @@ def test_with_no_server_a_chat_carries_on_across_commands_and_engines(world, mod
         ([], b"caf\xe9", 1, "not UTF-8"),
         (["--chat", "no/good", "Hello"], b"", 1, "chatId"),
         (["--engine", "another", "Hello"], b"", 2, "--engine"),
+        (["--json", "--events", "Hello"], b"", 2, "not both"),
+        (["--json", "--chat", "no/good", "Hello"], b"", 1, "chatId"),
         (["--effort", "heroic", "Hello"], b"", 1, "no effort 'heroic'"),
     ],
 )
@@ -135,3 +138,34 @@ def test_ctrl_c_cancels_the_wait(world, model, live):
         ask.send_signal(signal.SIGINT)
         assert (ask.stderr.read(), ask.wait()) == (b"Stopped.\n", 130)
     assert live.get("/api/chats/c")["wait"] is None
+
+
+def test_json_is_the_one_turn_that_finished_even_after_a_failover(world, model):
+    text = "漢字\u2028\x1b[2J\nend"
+    model.on("one", tools.spent("claude"))
+    model.on("", Step([text]))
+    done = world.run("ask", "--live", "--json", "--failover", "one")
+    (turn,) = map(json.loads, done.stdout.splitlines())
+    assert (done.returncode, turn["text"], turn["provider"]) == (0, text, "codex")
+    assert {"chatId": turn["chatId"], **world.serve("--live").turns(turn["chatId"])[-1]} == turn
+
+
+def test_json_of_a_failed_turn_holds_its_error(world, model):
+    model.on("one", Step(status=401, times=5))
+    done = world.run("ask", "--live", "--json", "one")
+    turn = json.loads(done.stdout)
+    assert (done.returncode, turn["status"], turn["text"]) == (1, "failed", "")
+    assert turn["error"]["kind"] == "auth"
+
+
+def test_events_come_as_they_happen_and_end_with_the_stop(world, model):
+    model.on("slow", Step("one two", hold=1))
+    argv = [*CLAUDEX, "ask", "--live", "--events", "slow"]
+    with subprocess.Popen(argv, env=world.env, stdout=subprocess.PIPE) as ask:
+        events = []
+        for line in ask.stdout:
+            events.append(json.loads(line))
+            if events[-1].get("text") == "one":
+                ask.send_signal(signal.SIGINT)
+    assert (events[0]["type"], events[-1]["type"]) == ("turn.started", "turn.ended")
+    assert (events[-1]["status"], ask.returncode) == ("interrupted", 130)
