@@ -140,6 +140,7 @@ def test_a_hidden_tab_tells_of_an_approval_and_of_the_end(tab, live, model, proj
     tab.page.add_init_script(HIDEABLE)
     tab.visit(live, project=project).press("Settings")
     tab.dialog.get_by_role("switch", name="Notify me").check()
+    expect(tab.dialog).to_contain_text("This browser has no push")
     tab.press("Close")
     tab.page.evaluate("hide(true)")
     tab.send("job")

@@ -17,7 +17,7 @@ import { followThread } from "./state/thread.js";
 import { followLanguage } from "./text/i18n.js";
 
 followTheme();
-watchForNews(); // Before the list of chats, whose previous state tells it what is news.
+watchForNews();
 followChats();
 followThread();
 followInbox();

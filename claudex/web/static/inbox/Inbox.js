@@ -12,7 +12,7 @@ import { inbox } from "../state/inbox.js";
 import { followLink } from "../state/route.js";
 import { baseName, moment } from "../text/format.js";
 import { addPhrases, plural, say, t } from "../text/i18n.js";
-import { headings } from "./headings.js";
+import { headings, pathOf } from "./items.js";
 
 /**
  * @typedef {object} Item
@@ -40,9 +40,6 @@ const styles = new Promise((resolve) => {
 });
 
 await Promise.all([styles, addPhrases("inbox")]);
-
-/** @param {Item} item */
-const pathOf = ({ chatId, buildId }) => (buildId ? `/build/${buildId}` : `/chat/${chatId}`);
 
 export function Inbox() {
   /** @type {Item[]} */

@@ -7,7 +7,7 @@ import { go } from "../state/route.js";
 import { settings } from "../state/settings.js";
 import { isOnline, onEvent } from "../state/socket.js";
 import { addPhrases, language } from "../text/i18n.js";
-import { headings } from "./headings.js";
+import { headings, pathOf } from "./items.js";
 
 /** @typedef {{subscriptionId: string, endpoint: string}} Known */
 
@@ -80,10 +80,6 @@ async function closeStale() {
   if (!isOnline()) return;
   const registration = await navigator.serviceWorker.getRegistration();
   const shown = (await registration?.getNotifications()) ?? [];
-  /** @type {import("./Inbox.js").Item[]} */
-  const items = inbox.value;
-  const listed = ["inbox", ...items.map(({ chatId, buildId }) => buildId ?? chatId)];
-  for (const each of shown) {
-    if (each.data && !listed.includes(each.data.split("/").at(-1))) each.close();
-  }
+  const listed = ["/inbox", ...inbox.value.map(pathOf)];
+  for (const each of shown) if (!listed.includes(each.tag)) each.close();
 }

@@ -24,12 +24,12 @@ scope.oninstall = () => scope.skipWaiting();
 scope.onpush = (/** @type {Push} */ event) => {
   const { title, body, path } = event.data.json();
   const options = { body, tag: path, renotify: true, icon: "/static/inbox/icon-192.png" };
-  event.waitUntil(scope.registration.showNotification(title, { ...options, data: path }));
+  event.waitUntil(scope.registration.showNotification(title, options));
 };
 
 scope.onnotificationclick = (/** @type {Tap} */ event) => {
   event.notification.close();
-  event.waitUntil(openPlace(event.notification.data));
+  event.waitUntil(openPlace(event.notification.tag));
 };
 
 /**

@@ -6,7 +6,6 @@ import { chats } from "./chats.js";
 import { NAMES } from "./engines.js";
 import { findTurn, textOf } from "./fold.js";
 import { unread } from "./inbox.js";
-import { openChat, route } from "./route.js";
 import { settings } from "./settings.js";
 import { connection, onEvent } from "./socket.js";
 import { thread } from "./thread.js";
@@ -16,15 +15,10 @@ const LONGEST_ANNOUNCEMENT = 1_000;
 /** `{id, text}`, for the live region. */
 export const announcement = new Cell(null);
 
-let push;
-
 export function watchForNews() {
-  settings.follow(async ({ notify }) => {
-    if (notify) push ??= (await import("../inbox/push.js").catch(() => {}))?.push;
-  });
+  settings.follow(({ notify }) => notify && import("../inbox/notifications.js").catch(() => {}));
   onEvent((event) => {
-    if (event.type === "chat.updated") compare(event.chat);
-    else if (event.type === "turn.ended") announceEnd(event);
+    if (event.type === "turn.ended") announceEnd(event);
     else if (event.type === "approval.requested") {
       announce(t("Waiting for your answer: {title}", { title: event.approval.title }));
     }
@@ -46,26 +40,6 @@ function announceEnd({ turnId, status, error }) {
   else if (status === "interrupted") announce(t("{name} was stopped.", { name }));
   else if (text) announce(t("{name} replied: {text}", { name, text }));
   else announce(t("{name} has finished.", { name }));
-}
-
-function compare(chat) {
-  const before = chats.value.list.find(({ chatId }) => chatId === chat.chatId);
-  if (!document.hidden && chat.chatId === route.value.chatId) return;
-  if (chat.waiting && !before?.waiting) {
-    notify(chat, t("Needs your answer"));
-  } else if (before?.busy && !chat.busy) {
-    notify(chat, t("Turn ended"));
-  }
-}
-
-function notify({ chatId, title }, body) {
-  const allowed = settings.value.notify && window.Notification?.permission === "granted";
-  if (!allowed || !document.hidden || push?.value.state === "on") return;
-  // The tag makes one notification of those from several tabs.
-  new Notification(title, { body, tag: chatId }).onclick = () => {
-    window.focus();
-    openChat(chatId);
-  };
 }
 
 function retitle() {

@@ -1,6 +1,9 @@
-// What each kind of item is called, in the inbox and in a notification.
+// What an item is called and where it leads, in the inbox and in a notification.
 
 import { t } from "../text/i18n.js";
+
+/** @param {import("./Inbox.js").Item} item */
+export const pathOf = ({ chatId, buildId }) => (buildId ? `/build/${buildId}` : `/chat/${chatId}`);
 
 export const headings = () => ({
   approval: t("Needs your approval"),
