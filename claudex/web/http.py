@@ -30,11 +30,11 @@ _STATUS = {
 _DEFAULT_HEADERS = {
     "cache-control": "no-store",
     "content-security-policy": DENY_ALL,
-    "cross-origin-opener-policy": "same-origin",
     "cross-origin-resource-policy": "same-origin",
-    "referrer-policy": "no-referrer",
     "x-content-type-options": "nosniff",
 }
+# Scripts and styles, dozens to a load, go by those of the document that asked for them.
+_DOCUMENT_HEADERS = {"cross-origin-opener-policy": "same-origin", "referrer-policy": "no-referrer"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,6 +77,8 @@ async def respond(connection: Connection, response: Response) -> None:
         while state.their_state is h11.SEND_BODY and state.next_event() is not h11.NEED_DATA:
             pass
     headers = _DEFAULT_HEADERS | {"content-type": response.content_type} | response.headers
+    if not response.content_type.startswith(("text/javascript", "text/css")):
+        headers = _DOCUMENT_HEADERS | headers
     if callable(response.body):
         headers["x-accel-buffering"] = "no"  # Or nginx would hold a stream back.
     if state.their_state is not h11.DONE:

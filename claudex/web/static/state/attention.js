@@ -1,4 +1,4 @@
-// Tells of news that the user is not looking at: by title, notification, mark and screen reader.
+// Tells of news that the user is not looking at: by title, notification and screen reader.
 
 import { say, t } from "../text/i18n.js";
 import { Cell } from "./cell.js";
