@@ -91,7 +91,8 @@ class Prepare(ChatCommand, frozen=True, tag="prepare"):
 
 class EditQueued(ChatCommand, frozen=True, tag="editQueued"):
     queue_id: Name
-    message: str
+    message: str | None = None
+    held: bool = False  # It is being edited, and must not go yet.
 
 
 class RemoveQueued(ChatCommand, frozen=True, tag="removeQueued"):

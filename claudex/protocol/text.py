@@ -47,3 +47,9 @@ def count(number: int, noun: str) -> str:
 def diff_lines(sign: str, text: str) -> str:
     """`text` as the added or removed lines of a diff."""
     return "".join(f"{sign}{line}\n" for line in text.splitlines())
+
+
+def mentions(text: str, path: str) -> bool:
+    """Anything may follow but more of a path: `@a.txt.` names a.txt, and `@a.txt.bak` does not."""
+    more = r"[./-]*[0-9A-Z_a-z\u00c0-\u024f\u1e00-\u1eff]"
+    return re.search(f"@{re.escape(path)}(?!{more})", text) is not None

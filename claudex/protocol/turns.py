@@ -340,3 +340,5 @@ class Queued(Record, frozen=True):
     provider: Provider
     attachments: tuple[str, ...]
     steering: bool = False  # The running turn's engine has it, and has yet to take it.
+    held: bool = False
+    files: tuple[str, ...] = ()

@@ -12,6 +12,18 @@ from claudex.protocol.turns import Chat, Turn
 from claudex.protocol.worktree import Worktree
 from claudex.store import attachments, rows
 
+_LAST_SHOWN = """
+WITH RECURSIVE below (id, age) AS (
+    SELECT id, rowid FROM turns WHERE id = :turn
+    UNION ALL
+    SELECT turns.id, turns.rowid FROM below JOIN turns ON chat_id = :chat AND parent_id = below.id
+)
+SELECT below.id FROM below
+LEFT JOIN visits ON visits.turn_id = below.id
+LEFT JOIN turns AS newest ON newest.id = visits.newest_id
+ORDER BY coalesce(newest.rowid, age) DESC, visits.rowid DESC LIMIT 1
+"""
+
 
 def read_chats(
     db: Connection, before: float | None, limit: int, archived: bool = False
@@ -54,10 +66,11 @@ def read_page(db: Connection, chat_id: str, before: str | None, limit: int) -> P
 
 
 def move_head(db: Connection, chat_id: str, turn_id: str) -> None:
-    """Move the head to the end of the newest branch through a turn."""
-    head = rows.get_turn(db, chat_id, turn_id).turn_id
-    while later := rows.children(db, chat_id, head):
-        head = later[-1]
+    """Move the head to the end of the branch through a turn that was last made or visited."""
+    rows.get_turn(db, chat_id, turn_id)
+    (head,) = db.execute(_LAST_SHOWN, {"chat": chat_id, "turn": turn_id}).fetchone()
+    newest = "SELECT id FROM turns WHERE rowid = (SELECT max(rowid) FROM turns WHERE chat_id = ?)"
+    db.execute(f"INSERT OR REPLACE INTO visits VALUES (?, ({newest}))", (head, chat_id))
     chat = rows.get_chat(db, chat_id)
     if worktree := worktree_at(db, chat, head):
         chat = chat.moved_to(worktree)

@@ -1,6 +1,5 @@
 """The queries that keep the prompts which wait for a chat to be free."""
 
-from collections.abc import Container
 from sqlite3 import Connection
 
 import msgspec
@@ -9,6 +8,7 @@ from msgspec.structs import replace
 from claudex.protocol.commands import Enqueue, parse
 from claudex.protocol.failures import Refusal
 from claudex.protocol.records import Provider
+from claudex.protocol.text import mentions
 from claudex.protocol.turns import Pick, Queued, Turn
 from claudex.store import rows
 
@@ -23,11 +23,16 @@ def read_queue(db: Connection, chat_id: str) -> dict[str, Enqueue]:
     return dict(sorted(entries, key=lambda entry: (not entry[1].now, not entry[1].steer)))
 
 
-def public(queue: dict[str, Enqueue], steering: Container[str] = ()) -> list[Queued]:
+def public(queue: dict[str, Enqueue]) -> list[Queued]:
     return [
-        Queued(key, prompt.message, prompt.provider, prompt.attachments, key in steering)
-        for key, prompt in queue.items()
+        Queued(key, p.message, p.provider, p.attachments, files=p.files) for key, p in queue.items()
     ]
+
+
+def get_entry(db: Connection, chat_id: str, queue_id: str) -> Enqueue:
+    if not (prompt := read_queue(db, chat_id).get(queue_id)):
+        raise _gone()
+    return prompt
 
 
 def push(db: Connection, queue_id: str, prompt: Enqueue) -> str:
@@ -49,9 +54,10 @@ def push(db: Connection, queue_id: str, prompt: Enqueue) -> str:
 
 
 def edit(db: Connection, chat_id: str, queue_id: str, message: str) -> None:
-    if not (prompt := read_queue(db, chat_id).get(queue_id)):
-        raise _gone()
-    fields = msgspec.to_builtins(prompt) | {"message": message}
+    """A command or a file goes with its name. A file that the message never named stays."""
+    prompt = get_entry(db, chat_id, queue_id)
+    files = [f for f in prompt.files if mentions(message, f) or not mentions(prompt.message, f)]
+    fields = msgspec.to_builtins(prompt) | {"message": message, "files": files}
     if message.split(maxsplit=1)[:1] != [f"/{prompt.command}"]:
         fields["command"] = None
     body = rows.to_json(parse(fields, Enqueue))
@@ -59,8 +65,7 @@ def edit(db: Connection, chat_id: str, queue_id: str, message: str) -> None:
 
 
 def mark_steer(db: Connection, chat_id: str, queue_id: str) -> Enqueue:
-    if not (prompt := read_queue(db, chat_id).get(queue_id)):
-        raise _gone()
+    prompt = get_entry(db, chat_id, queue_id)
     prompt = replace(prompt, steer=not prompt.now)
     db.execute("UPDATE queue SET body = ? WHERE id = ?", (rows.to_json(prompt), queue_id))
     return prompt

@@ -118,3 +118,18 @@ def test_each_allowance_is_kept_with_its_reset(world, model, provider):
     live.close()
     kept = world.serve("--live").get("/api/allowances")[provider]
     assert kept == [{"minutes": 300, "usedPercent": 40, "resetsAt": reset}]
+
+
+def test_coming_back_to_a_branch_shows_what_was_last_shown_in_it(demo):
+    def visit(turn):
+        demo.post("/api/chats/c/head", turnId=turn.turn_id)
+        return [shown["message"] for shown in demo.turns()]
+
+    one, two = demo.say("one"), demo.say("two")
+    demo.say("two, edited", parentId=one.turn_id)
+    edited = demo.say("one, edited", parentId=None)
+    assert visit(one) == ["one", "two, edited"]
+    assert visit(two) == ["one", "two"]
+    assert (visit(edited), visit(one)) == (["one, edited"], ["one", "two"])
+    demo.say("two, again", parentId=one.turn_id)
+    assert (visit(edited), visit(one)) == (["one, edited"], ["one", "two, again"])

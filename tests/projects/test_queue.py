@@ -5,7 +5,7 @@ import pytest
 from tests.support import tools
 from tests.support.api import answered
 from tests.support.model import Step
-from tests.support.world import eventually
+from tests.support.world import eventually, write_files
 
 
 def enqueue(server, message, provider="claude", **fields):
@@ -91,3 +91,33 @@ def test_stop_and_send_goes_ahead_of_the_rest(live, model):
 def test_an_idle_chat_does_not_make_it_wait(demo):
     assert enqueue(demo, "one") is None
     assert settled(demo, 1) == [("one", "completed")]
+
+
+def test_an_entry_waits_while_it_is_edited(live, model):
+    held = model.on("one", Step("re: one", hold=1))
+    with live.sending("one") as stream:
+        paths = [f"/api/chats/c/queue/{enqueue(live, text)}" for text in ("typo", "three")]
+        for path in paths:
+            live.http.patch(path, json={"held": True})
+        held.release.set()
+        stream.finish()
+    assert (settled(live, 1), waiting(live)) == ([("one", "completed")], ["typo", "three"])
+    live.http.patch(paths[0], json={"message": "two"})
+    assert (len(settled(live, 2)), waiting(live)) == (2, ["three"])
+    live.post("/api/chats/c/queue/resume")  # Its editor has gone.
+    settled(live, 3)
+    assert model.last.dialogue == answered("one", "two", "three")
+    assert live.http.patch(paths[1], json={"held": True}).status_code == 404
+
+
+def test_a_file_whose_name_is_edited_away_is_not_sent(live, model, project):
+    names = ["a.txt", "b.txt", "never named.txt"]
+    write_files(project, dict.fromkeys(names, "text"))
+    held = model.on("one", Step("a b", hold=1))
+    with live.sending("one", project=str(project)):
+        key = enqueue(live, "see @a.txt and @b.txt", files=names)
+        live.http.patch(f"/api/chats/c/queue/{key}", json={"message": "@a.txt.bak @b.txtを"})
+        assert live.get("/api/chats/c")["queue"][0]["files"] == names[1:]
+        held.release.set()
+    settled(live, 2)
+    assert [file["name"] for file in live.turns()[1]["attachments"]] == names[1:]

@@ -31,7 +31,7 @@ from claudex.protocol.failures import Refusal
 from claudex.protocol.records import Message
 from claudex.protocol.text import headline
 from claudex.protocol.turn_request import TurnRequest
-from claudex.store import chats, queue, rows, turns
+from claudex.store import chats, rows, turns
 
 log = logging.getLogger(__name__)
 
@@ -75,7 +75,9 @@ class ChatActor:
         try:
             async with trio.open_nursery() as nursery:
                 parts = (self._id, self._services, self.mailbox, self._feed, self._prewarmer)
-                self._turns = RunningTurns(*parts, self._limits, nursery, self._became_idle)
+                self._turns = RunningTurns(
+                    *parts, self._limits, nursery, self._became_idle, lambda: self._queue.publish()
+                )
                 self._queue = PromptQueue(
                     self._id, self._services, self._feed, self._turns, self._send
                 )
@@ -194,13 +196,13 @@ class ChatActor:
                 await self._queue.steer(command.queue_id)
                 return {"steering": command.queue_id in self._turns.steering}
             case c.EditQueued():
-                await self._queue.edit(command.queue_id, command.message)
+                await self._queue.edit(command)
             case c.RemoveQueued():
                 await self._queue.remove(command.queue_id)
             case c.ResumeQueue():
                 if not self._activity.busy:
                     await self._require_idle()  # A write that is owed may change the queue.
-                    await self._queue.send_next()
+                    await self._queue.resume()
             case c.GetChat():
                 return await self._page(command.before, command.limit)
             case c.Watch():
@@ -279,7 +281,7 @@ class ChatActor:
         deadlines = self._turns.deadlines
         deadlines += [trio.current_time() + _RESAVE_SECONDS] if self._turns.owes_writes else []
         wanted = self._activity.busy or self._prewarmer.working or self._background.listed
-        if deadlines or wanted:
+        if deadlines or wanted or self._queue.held:
             self._retire_at = math.inf
         elif self._retire_at == math.inf:
             linger = _LINGER_SECONDS if self._feed.has_recent else 0
@@ -333,6 +335,7 @@ class ChatActor:
         if wait:
             await self._limits.wait_ended(wait, carried_on=False)
         self._turns.forget_owed()
+        self._queue.forget()
         self._feed.forget()
         self._services.pool.release(self._id)
         self._services.snapshots.mark_untidy()
@@ -340,9 +343,8 @@ class ChatActor:
 
     async def _page(self, before: str | None = None, limit: int = c.PAGE) -> dict[str, Any]:
         page = await self._ask(chats.read_page, self._id, before, limit)
-        waiting = await self._ask(queue.read_queue, self._id)
+        queued = await self._queue.listed()
         await self._turns.flush()
-        queued = queue.public(waiting, self._turns.steering)
         live = {"queue": queued, "background": self._background.listed}
         return self._activity.shown(page.chat) | page.public(self._turns.current) | live
 

@@ -1,7 +1,6 @@
 """One chat's outgoing events: numbered, encoded once, and kept a while for clients that return."""
 
 from collections import deque
-from collections.abc import Container
 
 import msgspec
 from msgspec.structs import replace
@@ -12,9 +11,9 @@ from claudex.actors.mailbox import Listener
 from claudex.actors.services import Services
 from claudex.protocol.commands import Cursor
 from claudex.protocol.draft import as_events
-from claudex.protocol.events import BaseEvent, QueueUpdated
+from claudex.protocol.events import BaseEvent
 from claudex.protocol.turns import HIDDEN_PREFIX, Chat, Turn
-from claudex.store import queue, rows
+from claudex.store import rows
 
 _KEPT_BYTES = 256 * 1024
 
@@ -47,11 +46,6 @@ class Feed:
         while self._kept_bytes > _KEPT_BYTES:
             self._drop_oldest()
         return encoded
-
-    async def add_queue(self, steering: Container[str] = ()) -> None:
-        """Say what is queued now."""
-        waiting = await self._services.history.ask(queue.read_queue, self._chat_id)
-        self.add("", QueueUpdated(queue.public(waiting, steering)))
 
     def since(self, cursor: Cursor | None) -> list[bytes] | None:
         """What a client at `cursor` has missed, or None if it needs a snapshot."""

@@ -3,19 +3,23 @@
 One that steers is given to the running turn as well, and leaves the queue only if that takes it.
 
 The queue moves on only when a turn completes. So after a stop, a failure or a restart it is
-paused, with no flag to keep.
+paused, with no flag to keep. It also waits at an entry that is being edited.
 """
 
 import uuid
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
+from msgspec.structs import replace
+
 from claudex.actors import projects
 from claudex.actors.chat.feed import Feed
 from claudex.actors.chat.running import RunningTurns
 from claudex.actors.services import Services
 from claudex.protocol import commands as c
+from claudex.protocol.events import QueueUpdated
 from claudex.protocol.failures import Refusal
+from claudex.protocol.turns import Queued
 from claudex.store import queue, rows, turns
 
 Send = Callable[[c.Prompt, str | None], Awaitable[object]]  # Takes the id of its entry.
@@ -32,6 +36,8 @@ class PromptQueue:
         self._running = running
         self._send = send
         self._send_next_now = False  # The first entry goes next, however this turn ends.
+        self.held: set[str] = set()  # The entries that are being edited.
+        self._due = False  # The first entry would have gone, were it not held.
 
     async def add(self, prompt: c.Enqueue, *, busy: bool) -> str | None:
         """The entry's id; None if it did not need to wait."""
@@ -49,41 +55,73 @@ class PromptQueue:
         if prompt.steer:  # As it is stored, for a repeated request may find it edited.
             await self.steer(queue_id)
         else:
-            await self._publish()
+            await self.publish()
         return queue_id
 
     async def steer(self, queue_id: str) -> None:
+        self.held.discard(queue_id)
         self._running.steer(queue_id, await self._ask(queue.mark_steer, self._chat_id, queue_id))
-        await self._publish()
+        await self.publish()
 
-    async def edit(self, queue_id: str, message: str) -> None:
-        self._require_waiting(queue_id)
-        await self._ask(queue.edit, self._chat_id, queue_id, message)
-        await self._publish()
+    async def edit(self, change: c.EditQueued) -> None:
+        self._require_waiting(queue_id := change.queue_id)
+        if change.message is None:
+            await self._ask(queue.get_entry, self._chat_id, queue_id)
+        else:
+            await self._ask(queue.edit, self._chat_id, queue_id, change.message)
+        await self._set_held(queue_id, change.held)
 
     async def remove(self, queue_id: str) -> None:
         self._require_waiting(queue_id)
         await self._ask(queue.remove, self._chat_id, queue_id)
-        await self._publish()
+        await self._set_held(queue_id, False)
 
     def pause(self) -> None:
-        self._send_next_now = False
+        self._send_next_now = self._due = False
 
-    async def send_next(self) -> None:
-        if waiting := await self._ask(queue.read_queue, self._chat_id):
-            queue_id, prompt = next(iter(waiting.items()))
-            await self._send(prompt, queue_id)
+    def forget(self) -> None:
+        self.held.clear()
+        self.pause()
+
+    async def resume(self) -> None:
+        """Even an entry that is held goes, for its editor may be in a tab that has closed."""
+        self.held.clear()
+        await self._send_next()
 
     async def chat_became_idle(self, completed: bool) -> None:
         """If the next entry is refused it stays, paused, and resuming says why."""
-        if completed or self._send_next_now:
-            self._send_next_now = False
+        moves_on = completed or self._send_next_now
+        self.pause()
+        if moves_on:
             with suppress(Refusal):
-                await self.send_next()
+                await self._send_next()
+
+    async def listed(self) -> list[Queued]:
+        waiting = queue.public(await self._ask(queue.read_queue, self._chat_id))
+        self.held &= {entry.queue_id for entry in waiting}
+        steering = self._running.steering
+        return [
+            replace(entry, steering=entry.queue_id in steering, held=entry.queue_id in self.held)
+            for entry in waiting
+        ]
+
+    async def publish(self) -> None:
+        self._feed.add("", QueueUpdated(await self.listed()))
+
+    async def _send_next(self) -> None:
+        if waiting := await self._ask(queue.read_queue, self._chat_id):
+            queue_id, prompt = next(iter(waiting.items()))
+            self._due = queue_id in self.held
+            if not self._due:
+                await self._send(prompt, queue_id)
+
+    async def _set_held(self, queue_id: str, held: bool) -> None:
+        self.held = self.held | {queue_id} if held else self.held - {queue_id}
+        await self.publish()
+        if self._due:
+            with suppress(Refusal):  # If the chat is busy again, the end of that turn decides.
+                await self._send_next()
 
     def _require_waiting(self, queue_id: str) -> None:
         if queue_id in self._running.steering:
             raise Refusal("conflict", "The engine already has this message. Stop takes it back.")
-
-    async def _publish(self) -> None:
-        await self._feed.add_queue(self._running.steering)

@@ -88,6 +88,11 @@ class Run:
         if not self._setting_up:
             self._pass_on(steer)
 
+    def forget_steers(self) -> bool:
+        """Whether any were left, which are now only entries of the queue."""
+        left, self.steering = self.steering, {}
+        return bool(left)
+
     def _pass_on(self, steer: Steer) -> None:
         self._pool.tell(self._job, Steering(self.turn.turn_id, steer.queue_id, steer.message))
 

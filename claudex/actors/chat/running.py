@@ -42,6 +42,7 @@ class RunningTurns:
     _limits: Limits
     _nursery: trio.Nursery
     _on_idle: Callable[[bool], Awaitable[None]]  # Told whether the last turn completed.
+    _on_queue_changed: Callable[[], Awaitable[None]]
     _runs: dict[str, Run] = field(default_factory=dict)  # One, or the two of a compare.
     _unsaved: dict[str, Turn] = field(default_factory=dict)  # They ended while the disk was full.
     _stale_anchors: set[str] = field(default_factory=set)  # Turns whose anchors must be dropped.
@@ -105,7 +106,7 @@ class RunningTurns:
                 await self._limits.wait_ended(wait, carried_on=request.origin == "failover")
             if requeued:
                 with suppress(Refusal):
-                    await self._feed.add_queue()
+                    await self._on_queue_changed()
             if listener:
                 await self._feed.attach(listener, [], once=True)
             for run in runs:
@@ -163,7 +164,7 @@ class RunningTurns:
                 case m.SteerSettled():
                     try:
                         await run.settle(item, self._feed, self._services.history)
-                        await self._feed.add_queue(self.steering)
+                        await self._on_queue_changed()
                     except Refusal as refusal:
                         return await self._abort(run, m.Finished("failed", refusal.failure))
                 case m.AnchorStale():
@@ -356,9 +357,9 @@ class RunningTurns:
                 self._unsaved[turn.turn_id], sequel = turn, None
             run.changes.close()
             self._services.worktrees.turn_ended(turn)
-            if run.steering:
+            if run.forget_steers():
                 with suppress(Refusal):
-                    await self._feed.add_queue()
+                    await self._on_queue_changed()
             self._feed.add(turn.turn_id, draft.ended(turn))
             with suppress(Refusal):  # The failure stands, and says what to do.
                 if isinstance(sequel, Wait):

@@ -57,6 +57,12 @@ CREATE TABLE unseen (
 );
 CREATE INDEX chats_waiting ON chats (id) WHERE instr(body, '"wait":{');
 
+-- The turns that a chat's head was moved to, in order, each with the chat's newest turn then.
+CREATE TABLE visits (
+    turn_id TEXT NOT NULL UNIQUE REFERENCES turns (id) ON DELETE CASCADE,
+    newest_id TEXT NOT NULL
+);
+
 -- Commands that run unasked. Without a chat, a rule holds for its whole project.
 CREATE TABLE command_rules (
     id TEXT PRIMARY KEY,

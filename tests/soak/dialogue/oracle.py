@@ -163,18 +163,23 @@ def _spellings(output):
 class Chat:
     def __init__(self):
         self.turns = []
-        self.head = None
+        self.heads = []  # Each turn that has been shown as the last, in order.
         self.transcribed = False  # The user was told that an engine got a transcript.
+
+    @property
+    def head(self):
+        return self.heads[-1] if self.heads else None
 
     def add(self, turn):
         self.turns.append(turn)
-        self.head = turn
+        self.heads.append(turn)
 
     def follow(self, turn):
-        """Move to the end of the newest branch through `turn`."""
-        while children := [later for later in self.turns if later.parent is turn]:
-            turn = children[-1]
-        self.head = turn
+        """Move to the end of the branch through `turn` that was last shown."""
+        below = [turn]
+        for earlier in below:
+            below += [later for later in self.turns if later.parent is earlier]
+        self.heads.append(next(head for head in reversed(self.heads) if head in below))
 
     def expected(self, turn, scripted_pieces, received):
         """Each prompt up to `turn`, with its steps.

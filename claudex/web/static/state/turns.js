@@ -20,7 +20,7 @@ export async function sendDraft(when = {}, via = /** @type {Function?} */ (null)
   const { project, access, share, ...how } = current();
   // The same words keep their id, in case the first attempt arrived and only its answer was lost.
   const requestId = sent?.text === text ? sent.requestId : crypto.randomUUID();
-  editDraft(chatId, { sent: { requestId, text } });
+  editDraft(chatId, { sent: { requestId, text, attached: attachments.map(idOf) } });
   const fields = spell({
     ...how,
     ...(chat ? {} : { project, access, share }),
@@ -49,7 +49,9 @@ export function racedWith({ rivalId, worktree }) {
 
 /** Sends a turn's prompt again as a new branch beside it, edited or to another engine. */
 export function resend(turn, { message = turn.message, provider = current().provider }) {
-  const fields = { ...stillIn(message, turn), attachments: turn.attachments?.map(idOf) };
+  const kept = ({ name }) => mentions(message, name) || !mentions(turn.message, name);
+  const attachments = turn.attachments?.filter(kept).map(idOf);
+  const fields = { ...stillIn(message, turn), attachments };
   const rival = racedWith(turn)?.provider; // Either worktree holds one side's work already.
   const race = rival && { provider: turn.provider, rival, compare: true, worktree: true };
   const again = { ...fields, message, plan: turn.plan, ...race };

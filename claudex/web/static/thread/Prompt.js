@@ -31,6 +31,7 @@ export function Prompt({ turn }) {
         action=${t("Send as a branch")}
         onSave=${(edited) => resend(turn, { message: edited })}
         onClose=${() => setEditing(false)}
+        rescue
       />
     `;
   }
