@@ -1,8 +1,13 @@
 """Fewer questions, on the real CLIs: prefix rules, and access loosened during a turn."""
 
+import os
+import pty
+import subprocess
+
 from tests.projects.folders import git
 from tests.support import tools
 from tests.support.model import Step
+from tests.support.world import CLAUDEX
 
 
 def script(model, provider, *commands):
@@ -76,6 +81,24 @@ def test_a_prefix_for_the_project_outlasts_its_chat_and_holds_in_worktrees(
     assert not asks(live, model, "claude", "d", project=str(project), worktree=True)
     (elsewhere := world.root / "elsewhere").mkdir()
     assert asks(live, model, "claude", "e", project=str(elsewhere))
+
+
+def test_ask_offers_the_likeliest_prefix(world, model, project):
+    script(model, "claude", "touch -a a", "touch -a b")
+    keyboard, terminal = pty.openpty()
+    argv = [*CLAUDEX, "ask", "--live", "--project", ".", "do it"]
+    pipes = {"stdin": terminal, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(argv, env=world.env, cwd=project, **pipes) as ask:
+        shown = b""
+        while b"note): " not in shown:
+            shown += (more := ask.stderr.read1())
+            assert more, shown
+        os.write(keyboard, b"p\n")
+        assert ask.communicate(timeout=60)[0] == b"Done.\n"
+    os.close(keyboard)
+    os.close(terminal)
+    assert b"`touch *`" in shown
+    assert (project / "b").exists()
 
 
 def test_looser_access_holds_for_the_running_turn(live, model, project, provider):

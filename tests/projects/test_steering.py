@@ -6,6 +6,7 @@ from tests.support import tools
 from tests.support.entries import Call, Result, Said
 from tests.support.model import Step
 from tests.support.world import eventually
+from tests.transfer.terminal import restore
 
 # Unlike Codex's default model, this one waits for a running command.
 PATIENT = {"claude": None, "codex": "gpt-5.5"}
@@ -65,6 +66,10 @@ def test_it_is_taken_at_the_next_step_and_keeps_its_place(
     assert hit["turnId"] == turn["turnId"]
     text = live.http.get("/api/chats/c/export", params={"format": "markdown"}).text
     assert text.index("until [") < text.index("> use walruses") < text.index("Turned.")
+    exported = live.get("/api/chats/c/export", format="json")
+    elsewhere = world.serve("--live", "--data-dir", world.root / "elsewhere")
+    restore(elsewhere, exported)
+    assert elsewhere.turns()[0]["parts"] == turn["parts"]
 
 
 def test_claude_has_no_step_in_its_last_text_so_it_is_the_next_turn(live, model, project):
@@ -149,3 +154,16 @@ def test_claude_takes_it_while_it_waits_for_a_sub_agent(live, model, project):
         assert "re: use walruses" in stream.finish().text
     assert (settled(live, 1), waiting(live)) == ([("work", "completed")], [])
     assert outline(model.last).count("use walruses") == 1
+
+
+def test_it_can_bring_looser_access_and_goes_on_through_a_failover(live, model, project):
+    model.on("", tools.run("claude", "touch a"), tools.spent("claude"))
+    with live.sending("work", project=str(project), failover=True) as stream:
+        stream.approval()
+        assert steer(live, "use walruses", "claude", access="full")["steering"]
+        stream.finish()
+    assert [(turn["provider"], turn["access"]) for turn in live.turns()] == [
+        ("claude", "ask"),
+        ("codex", "full"),
+    ]
+    assert outline(model.last)[:-1] == ["work", "call", "result", "use walruses"]

@@ -59,6 +59,7 @@ def plain(world, server, model):
     server.say("two, edited", "codex", parentId=first.turn_id)
     model.on("spent", tools.spent("codex"))
     server.say("spent", "codex", failover=True)
+    server.post("/api/chats/c/head", turnId=first.turn_id)
     server.say("both", compare=True)
 
 
