@@ -42,6 +42,7 @@ from claudex.engine_setup import routes as engine_routes
 from claudex.engine_setup.follower import FileFollower
 from claudex.engines.demo.machine import DemoMachine
 from claudex.engines.description import Engine
+from claudex.net import open_files
 from claudex.notifications import routes as notification_routes
 from claudex.notifications.notifier import Notifier
 from claudex.notifications.outbox import Outbox
@@ -192,6 +193,7 @@ async def open_gateway(
 async def open_server(settings: Settings, *, passing: bool = False) -> AsyncIterator[Address]:
     """Hold the data folder and serve it. Raises folder.Locked if another process has it."""
     settings = replace(settings, spare=settings.spare and not passing)
+    open_files.raise_limit()
     with folder.lock(settings.data_dir) as publish:
         token = settings.token or folder.token(settings.data_dir)
         settings = replace(settings, token=token)

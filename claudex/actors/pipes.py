@@ -1,5 +1,6 @@
 """The life of one process, with a task for each of its pipes."""
 
+import errno
 import logging
 import math
 from collections.abc import AsyncIterator, Iterable
@@ -101,7 +102,7 @@ class Pipes:
                             await process.dismiss()
                     raise
         except OSError as error:
-            return Exited(f"{error.filename or spawn.argv[0]}: {error.strerror}", missing=True)
+            return _not_started(spawn, error)
         ending = "It closed its output" if code is None else f"Exit status {code}"
         said = self._stderr.decode(errors="replace").strip()
         return Exited(f"{ending}: {said}" if said else ending, status=code)
@@ -142,6 +143,14 @@ class Pipes:
 
     async def _report(self, news: Output | Exited) -> None:
         await self._mailbox.send(ProcessEvent(self.serial, news))
+
+
+def _not_started(spawn: Spawn, error: OSError) -> Exited:
+    """A machine that has run out of something does not lack the program."""
+    if error.errno == errno.EMFILE:
+        return Exited("Claudex has too many files open. Raise `ulimit -n`, and restart it")
+    exhausted = error.errno in (errno.ENFILE, errno.ENOMEM, errno.EAGAIN, errno.ENOSPC)
+    return Exited(f"{error.filename or spawn.argv[0]}: {error.strerror}", missing=not exhausted)
 
 
 @asynccontextmanager
