@@ -25,6 +25,7 @@ _MAX_REDIRECTS = 3
 class Answer(NamedTuple):
     status: int
     body: bytes
+    headers: Mapping[str, str]
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,7 +108,8 @@ class Service:
                 request = httpx.Request(method, url, headers=headers, json=post, content=put)
                 async with aclosing(await pool.handle_async_request(request)) as response:
                     if not response.has_redirect_location:
-                        return Answer(response.status_code, await self._read_body(response, limit))
+                        body = await self._read_body(response, limit)
+                        return Answer(response.status_code, body, response.headers)
                 url = urljoin(url, response.headers["location"])
                 post = post if response.status_code in (307, 308) else None
         except (httpx.ConnectError, httpx.ProxyError) as error:

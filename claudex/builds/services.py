@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from claudex.actors.chats import Chats
 from claudex.actors.services import Services
+from claudex.builds.pictures.pace import Paces
 from claudex.builds.pictures.settings import ImageSettings
 from claudex.builds.prompts.settings import PromptSettings
 from claudex.builds.publish.settings import NetlifySettings
@@ -21,6 +22,7 @@ class BuildServices:
     images: ImageSettings
     prompts: PromptSettings
     netlify: NetlifySettings = field(default_factory=NetlifySettings)
+    openverse: Paces = field(default_factory=Paces)
 
     async def template_problems(self, kind: SandboxKind | None) -> dict[Template, Words | None]:
         """For each template, best first, why it cannot be used. E2B has a Node of its own."""

@@ -182,9 +182,9 @@ class Openverse(Double):
 class ImageEndpoint(Double):
     KEY = "dummy-image-key"
     SIZES = {
-        "gpt-image-1": ("1024x1024", "1536x1024", "1024x1536"),
-        "dall-e-2": ("256x256", "512x512", "1024x1024"),
-        "dall-e-3": ("1024x1024", "1792x1024", "1024x1792"),
+        "gpt-image-2.6-flare": ("1024x1024", "1536x1024", "1024x1536"),
+        "gpt-image-2.6-sunburst": ("1024x1024", "1536x1024", "1024x1536"),
+        "default": ("512x512", "1024x1024"),  # As on a server of one's own. OpenAI has none.
     }
 
     def __init__(self):
@@ -205,12 +205,14 @@ class ImageEndpoint(Double):
             return error(404, "Invalid URL")
         if asked.authorization != f"Bearer {self.KEY}":
             return error(401, f"Incorrect API key provided: {asked.authorization}")
-        model, size = asked.body.get("model", "dall-e-2"), asked.body.get("size", "1024x1024")
+        model, size = asked.body.get("model", "default"), asked.body.get("size", "1024x1024")
+        if model not in self.SIZES:
+            return error(400, f"The model '{model}' does not exist.")
         if size not in self.SIZES[model]:
             return error(400, f"Invalid value: '{size}'.")
-        if model == "gpt-image-1" and "response_format" in asked.body:
+        if model != "default" and "response_format" in asked.body:
             return error(400, "Unknown parameter: 'response_format'.")
-        if model != "gpt-image-1" and asked.body.get("response_format") != "b64_json":
+        if model == "default" and asked.body.get("response_format") != "b64_json":
             return 200, {"created": 1, "data": [{"url": f"{self.url}/files/made.png"}]}
         colour = colour_for(f"{asked.body['prompt']} {len(self.asked)}")
         made = picture(tuple(map(int, size.split("x"))), colour, "JPEG")

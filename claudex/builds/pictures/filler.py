@@ -25,7 +25,7 @@ from claudex.protocol.failures import Refusal
 from claudex.protocol.records import Failure, Message
 
 _SUBJECT = "Update the pictures"
-# One search at a time knows what the others found, and keeps within Openverse's limits.
+# One search at a time knows what the others found.
 _AT_ONCE = {"openverse": 1, "generated": 3}
 
 
@@ -229,7 +229,8 @@ class PictureFiller:
                 picture = await generation.fetch(settings, route, slot, self._storage)
             else:
                 known = {each.name for each in self._album.pictures if each.source == source}
-                picture = await openverse.fetch(settings, route, slot, self._storage, known)
+                paces = self._resources.services.openverse
+                picture = await openverse.fetch(settings, route, slot, self._storage, known, paces)
         except Refusal as refusal:
             return PictureFetched(slot.slot_id, source, problem=refusal.failure)
         return PictureFetched(slot.slot_id, source, picture)

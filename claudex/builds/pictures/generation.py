@@ -1,6 +1,7 @@
 """Pictures made by an endpoint that answers as OpenAI's `images/generations` does."""
 
 import base64
+import re
 from typing import Annotated
 from urllib.parse import urljoin
 
@@ -15,6 +16,8 @@ from claudex.protocol.failures import Refusal
 from claudex.sandbox.network.route import Route
 
 SECONDS = 180
+
+_OPENAI = re.compile(r"https://([\w-]+\.)?api\.openai\.com(:443)?(/|$)", re.IGNORECASE)
 
 
 class _Image(msgspec.Struct):
@@ -31,12 +34,15 @@ def require(settings: ImageSettings, source: Source | None) -> None:
         raise Refusal(
             "bad_request", "To generate pictures, set `CLAUDEX_IMAGE_URL` and restart Claudex."
         )
+    if source == "generated":
+        _require_model(settings, "bad_request")
 
 
 async def fetch(
     settings: ImageSettings, route: Route, slot: Slot, storage: PictureStorage
 ) -> Picture:
     assert settings.url
+    _require_model(settings, "refused")
     authorization = f"Bearer {settings.key}" if settings.key else ""
     host = settings.url.split("/")[2].rpartition("@")[2]
     service = Service(host, settings.url, route, authorization)
@@ -55,6 +61,12 @@ async def fetch(
     return await storage.put(data, "generated", slot.description)
 
 
+def _require_model(settings: ImageSettings, kind: str) -> None:
+    """Other endpoints may have a default model. OpenAI has shut its own down."""
+    if not settings.model and _OPENAI.match(settings.url or ""):
+        raise Refusal(kind, "OpenAI needs a model. Set `CLAUDEX_IMAGE_MODEL` and restart Claudex.")
+
+
 async def _content(service: Service, image: _Image) -> bytes:
     link = image.url or ""
     try:
@@ -68,5 +80,5 @@ async def _content(service: Service, image: _Image) -> bytes:
 
 def _size(model: str, shape: Shape) -> str:
     """Each family of models has its own few sizes. All of them have the square."""
-    long = 1536 if "gpt-image" in model else 1792 if "dall-e-3" in model else 1024
+    long = 1536 if "gpt-image" in model else 1024
     return {"square": "1024x1024", "portrait": f"1024x{long}"}.get(shape, f"{long}x1024")

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Collection
+from functools import partial
 from urllib.parse import quote, urlencode
 
 import msgspec
 
 from claudex.builds.decisions import matching
+from claudex.builds.pictures.pace import Pace, Paces
 from claudex.builds.pictures.records import Credit, Picture, Slot
 from claudex.builds.pictures.settings import ImageSettings
 from claudex.builds.pictures.storage import MAX_BYTES, PictureStorage
@@ -49,15 +51,17 @@ async def fetch(
     slot: Slot,
     storage: PictureStorage,
     known: Collection[str],
+    paces: Paces,
 ) -> Picture:
     """`known` are the ids of the pictures that the build has had already."""
     service = Service("Openverse", settings.openverse_url or _PUBLIC, route)
     refusal = Refusal("not_found", "Openverse has no picture of this that is free to use.")
-    for result in (await _search(service, slot, known))[:_TRIES]:
+    for result in (await _search(service, paces.searches, slot, known))[:_TRIES]:
         url = f"{service.base}/v1/images/{quote(result.id, safe='')}/thumb/"
         url += "?full_size=true&compressed=true"
         try:
-            answer = await service.request(url, limit=MAX_BYTES, seconds=SECONDS)
+            ask = partial(service.request, url, limit=MAX_BYTES, seconds=SECONDS)
+            answer = await paces.files.send(ask)
             return await storage.put(
                 service.body_of(answer), "openverse", result.id, _credit(result)
             )
@@ -68,13 +72,16 @@ async def fetch(
     raise refusal
 
 
-async def _search(service: Service, slot: Slot, known: Collection[str]) -> list[_Result]:
+async def _search(
+    service: Service, pace: Pace, slot: Slot, known: Collection[str]
+) -> list[_Result]:
     """Openverse wants every word to match, so a search that finds nothing loses its last words."""
     words = matching.keywords(slot.keywords or slot.description)
     for text in dict.fromkeys(" ".join(words[:count]) for count in (4, 2, 1) if words):
         query = urlencode({"q": text[:200], "license": ",".join(_LICENCES), "page_size": 20})
         url = f"{service.base}/v1/images/?{query}"
-        page = service.decode(await service.request(url, limit=_MAX_ANSWER, seconds=SECONDS), _Page)
+        ask = partial(service.request, url, limit=_MAX_ANSWER, seconds=SECONDS)
+        page = service.decode(await pace.send(ask), _Page)
         if found := [each for each in page.results if _usable(each) and each.id not in known]:
             return sorted(
                 found, key=lambda r: matching.badly_cropped(r.width or 1, r.height or 1, slot.shape)

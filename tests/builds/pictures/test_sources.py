@@ -10,6 +10,7 @@ from PIL import Image
 from claudex.builds import templates
 from claudex.builds.pictures import generation, openverse, slots, storage
 from claudex.builds.pictures import settings as image_settings
+from claudex.builds.pictures.pace import Paces
 from claudex.builds.pictures.records import Slot
 from claudex.protocol.failures import Refusal
 from claudex.sandbox.network.route import Route
@@ -116,7 +117,7 @@ class TestOpenverse:
     def fetch(self, service, tmp_path):
         settings, place = image_settings.read(service.settings), storage.PictureStorage(tmp_path)
         return lambda slot=BREAD, known=(): trio.run(
-            openverse.fetch, settings, Route({}), slot, place, known
+            openverse.fetch, settings, Route({}), slot, place, known, Paces()
         )
 
     def test_a_search_widens_and_the_picture_comes_whole_with_its_credit(self, service, fetch):
@@ -168,9 +169,18 @@ class TestOpenverse:
         service.answering.clear()
         assert refusal(fetch).kind == "slow"
 
-    def test_when_it_throttles_it_is_asked_no_more(self, service, fetch):
-        service.instead = lambda asked: (429, {"detail": "Request was throttled."})
-        assert ("throttled" in str(refusal(fetch)), len(service.asked)) == (True, 1)
+    def test_when_it_throttles_it_is_tried_again_but_not_for_ever(self, service, fetch):
+        throttled, key = (429, {"detail": "Request was throttled."}), service.add("loaves")
+        soon = (*throttled, ("Retry-After", 0))
+        service.instead = lambda asked: len(service.asked) % 2 and soon
+        assert fetch().name == key
+        for answer, words, tries in (
+            (soon, "throttled", 3),
+            ((*throttled, ("X-RateLimit-Available-anon_sustained", 0)), "for the day", 1),
+        ):
+            service.asked.clear()
+            service.instead = lambda asked, answer=answer: answer
+            assert (words in str(refusal(fetch)), len(service.asked)) == (True, tries)
 
 
 class TestGeneration:
@@ -193,13 +203,19 @@ class TestGeneration:
         ("model", "shape", "size"),
         [
             (None, "wide", (1024, 1024)),
-            ("dall-e-3", "wide", (1600, 914)),
-            ("gpt-image-1", "portrait", (1024, 1536)),
+            ("gpt-image-2.6-sunburst", "wide", (1536, 1024)),
+            ("gpt-image-2.6-flare", "portrait", (1024, 1536)),
         ],
     )
     def test_each_family_of_models_is_asked_in_its_own_way(self, fetch, model, shape, size):
         made = fetch(Slot("s", "Bread", shape), **{"CLAUDEX_IMAGE_MODEL": model} if model else {})
         assert (made.source, made.name, made.width, made.height) == ("generated", "Bread", *size)
+
+    def test_openai_cannot_be_chosen_without_a_model(self):
+        values = {"CLAUDEX_IMAGE_URL": "https://api.openai.com/v1"}
+        said = refusal(generation.require, image_settings.read(values), "generated")
+        assert "CLAUDEX_IMAGE_MODEL" in str(said)
+        generation.require(image_settings.read(values | {"CLAUDEX_IMAGE_MODEL": "x"}), "generated")
 
     def test_a_link_is_followed_only_to_the_endpoint_itself(self, service, fetch):
         def linking(url):
