@@ -70,10 +70,20 @@ async def check_template(settings: E2BSettings) -> None:
     """Tries the key too, and starts nothing that is billed."""
 
     def check() -> None:
-        from e2b import Template
+        # Not Template.exists, which takes a 403 for a yes, even that of a banned team.
+        from e2b import ConnectionConfig
+        from e2b.api import encode_path_param, handle_api_exception
+        from e2b.api.client.api.templates import get_templates_aliases_alias
+        from e2b.api.client_sync import get_api_client
 
-        if not Template.exists(settings.template.partition(":")[0], **options(settings)):
+        answer = get_templates_aliases_alias.sync_detailed(
+            encode_path_param(settings.template.partition(":")[0]),
+            client=get_api_client(ConnectionConfig(**options(settings))),
+        )
+        if answer.status_code == 404:
             raise no_template(settings)
+        if answer.status_code != 200:
+            raise handle_api_exception(answer)
 
     await call(settings, check, abandon=True)
 
@@ -142,7 +152,7 @@ def _refusal(error: Exception, cause: str) -> Refusal:
         return Refusal(
             "conflict", "E2B refused your key. Correct E2B_API_KEY, then restart Claudex."
         )
-    if status in (402, 403) or (status == 429 and "concurrent" in cause):
+    if status == 402 or (status == 429 and "concurrent" in cause):
         return Refusal(
             "conflict",
             "Your E2B account is at its limit. Let another build pause, or raise the limit at "
@@ -153,7 +163,9 @@ def _refusal(error: Exception, cause: str) -> Refusal:
         return Refusal(
             "unavailable", "E2B is being sent too many requests. Wait a minute, then continue."
         )
-    if status >= 500 or status == 409 or isinstance(error, json.JSONDecodeError):
+    # Said between the end of the longest run that a plan allows and the pause that follows it.
+    about_to_pause = status == 400 and "Max instance length exceeded" in cause
+    if status >= 500 or status == 409 or about_to_pause or isinstance(error, json.JSONDecodeError):
         return Refusal(
             "unavailable", "E2B is having trouble. Try again in a moment. ({cause})", cause=cause
         )

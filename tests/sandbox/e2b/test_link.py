@@ -26,6 +26,14 @@ async def until(check):
             await trio.sleep(0.02)
 
 
+async def test_a_403_is_a_refusal_with_its_reason_and_no_sign_of_a_template(rig, double):
+    await service.check_template(rig.host_info.e2b)
+    double.fail("/templates/aliases|POST /v2/sandboxes$", 403, "team is banned")
+    for attempt in (lambda: service.check_template(rig.host_info.e2b), lambda: rig.sandbox("e2b")):
+        with pytest.raises(Refusal, match=r"refused the request.*team is banned"):
+            await attempt()
+
+
 async def test_a_process_outlives_the_sdks_default_deadline(rig, double):
     double.haste = 600
     sandbox = await rig.sandbox("e2b")
@@ -37,13 +45,16 @@ async def test_a_process_outlives_the_sdks_default_deadline(rig, double):
         assert await process.stdout.receive_some() == b"still here"
 
 
-async def test_what_was_written_while_the_stream_was_down_arrives_once(sandbox, double):
+@pytest.mark.parametrize("answer", [(503, "busy"), (400, "Max instance length exceeded")])
+async def test_what_was_written_while_the_stream_was_down_arrives_once(sandbox, double, answer):
     workspace = double.only.root / "workspace"
     async with sandbox.start(script(sandbox, ON_CUE)) as process:
         await process.stdout.receive_some()
-        double.fail("/connect", 503)
+        double.fail("/connect", *answer)
+        double.seen.clear()
         double.only.cut()
-        await until(lambda: sandbox.meter.reading.state == "reconnecting")
+        await until(lambda: sum(request.endswith("/connect") for request in double.seen) > 1)
+        assert sandbox.meter.reading.state == "reconnecting"
         (workspace / "cue").touch()
         await process.stdin.send_all(b"sent meanwhile")
         await process.stdin.aclose()
