@@ -1,5 +1,6 @@
 """The doctor's check of the public addresses. No token is sent: they may lead to a stranger."""
 
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import click
@@ -7,6 +8,7 @@ import click
 from claudex import __version__
 from claudex.cli.client import connect_to
 from claudex.folder import LockOwner
+from claudex.protocol.failures import Refusal
 from claudex.settings import Settings
 from claudex.web.preview_relay import NO_PASS
 from claudex.web.reach import Reach
@@ -28,8 +30,9 @@ async def report(settings: Settings, server: LockOwner | None) -> bool:
     reach = settings.reach
     if server:  # Its settings are the ones that count.
         async with connect_to(server, settings) as client:
-            served = await client.call("GET", "/api/devices")
-        reach = Reach(served["publicUrl"], served["previewUrl"])
+            with suppress(Refusal):  # It is an older Claudex, or has another token.
+                served = await client.call("GET", "/api/devices")
+                reach = Reach(served["publicUrl"], served["previewUrl"])
     if settings.reach.public_url and settings.reach != reach:
         reach, fix = settings.reach, "The server was started with other addresses. Restart it."
     elif not reach.public_url:

@@ -122,6 +122,7 @@ async def test_the_doctor_names_what_is_wrong_with_the_proxy(world, caddy, monke
     monkeypatch.setenv("SSL_CERT_FILE", str(caddy.authority))
     healthy, printed = await examined()
     assert (healthy, printed.split("\n")[1]) == (True, "Other devices: ready")
+    assert (await examined(CLAUDEX_TOKEN="another"))[0]
     await assert_fix("Restart it", CLAUDEX_PUBLIC_URL="https://127.0.0.1:1")
     for option, words in {
         "header_up Host other.example.test": "answers 403",
