@@ -20,6 +20,7 @@ PARTS = (
     "history",
     "page",
     "review",
+    "remote",
     "transfer",
     "preview",
     "builds",

@@ -1,7 +1,9 @@
 """A CLI that is updated while the server runs."""
 
 import shlex
+from contextlib import suppress
 
+import psutil
 import pytest
 
 from tests.support.api import answered
@@ -28,7 +30,11 @@ def install(world, provider):
 
 
 def running(server, provider):
-    return {process.environ()["INSTALLED"] for process in server.engines(provider)}
+    found = set()
+    for process in server.engines(provider):
+        with suppress(psutil.Error):
+            found.add(process.environ().get("INSTALLED"))
+    return found
 
 
 def test_the_next_turn_has_the_new_one_and_a_running_turn_is_left(world, model, provider, install):
@@ -43,7 +49,7 @@ def test_the_next_turn_has_the_new_one_and_a_running_turn_is_left(world, model, 
         slow.release.set()
         assert stream.finish().status == "completed"
     assert live.say("three", provider).handoff[1] == 0
-    assert "second" in running(live, provider)
+    eventually(lambda: running(live, provider) == {"second"})
 
     install("third", "early")
     live.say("four", provider)
