@@ -11,7 +11,7 @@ from pathlib import Path
 
 import psutil
 
-from claudex.sandbox.bubblewrap import installed
+from claudex.sandbox import installed
 from claudex.sandbox.e2b import image
 from tests.support.world import PROGRAMS, alive
 
