@@ -11,7 +11,7 @@ It unwinds from the inside: chats store and announce their last events while the
 
 import os
 from collections.abc import AsyncIterator, Callable, Mapping
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -49,6 +49,7 @@ from claudex.notifications.outbox import Outbox
 from claudex.notifications.subscriptions import Subscriptions
 from claudex.projects import shared_skills
 from claudex.projects.snapshots import Snapshots
+from claudex.protocol.failures import Refusal
 from claudex.protocol.machine import PASSING, Machine, Setup
 from claudex.remote import routes as remote_routes
 from claudex.review import routes as review_routes
@@ -249,6 +250,8 @@ async def _start_features(
     builds = Builds(nursery, services)
     await builds.recover()
     follower = FileFollower(chats.services, settings.engines_file, settings.current_engines)
+    with suppress(Refusal):  # A full disk must not keep the history from being read.
+        await follower.match_accounts()
     nursery.start_soon(follower.run)
     holders: dict[Kind, Holder] = {
         "builds": Holder(lambda: [home / "builds"], builds.sweep),

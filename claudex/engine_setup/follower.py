@@ -42,6 +42,12 @@ class FileFollower:
                 await self._apply(await trio.to_thread.run_sync(self._load))
         return self._services.engines.public()
 
+    async def match_accounts(self) -> None:
+        """Also at a start, since the file may have changed while nothing ran."""
+        engines = self._services.engines.items()
+        if accounts := {key: engine.account for key, engine in engines if engine.identity.kind}:
+            await self._services.history.ask(facts.match_accounts, accounts)
+
     async def _apply(self, loaded: Engines) -> None:
         services, engines = self._services, self._services.engines
         before = engines.public()
@@ -51,7 +57,7 @@ class FileFollower:
             services.pool.dismiss(provider)
         if outdated or engines.public() != before:
             try:
-                await services.history.ask(facts.forget_engines, outdated)
+                await self.match_accounts()
             finally:
                 await services.edge.announce("engines.updated")
 

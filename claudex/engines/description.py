@@ -1,5 +1,6 @@
 """What an engine's package says about itself. Nothing else in Claudex knows an engine by name."""
 
+import zlib
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
@@ -166,6 +167,11 @@ class Engine:
         abilities = msgspec.to_builtins(self.abilities) | has
         added = {"added": bool(self.identity.kind), "login": self.identity.login}
         return {**named, **added, "colours": colours, "abilities": abilities}
+
+    @property
+    def account(self) -> int:
+        """Tells whether its key still means the same account. Too short to give `env` away."""
+        return zlib.crc32(repr((self.kind, self.command, sorted(self.variables.items()))).encode())
 
     def runs_as(self, other: "Engine | None") -> bool:
         """Whether a process of this one would do for the other."""

@@ -35,11 +35,13 @@ def put_fact(db: Connection, name: str, value: Any) -> None:
     db.execute("INSERT OR REPLACE INTO facts VALUES (?, ?)", (name, body))
 
 
-def forget_engines(db: Connection, providers: list[Provider]) -> None:
-    """Another account may be given the same key."""
-    for provider in providers:
-        names = (allowances(provider), spent(provider), window(provider, "*"))
-        db.execute("DELETE FROM facts WHERE name IN (?, ?) OR name GLOB ?", names)
+def match_accounts(db: Connection, accounts: dict[Provider, int]) -> None:
+    """Forget what was known of an engine whose key now means another account."""
+    for provider, account in accounts.items():
+        if read_fact(db, f"account {provider}") != account:
+            names = (allowances(provider), spent(provider), window(provider, "*"))
+            db.execute("DELETE FROM facts WHERE name IN (?, ?) OR name GLOB ?", names)
+            put_fact(db, f"account {provider}", account)
 
 
 def read_allowances(db: Connection, providers: list[Provider]) -> dict[Provider, Any]:

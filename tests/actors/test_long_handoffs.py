@@ -3,6 +3,7 @@
 import trio
 
 from claudex.actors.standbys import TURNS
+from claudex.engines.catalog import Engines
 from tests.support.api import answered
 from tests.support.fake_claude import FakeClaude
 from tests.support.rig import settle
@@ -55,3 +56,14 @@ async def test_one_standby_follows_the_latest_long_chat_once_its_engine_has_been
         assert rig.stage.answer.dialogue == answered(*prompts, "next")
         await talk(rig, TURNS.start, "d")
         assert standby.alive, "it had become that chat's own"
+
+
+async def test_no_standby_follows_a_chat_that_could_not_fail_over_to_it(clock, closed_rig):
+    closed_rig.spare = True
+    async with closed_rig.open() as rig:
+        engines = rig.gateway.services.engines
+        engines.become(Engines(engines.values(), ("claude",)))
+        await rig.send("hello", "claude", "used")
+        await talk(rig, TURNS.start, "b")
+        await trio.sleep(1)
+        assert holding(rig, "b0") == []

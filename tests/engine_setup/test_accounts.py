@@ -16,6 +16,7 @@ from tests.support.accounts import (
 )
 from tests.support.api import answered
 from tests.support.builds import Build
+from tests.support.devices import pair
 from tests.support.limits import in_seconds, spent_until, window
 from tests.support.model import Step
 from tests.support.world import alive, eventually
@@ -102,6 +103,25 @@ def test_a_turn_outlives_its_engine_and_a_new_account_gets_nothing_of_it(world, 
         live.interrupt()
         assert running.finish().status == "interrupted"
     eventually(lambda: not alive(before))
+
+
+def test_an_allowance_outlasts_a_restart_only_with_its_account(world, model):
+    add_engines(world, team=(team := team_entry(world)))
+    model.on("one", Step("re: one", headers=window(40, in_seconds(600))))
+    assert world.run("ask", "--live", "--engine", "team", "one").returncode == 0
+    live = world.serve("--live")
+    assert live.get("/api/allowances")["team"]
+    live.close()
+    team["env"]["SCRIPTED_KEY"] = "dummy-key-of-another"
+    add_engines(world, team=team)
+    assert world.serve("--live").get("/api/allowances")["team"] == []
+
+
+def test_a_device_cannot_add_an_engine(world):
+    world.env["CLAUDEX_PUBLIC_URL"] = "https://claudex.example"
+    path, device = engines_file(world), pair(world.serve())
+    refused = device.http.post("/api/engines", json={"key": "work", "kind": "claude"})
+    assert (refused.status_code, path.exists()) == (403, False)
 
 
 def test_an_engine_added_later_is_given_the_text_of_an_earlier_pdf(world, model):

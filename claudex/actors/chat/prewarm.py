@@ -20,6 +20,7 @@ from claudex.protocol.machine import Finished, Job, Report, SessionLost
 from claudex.protocol.records import Provider
 from claudex.protocol.toolkit import Shared
 from claudex.protocol.workspace import Place
+from claudex.store import rows
 from claudex.store.handoffs import forget_position, plain_turns_without
 
 
@@ -54,10 +55,18 @@ class Prewarmer:
         """After a turn, have engines that a long plain chat has never met follow it unasked."""
         services = self._services
         for provider, (model, effort) in services.pool.standby_picks().items():
-            if await services.history.ask(plain_turns_without, chat_id, provider) in standbys.TURNS:
+            missed = await services.history.ask(plain_turns_without, chat_id, provider)
+            if missed in standbys.TURNS and await self._may_follow(chat_id, provider):
                 asked = c.Prepare(chat_id=chat_id, provider=provider, model=model, effort=effort)
                 if await self.begin(asked):
                     services.pool.move_standby(provider, chat_id)
+
+    async def _may_follow(self, chat_id: str, provider: Provider) -> bool:
+        """A work chat is not written into another account's sessions unasked."""
+        ask = self._services.history.ask
+        chat = await ask(rows.get_chat, chat_id)
+        last = await ask(rows.get_turn, chat_id, chat.head)
+        return provider in self._services.engines.successors(last.provider)
 
     def start_engine(self, job: Job) -> None:
         """Open the session of a turn that must first wait for something else."""
