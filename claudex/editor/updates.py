@@ -8,7 +8,7 @@ from claudex.protocol import events as ev
 from claudex.protocol.calls import calls, file_changes
 from claudex.protocol.parts import Action, Approval
 from claudex.protocol.steps import Call
-from claudex.protocol.turns import Turn
+from claudex.protocol.turns import Finding, Turn
 
 _KINDS = {"command": "execute", "read": "read", "edit": "edit", "search": "search"}
 _KINDS |= {"agent": "think", "plan": "switch_mode"}
@@ -79,6 +79,9 @@ class TurnView:
             case ev.UsageUpdated(usage=usage):
                 sizes = {"used": usage.context_tokens, "size": usage.context_window}
                 return [{"sessionUpdate": "usage_update", **sizes}] if all(sizes.values()) else []
+            case ev.Reviewed(summary=summary, findings=findings, prose=prose):
+                text = "\n".join(["\n", summary, "", *map(_finding, findings)])
+                return [] if prose else [chunk("agent_message", text)]
             case ev.TurnEnded():
                 return self._ended(event)
             case (
@@ -181,6 +184,11 @@ class TurnView:
 
     def _absolute(self, path: str) -> str:
         return posixpath.join(self.turn.project or "/", path)
+
+
+def _finding(found: Finding) -> str:
+    place = f"{found.path}:{found.line}" if found.line else found.path
+    return f"- {place} ({found.severity}): {found.text}"
 
 
 def _cautions(approval: Approval) -> list[str]:

@@ -5,6 +5,7 @@ import time
 import pytest
 import trio
 
+from claudex.engines.catalog import Engines
 from claudex.protocol import commands as c
 from claudex.protocol.failures import Refusal
 from claudex.protocol.turns import Pick
@@ -162,6 +163,17 @@ async def test_a_wait_outlasts_a_restart_and_a_sleep(clock, accounts, closed_rig
         accounts.slept = HOUR
         await trio.sleep(6)
         assert accounts.asked == [("claude", "one")] * 2
+
+
+async def test_a_wait_ends_if_its_engine_leaves_the_failover_order(clock, accounts, rig):
+    accounts.spend(claude=2 * HOUR, codex=HOUR)
+    await rig.gateway.perform(c.Send("c", "one", "claude", failover=True, wait_for_reset=True))
+    await trio.sleep(60)
+    assert (await chat(rig))["wait"]["provider"] == "codex"
+    engines = rig.gateway.services.engines
+    engines.become(Engines(engines.values(), ("claude",)))
+    await trio.sleep(HOUR)
+    assert (len(accounts.asked), (await chat(rig))["wait"]) == (2, None)
 
 
 ENDINGS = {

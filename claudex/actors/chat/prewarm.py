@@ -65,7 +65,7 @@ class Prewarmer:
         """A work chat is not written into another account's sessions unasked."""
         ask = self._services.history.ask
         chat = await ask(rows.get_chat, chat_id)
-        last = await ask(rows.get_turn, chat_id, chat.head)
+        last = await ask(rows.get_turn, chat_id, chat.head or "")
         return provider in self._services.engines.successors(last.provider)
 
     def start_engine(self, job: Job) -> None:
