@@ -3,12 +3,14 @@
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Protocol
 
+import trio
+
 from claudex.protocol.events import Event
 from claudex.protocol.turns import Chat, Turn
 from claudex.protocol.worktree import Worktree
 
 Tell = Callable[[Event], Awaitable[None]]
-Meanwhile = Callable[[], Awaitable[None]]
+Meanwhile = Callable[[trio.Event], Awaitable[None]]
 
 
 class Worktrees(Protocol):
@@ -21,7 +23,7 @@ class Worktrees(Protocol):
     async def open(self, chat_id: str, turn: Turn, tell: Tell, meanwhile: Meanwhile) -> None:
         """Return once the turn's worktree is checked out and set up.
 
-        If it has to be made, `meanwhile` runs from the moment that its folder exists.
+        If it has to be made, `meanwhile` runs too. Its event is set once the folder exists.
         """
 
     def turn_ended(self, turn: Turn) -> None: ...

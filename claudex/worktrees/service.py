@@ -131,18 +131,17 @@ class WorktreeService:
     ) -> None:
         progress = WorktreeSetup(worktree.branch)
         await tell(ev.WorktreeUpdated(progress))
-        begun = await self.history.ask(store.find, worktree.worktree_id)
-        if not (entry := begun):
-            await self.history.ask(store.put, entry := Entry(worktree, chat_id, time.time()))
-        await self.register(entry, again=begun is not None)
-        failure = None
+        exists, failure = trio.Event(), None
         async with trio.open_nursery() as nursery:
-            nursery.start_soon(meanwhile)
+            nursery.start_soon(meanwhile, exists)
             try:
+                await self._begin(chat_id, worktree)
+                exists.set()
                 for name in await self.check_out(worktree):
                     await tell(ev.Noticed(_filter_off(name)))
             except Refusal as refusal:  # The nursery would wrap it in a group.
                 failure = refusal
+                nursery.cancel_scope.cancel()
         if failure:
             raise failure
         project, recipes = await self.recipes(worktree.origin_project)
@@ -158,6 +157,12 @@ class WorktreeService:
             progress = await self._set_up(wanted.setup, worktree, progress, tell)
         await self.history.ask(store.change, worktree.worktree_id, {"stage": "ready"})
         await tell(ev.WorktreeUpdated(replace(progress, step="ready")))
+
+    async def _begin(self, chat_id: str, worktree: Worktree) -> None:
+        begun = await self.history.ask(store.find, worktree.worktree_id)
+        if not (entry := begun):
+            await self.history.ask(store.put, entry := Entry(worktree, chat_id, time.time()))
+        await self.register(entry, again=begun is not None)
 
     async def _set_up(
         self, command: str, worktree: Worktree, before: WorktreeSetup, tell: Tell

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from tests.projects.folders import commit, git, tree, write
 from tests.support import tools
+from tests.support.accounts import add_engines, work_entry
 from tests.support.model import Step
 from tests.support.world import eventually
 from tests.worktrees.places import (
@@ -159,3 +160,13 @@ def test_each_side_of_a_race_asks_for_itself(live, model, repository):
         stream.finish()
     written = [Path(side["project"], "app.py").read_text() for side in sides]
     assert written == ["one\n", "one\nby claude\n"]
+
+
+def test_two_accounts_of_one_kind_can_race(world, model, repository):
+    add_engines(world, [], work=work_entry())
+    live, model.otherwise = world.serve("--live"), signing("app.py")
+    begin(live, repository, provider="work", compare=True, rival="claude")
+    (turn,) = live.turns()
+    assert (turn["provider"], turn["rival"]["provider"]) == ("work", "claude")
+    written = [(folder / "app.py").read_text() for folder in registered(repository)]
+    assert written == ["one\nby claude\n"] * 2

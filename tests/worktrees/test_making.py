@@ -244,3 +244,11 @@ def test_a_sparse_checkout_with_a_split_index_gives_one_like_it(demo, repository
     _, route, folder = begin(demo, repository)
     assert ((folder / "src").exists(), (folder / "large").exists()) == (True, False)
     assert (git(folder, "status", "--short"), demo.get(route)["work"]["uncommitted"]) == (b"", 0)
+
+
+def test_gits_refusal_fails_the_turn_in_its_own_words(demo, repository):
+    write(repository, {".git/refs/heads/claudex": "damaged"})
+    stream, _, _ = begin(demo, repository)
+    assert "refs/heads/claudex" in stream.ended["error"]["message"]
+    (repository / ".git/refs/heads/claudex").unlink()
+    assert demo.say("task", parentId=None).status == "completed"

@@ -82,7 +82,9 @@ class JobSetup:
         await self.prewarmer.make_way(job)
         return JobReady(job)
 
-    async def _start_ahead(self, job: Job, place: Place, worktree: Worktree) -> None:
+    async def _start_ahead(
+        self, job: Job, place: Place, worktree: Worktree, exists: trio.Event
+    ) -> None:
         """Start the engine during the checkout, guessing that the worktree will be like its origin.
 
         An engine that loads the project's configuration must wait, or its hooks and servers would
@@ -95,6 +97,7 @@ class JobSetup:
             guess = await projects.workspace(self.services, origin, job.provider)
             if not guess.trusted:
                 guess = replace(guess, path=worktree.project, root=worktree.folder)
+                await exists.wait()
                 self.prewarmer.start_engine(replace(job, workspace=guess))
 
     async def _mention_schedule(self, folder: str) -> None:
