@@ -126,6 +126,7 @@ class Engine:
     # What it would run of a project whatever it is told, so that it works there only with trust.
     runs_regardless: Callable[[Site], list[Path]] = lambda site: []
     runs_git_filters: bool = False  # By itself, on looking at a repository.
+    starts_blind: bool = False  # Nothing that it sees of a folder as it starts reaches the model.
     schedule_file: str | None = None  # In a project: prompts that the terminal runs on a timer.
     instructions: InstructionFormat | None = None
     deny_rules: Callable[[Site], DenyRules] = lambda site: DenyRules()  # It blocks.

@@ -50,12 +50,12 @@ def registered(repository):
     return [Path(line.split(" ", 1)[1]) for line in lines if line.startswith("worktree ")][1:]
 
 
-def hold_checkouts(world, repository):
+def hold_checkouts(world, repository, at="src/lib.py"):
     """Stalls each checkout part-way. Gives a file that says so, and one that lets it go on."""
     reached, release = world.root / "reached", world.root / "release"
     smudge = f"touch {reached}; until [ -e {release} ]; do sleep 0.02; done; cat"
     git(repository, "config", "--global", "filter.slow.smudge", smudge)
-    (repository / ".git/info/attributes").write_text("src/lib.py filter=slow\n")
+    (repository / ".git/info/attributes").write_text(f"{at} filter=slow\n")
     return reached, release
 
 

@@ -3,10 +3,13 @@
 import json
 from pathlib import Path
 
+import pytest
+
 from tests.projects.folders import commit, git, tree, write
 from tests.support import tools
 from tests.support.accounts import add_engines, work_entry
 from tests.support.model import Step
+from tests.support.tee import tee_codex
 from tests.support.world import eventually
 from tests.worktrees.places import (
     begin,
@@ -19,6 +22,8 @@ from tests.worktrees.places import (
     set_recipe,
     signing,
 )
+
+UNTRUSTED_SKILL = "---\nname: theirs\ndescription: MEDLAR\n---\nDo it."
 
 
 def test_two_chats_work_at_once_and_the_checkout_stays_as_it_was(live, model, repository):
@@ -53,37 +58,54 @@ def test_two_chats_work_at_once_and_the_checkout_stays_as_it_was(live, model, re
     assert len({turn["project"] for turn in live.turns("claude")}) == 1
 
 
-def test_the_engine_starts_during_the_checkout_and_sees_only_its_end(
-    world, live, model, repository, provider
+@pytest.mark.parametrize("guess", ["right", "wrong"])
+def test_codex_starts_during_the_checkout_and_is_told_only_of_its_end(
+    world, model, repository, guess
 ):
     write(repository, {"AGENTS.md": "Say QUINCE."})
     commit(repository)
-    write(repository, {"AGENTS.md": "Say MEDLAR."})  # Not committed, so the guess is wrong.
-    reached, release = hold_checkouts(world, repository)
-    with live.sending("task", provider, project=str(repository), worktree=True) as stream:
-        eventually(lambda: reached.exists() and live.engines(provider), 60)
+    if guess == "wrong":
+        write(repository, {"AGENTS.md": "Say MEDLAR."})
+    sent, (_, release) = tee_codex(world), hold_checkouts(world, repository, "*")
+    (world.root / "sent-to-codex").touch()
+
+    def threads():
+        return [frame.get("method") for frame in sent()].count("thread/start")
+
+    live = world.serve("--live")
+    with live.sending("task", "codex", project=str(repository), worktree=True) as stream:
+        eventually(threads, 60)
         assert not model.received
         release.touch()
         assert stream.finish().status == "completed"
-    assert "QUINCE" in model.received[-1].raw
-    assert "MEDLAR" not in model.received[-1].raw
+    assert ("QUINCE" in model.last.raw, "MEDLAR" in model.last.raw) == (True, False)
+    assert threads() == (1 if guess == "right" else 2)
 
 
-def test_an_early_engine_is_the_one_that_answers_and_finds_no_file_missing(
-    world, live, model, repository, provider
+def test_a_thread_that_began_early_gets_no_untrusted_skill(world, model, repository):
+    write(repository, {".agents/skills/theirs/SKILL.md": UNTRUSTED_SKILL})
+    commit(repository)
+    sent, (_, release) = tee_codex(world), hold_checkouts(world, repository, "*")
+    (world.root / "sent-to-codex").touch()
+    live = world.serve("--live")
+    with live.sending("task", "codex", project=str(repository), worktree=True) as stream:
+        eventually(lambda: any(frame.get("method") == "thread/start" for frame in sent()), 60)
+        release.touch()
+        assert stream.finish().status == "completed"
+    assert "MEDLAR" not in model.last.raw
+
+
+def test_claude_waits_for_the_checkout_since_it_tells_the_model_gits_status(
+    world, live, model, repository
 ):
     reached, release = hold_checkouts(world, repository)
-    model.on("task", tools.run(provider, "git status --short; cat src/lib.py"), Step("Done."))
-    asked = {"project": str(repository), "access": "full", "worktree": True}
-    with live.sending("task", provider, **asked) as stream:
+    with live.sending("task", project=str(repository), worktree=True) as stream:
         eventually(reached.exists)
-        early = eventually(
-            lambda: [e for e in live.engines(provider) if "debug" not in e.cmdline()]
-        )
+        live.say("Meanwhile, a whole turn", "codex", "other")
+        assert not live.engines("claude")
         release.touch()
-        assert stream.finish().actions[0]["output"].strip() == "lib"
-    assert set(early) & set(live.engines(provider))
-    assert "D  app.py" not in model.received[-1].raw
+        assert stream.finish().status == "completed"
+    assert r"Status:\n(clean)" in model.last.raw
 
 
 def test_trust_is_inherited_while_the_configuration_is_the_same(world, live, repository, provider):

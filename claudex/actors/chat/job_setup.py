@@ -87,10 +87,14 @@ class JobSetup:
     ) -> None:
         """Start the engine during the checkout, guessing that the worktree will be like its origin.
 
-        An engine that loads the project's configuration must wait, or its hooks and servers would
-        find half a folder.
+        One that looks at the folder as it starts would find half of it, so it must wait. So must
+        any that loads the project's configuration, for the sake of its hooks and servers.
         """
-        if job.plan.exchanges or self.turn.share:
+        if (
+            not self.services.engines[job.provider].starts_blind
+            or job.plan.exchanges
+            or self.turn.share
+        ):
             return
         with suppress(Refusal):  # The turn itself will say what is wrong.
             origin = replace(place, path=worktree.origin_project)

@@ -22,6 +22,7 @@ ENGINE = Engine(
         *(f".codex/{name}" for name in ("agents", "hooks", "rules", "skills")),
     ),
     runs_git_filters=True,
+    starts_blind=True,
     instructions=config_files.INSTRUCTIONS,
     deny_rules=config_files.deny_rules,
     sharing=toolkit_reader.SHARING,
