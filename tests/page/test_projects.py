@@ -84,7 +84,7 @@ def test_actions_open_to_their_output_and_a_turn_can_be_undone(tab, live, model,
     expect(panel).to_contain_text("There is no change here.")
     assert not made.exists()
     tab.press("Redo")
-    expect(panel.locator(".added")).to_have_text("+a new line")
+    expect(panel.locator(".added code")).to_have_text("a new line")
     expect(tab.page.get_by_text("You restored a turn's changes")).to_be_visible()
 
 

@@ -10,7 +10,7 @@ from claudex.protocol.parts import Text
 from claudex.protocol.turns import Finding, Turn
 from tests.review.answers import MEND, REVIEW, finding, opinion
 from tests.review.checkouts import refusal
-from tests.support import tools
+from tests.support import agents, tools
 from tests.support.model import Step
 from tests.support.world import eventually
 
@@ -182,3 +182,18 @@ def test_a_review_is_exported_and_found_but_never_carried(live, model, shop):
     assert "- high, `b.txt:1`: Wrong sign" in markdown
     assert live.get("/api/search", q="wrong sign")["hits"]
     assert len(live.get(f"{CHAT}/handoff", provider="codex")["exchanges"]) == 1
+
+
+@pytest.mark.parametrize("kind", agents.AGENTS)
+def test_an_agent_reviews_and_cannot_write(world, model, shop, kind):
+    agents.add_agents(world, kind)
+    live = world.serve("--live")
+    live.say("Begin", project=str(shop.path), access="full")
+    shop.write({"b.txt": "changed\n"})
+    before = shop.state()
+    model.on(REVIEW, tools.run(kind, "touch made"), opinion(kind, "Bad.", finding("Wrong.")))
+    stream = run(live, "review", provider=kind)
+    assert (stream.status, stream.of("approval.requested")) == ("completed", [])
+    assert live.turns()[-1]["findings"] == [finding("Wrong.")]
+    assert "re: Begin" not in model.last.raw
+    assert shop.state() == before

@@ -18,7 +18,11 @@ const LONGEST_COLOURED = 40_000; // Characters at once. More would hold up scrol
 let highlighter;
 
 /** @type {(diff: string) => File[]} */
-export const filesOf = (diff) => (diff ? parseDiff(diff) : []);
+export const filesOf = (diff) =>
+  (diff ? parseDiff(diff) : []).map((file) => ({ ...file, path: unescaped(file.path) }));
+
+/** @param {string} path Git puts a backslash before a quote or a backslash in it. */
+const unescaped = (path) => path.replace(/\\(["\\])/g, "$1");
 
 /**
  * The code of rows `from` to `to`, coloured, or null if that cannot be done.
