@@ -166,12 +166,12 @@ async def test_a_wait_outlasts_a_restart_and_a_sleep(clock, accounts, closed_rig
 
 
 async def test_a_wait_ends_if_its_engine_leaves_the_failover_order(clock, accounts, rig):
-    accounts.spend(claude=2 * HOUR, codex=HOUR)
+    accounts.spend(claude=HOUR, codex=2 * HOUR)
     await rig.gateway.perform(c.Send("c", "one", "claude", failover=True, wait_for_reset=True))
     await trio.sleep(60)
-    assert (await chat(rig))["wait"]["provider"] == "codex"
+    assert (await chat(rig))["wait"]["provider"] == "claude"
     engines = rig.gateway.services.engines
-    engines.become(Engines(engines.values(), ("claude",)))
+    engines.become(Engines(engines.values(), ("codex",)))
     await trio.sleep(HOUR)
     assert (len(accounts.asked), (await chat(rig))["wait"]) == (2, None)
 
