@@ -1,5 +1,8 @@
 """Markdown, code and diffs: drawn well, drawn the same when streamed, and never run."""
 
+import re
+from urllib.parse import unquote
+
 import pytest
 from playwright.sync_api import expect
 
@@ -146,3 +149,36 @@ def test_a_diff_is_read_into_files_and_numbered_lines(tab, demo):
     tallies = [(file["path"], file["added"], file["removed"]) for file in files]
     assert tallies == [("old.sql", 0, 2), ("a b.py", 1, 0), ("x.png", 0, 0)]
     assert [line["number"] for line in files[1]["lines"][1:]] == [9, 10, 11]
+
+
+AS_MEANT = {
+    "**注意：**这是重点。": "<strong>注意：</strong>这是重点。",
+    "これは**「重要」**です。": "これは<strong>「重要」</strong>です。",
+    "**一：**甲，**二：**B": "<strong>一：</strong>甲，<strong>二：</strong>B",
+    "运行**`ls`**即可": "运行<strong><code>ls</code></strong>即可",
+    "**注意：**这是**重点**。": "<strong>注意：</strong>这是<strong>重点</strong>。",
+    "约**50%**的": "约<strong>50%</strong>的",
+    "*（注）*と***「強」***": "<em>（注）</em>と<em><strong>「強」</strong></em>",
+    "*甲，**乙**，丙*": "<em>甲，<strong>乙</strong>，丙</em>",
+    "**甲，*乙* 丙**": "<strong>甲，<em>乙</em> 丙</strong>",
+    "**(중요)**입니다": "<strong>(중요)</strong>입니다",
+    "`**注意：**这` 和 2 * 3 * 4": "<code>**注意：**这</code> 和 2 * 3 * 4",
+    'a**"b"**c, **bold** and _it_': 'a**"b"**c, <strong>bold</strong> and <em>it</em>',
+    "需要3~5天，费用10~20元。~~不是~~": "需要3~5天，费用10~20元。<del>不是</del>",
+    "见 https://example.com/a。然后运行它": "见 <a https://example.com/a>。然后运行它",
+    "（https://example.com/?q=1）和": "（<a https://example.com/?q=1>）和",
+    "www.example.com、あと": "<a http://www.example.com>、あと",
+    "https://example.com/日本・語 です": "<a https://example.com/日本・語> です",
+    "[https://example.com/a。b](https://example.com/c)": "<a https://example.com/c>",
+}
+
+
+def test_chinese_and_japanese_are_read_as_they_are_meant(tab, demo):
+    tab.visit(demo)
+    drawn = {}
+    for text in AS_MEANT:
+        both = tab.page.evaluate(DRAW_BOTH_WAYS, [text, 1])
+        assert both["after"] == both["whole"]
+        links = re.sub(r'<a href="(.*?)".*?</a>', lambda a: f"<a {unquote(a[1])}>", both["whole"])
+        drawn[text] = links.removeprefix("<p>").removesuffix("</p>")
+    assert drawn == AS_MEANT

@@ -1,6 +1,7 @@
 // Draws Markdown that is still growing: finished blocks are kept, and only the end is redrawn.
 
 import { Marked } from "../vendor/marked.js";
+import { cjk } from "./cjk.js";
 import { CodeBlock } from "./code.js";
 import { t } from "./i18n.js";
 import { sanitize } from "./sanitize.js";
@@ -8,7 +9,7 @@ import { sanitize } from "./sanitize.js";
 // More text can change the last block, and can join it to the one before, as with a list.
 const OPEN_BLOCKS = 2;
 
-const marked = new Marked({
+const marked = new Marked(cjk, {
   breaks: true,
   tokenizer: { html() {}, tag() {} }, // HTML in a reply is text.
   renderer: {
