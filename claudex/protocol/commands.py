@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import UNSET, Meta, UnsetType
 
-from claudex.protocol import records
+from claudex.protocol import invalid, records
 from claudex.protocol.failures import Refusal
 from claudex.protocol.framing import sanitized
 from claudex.protocol.records import Message, Provider, Record
@@ -56,13 +56,19 @@ class Prompt(ChatCommand, frozen=True):
         if len(self.message) > MAX_MESSAGE:
             raise Refusal("too_large", "A message holds at most 1,000,000 characters.")
         if not (self.message.strip() or self.attachments or self.files):
-            raise ValueError("The message is empty")
+            raise Refusal("bad_request", "The message is empty.")
         if self.command and self.message.split(maxsplit=1)[:1] != [f"/{self.command}"]:
-            raise ValueError("With `command`, the message must begin with / and its name")
+            raise Refusal(
+                "bad_request", "With `command`, the message must begin with / and its name."
+            )
         if self.compare and self.command:
-            raise ValueError("A command belongs to one engine, so it cannot be compared")
+            raise Refusal(
+                "bad_request", "A command belongs to one engine, so it cannot be compared."
+            )
         if self.rival and (not self.compare or self.rival == self.provider):
-            raise ValueError("`rival` needs `compare`, and an engine other than `provider`")
+            raise Refusal(
+                "bad_request", "`rival` needs `compare`, and an engine other than `provider`."
+            )
 
 
 class Send(Prompt, frozen=True, tag="send"):
@@ -76,7 +82,9 @@ class Enqueue(Prompt, frozen=True, tag="enqueue"):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.now and self.steer:
-            raise ValueError("`now` stops the running turn and `steer` joins it: choose one")
+            raise Refusal(
+                "bad_request", "`now` stops the running turn and `steer` joins it: choose one."
+            )
 
 
 class Prepare(ChatCommand, frozen=True, tag="prepare"):
@@ -122,8 +130,9 @@ class Answer(ChatCommand, frozen=True, tag="answer"):
         if self.decision != "allowForChat" and bool(self.prefix) != (
             self.decision == "allowForProject"
         ):
-            raise ValueError(
-                "`allowForProject` needs a `prefix`, which `allowForChat` may have too"
+            raise Refusal(
+                "bad_request",
+                "`allowForProject` needs a `prefix`, which `allowForChat` may have too.",
             )
 
 
@@ -340,4 +349,4 @@ def parse(fields: object, kind: Any, *, strict: bool = True) -> Any:
     try:
         return msgspec.convert(sanitized(fields), kind, strict=strict)
     except (msgspec.ValidationError, ValueError, RecursionError) as error:
-        raise Refusal("bad_request", "{cause}. See docs/api.md.", cause=error) from error
+        raise invalid.refusal(error) from error

@@ -38,11 +38,11 @@ def of_repository(project: Project) -> Recipe | None:
         if file.stat().st_size > _MAX_BYTES:
             raise ValueError("it is over 100 kB")
         return msgspec.convert(tomllib.loads(file.read_text("utf-8-sig")), Recipe)
-    except (OSError, ValueError, RecursionError, msgspec.ValidationError) as error:
+    except (OSError, ValueError, RecursionError, Refusal) as error:
         raise Refusal(
             "conflict",
             "{file} cannot be used: {cause}. "
             "It must be TOML in UTF-8, with `copy`, `setup` or `check`.",
             file=file,
-            cause=error,
+            cause=str(error).removesuffix("."),
         ) from error

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from claudex.protocol.commands import ChatId, Command, FilePath, Name
+from claudex.protocol.failures import Refusal
 from claudex.protocol.records import Record
 from claudex.protocol.worktree import CommandRun, Worktree
 
@@ -40,7 +41,11 @@ class Recipe(Record, frozen=True, forbid_unknown_fields=True):
     def __post_init__(self) -> None:
         for pattern in self.copy:
             if pattern.startswith("/") or ".." in pattern.split("/"):
-                raise ValueError(f"{pattern!r} in `copy` is not a path within the project")
+                raise Refusal(
+                    "bad_request",
+                    "'{pattern}' in `copy` is not a path within the project.",
+                    pattern=pattern,
+                )
 
     def over(self, other: "Recipe") -> "Recipe":
         copy = tuple(dict.fromkeys(self.copy + other.copy))

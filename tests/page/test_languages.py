@@ -149,3 +149,15 @@ def test_phrases_are_fetched_when_needed_and_never_show_in_english(new_tab, live
     held[0].continue_()
     expect(tab.replies.last).to_contain_text("Codex にサインインしていないか")
     assert sorted(fetched()) == ["ja.json", "ja.later.json", "ja.server.json"]
+
+
+def test_a_limit_is_named_in_the_pages_language(new_tab, demo):
+    demo.say("one")
+    tab = new_tab(locale="ja-JP").visit(demo, "c")
+    tab.excuse("400")
+    tab.menu("名前を変更")
+    tab.dialog.get_by_role("textbox").fill("あ" * 201)
+    tab.dialog.get_by_role("textbox").press("Enter")
+    expect(
+        tab.page.get_by_text("長すぎます。200 文字以内にしてください。", exact=True)
+    ).to_be_visible()

@@ -8,6 +8,7 @@ from typing import Any, Literal, TypeVar
 import msgspec
 from msgspec.structs import replace
 
+from claudex.protocol import invalid
 from claudex.protocol.budget import Summary
 from claudex.protocol.commands import Enqueue
 from claudex.protocol.content import MAX_ATTACHMENT_BYTES, attachment_too_large
@@ -15,7 +16,7 @@ from claudex.protocol.context import Exchange
 from claudex.protocol.draft import as_events, fold
 from claudex.protocol.events import TurnEnded
 from claudex.protocol.failures import Refusal
-from claudex.protocol.records import LAST_DATE, Record
+from claudex.protocol.records import LAST_DATE, Failure, Record
 from claudex.protocol.text import headline
 from claudex.protocol.turns import Chat, Turn, Upload
 
@@ -158,7 +159,22 @@ def _decoded(data: memoryview | msgspec.Raw, kind: type[T]) -> T:
     try:
         return msgspec.json.decode(data, type=kind)
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-        raise _invalid(str(error)) from error
+        raise invalid.for_programs(_unreadable(error), error) from error
+
+
+def _unreadable(error: Exception) -> Failure:
+    if isinstance(error, msgspec.ValidationError):
+        return Failure.of(
+            "bad_request",
+            "This is not a whole JSON export from Claudex: `{field}` is missing or wrong. "
+            "Nothing was imported.",
+            field=invalid.field_at_fault(error),
+        )
+    return Failure.of(
+        "bad_request",
+        "This is not a whole JSON export from Claudex: it is cut off, or is not JSON in UTF-8. "
+        "Nothing was imported.",
+    )
 
 
 def _require_date(seconds: float) -> None:
