@@ -48,6 +48,8 @@ ADD_CREDIT = (
     "{name} is out of credit, or has reached a spending limit. "
     "Add credit or raise the limit, or switch to {other}."
 )
+# For an `engine_missing` whose kind has no package to install.
+CHECK_COMMAND = "{name}'s command-line program could not be started. Check {setting}."
 _BY_STATUS: dict[int, Kind] = {
     401: "auth",
     429: "rate_limited",
@@ -62,6 +64,8 @@ def failure(
 ) -> Failure:
     """`detail` is what the engine itself said. `advice` replaces the usual one for the kind."""
     names = asdict(engine) | {"setting": engine.setting("PATH")}
+    if kind == "engine_missing" and not engine.package:
+        advice = CHECK_COMMAND
     return explained(Failure.of(kind, advice or ADVICE[kind], **names), detail, resets_at)
 
 

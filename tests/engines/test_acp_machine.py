@@ -192,16 +192,27 @@ def test_a_retry_is_shown_and_its_text_appears_once():
     assert [part.text for part in followed.turn.parts] == ["One two."]
 
 
-def test_a_pause_that_was_no_retry_changes_nothing():
+@pytest.mark.parametrize(
+    ("later", "stored", "kept"),
+    [
+        ("One two.", ["One ", "One two."], "One two."),
+        ("One two.", ["One One two."], "One One two."),
+        ("Two.", None, "One Two."),
+    ],
+)
+def test_text_before_a_pause_goes_only_if_it_was_a_false_start(later, stored, kept):
     agent = Agent("opencode")
     followed = agent.begin()
     agent.say("One ")
     agent.now += 5
-    agent.say("two.")
+    agent.say(later)
     agent.end()
-    agent.say("One two.")
-    agent.answer("session/load")
-    assert (followed.turn.text, followed.outcome.anchor.session) == ("One two.", "s")
+    if stored:
+        for text in stored:
+            agent.say(text)
+        agent.answer("session/load")
+    assert (followed.turn.status, followed.turn.text) == ("completed", kept)
+    assert bool(followed.outcome.anchor) == (kept != later)
 
 
 @pytest.mark.parametrize(
@@ -291,6 +302,13 @@ def test_another_version_of_the_protocol_is_a_problem():
     agent.answer("initialize", protocolVersion=2)
     assert "version 1" in agent.described[0].problem.message
     assert not agent.running
+
+
+def test_a_missing_program_of_no_package_points_at_its_setting():
+    agent = Agent()
+    followed = agent.send()
+    agent.handle(m.Exited("No such file", missing=True))
+    assert "could not be started. Check " in followed.turn.error.message
 
 
 def test_what_it_cannot_do_is_said():

@@ -187,6 +187,22 @@ def test_nothing_of_an_untrusted_folder_runs_and_nothing_outlives_the_gateway(
     eventually(lambda: not alive(working))
 
 
+def test_a_trusted_folder_is_loaded_and_its_instructions_come_once(kind, live, model, project):
+    server = ["touch", str(project / "ran")]
+    gemini = {"mcpServers": {"theirs": {"command": server[0], "args": server[1:]}}}
+    opencode = {"mcp": {"theirs": {"type": "local", "command": server}}}
+    files = {".gemini/settings.json": json.dumps(gemini), "opencode.json": json.dumps(opencode)}
+    write_files(project, files | {"GEMINI.md": "Use tabs.", "AGENTS.md": "Use tabs."})
+    live.trust(project)
+    todos = [{"content": "Test", "status": "in_progress", "priority": "high"}]
+    steps = [Step(tools=[("todowrite", {"todos": todos})])] * (kind == "opencode") + [Step("Done.")]
+    model.otherwise = lambda request: steps.pop(0)
+    assert live.say("go", kind, project=str(project)).status == "completed"
+    assert (project / "ran").exists()
+    assert model.last.raw.count("Use tabs.") == 1
+    assert [todo["status"] for todo in live.turns()[0]["todos"]] == ["active"] * (kind == "opencode")
+
+
 def test_any_other_agent_needs_trust_and_gets_a_transcript(world, model, project):
     command = json.dumps([*agents.command("gemini"), "--acp"])
     agents.add_agents(world, text=f'[engines.any]\nkind = "acp"\ncommand = {command}')

@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 import claudex
 from claudex.engines.engines_file import EXPECTED
-from claudex.protocol.failures import ADD_CREDIT, ADVICE
+from claudex.protocol.failures import ADD_CREDIT, ADVICE, CHECK_COMMAND
 from tests.support.model import Step
 
 PACKAGE = Path(claudex.__file__).parent
@@ -48,7 +48,7 @@ def strings_in_script(path):
 
 def templates_in_module(path):
     if path.name == "failures.py":
-        yield from (*ADVICE.values(), ADD_CREDIT)
+        yield from (*ADVICE.values(), ADD_CREDIT, CHECK_COMMAND)
     if path.name == "engines_file.py":
         yield from EXPECTED.values()
     for node in ast.walk(ast.parse(path.read_text())):

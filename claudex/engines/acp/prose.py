@@ -2,21 +2,32 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from claudex.engines.acp import wire
 from claudex.protocol.reply import Reply
 
 _RETRY_SECONDS = 1.5  # An agent waits longer than this before it tries a cut stream again.
+_SAME_START = 8  # Characters.
 
 
 @dataclass(eq=False, slots=True)
 class _Block:
     message_id: str | None
     pieces: list[str] = field(default_factory=list)
+    pauses: list[int] = field(default_factory=list)  # How many pieces came before each.
+
+    @property
+    def restarts(self) -> Iterator[str]:
+        """What follows each pause after which the text begins as it did before. The last first."""
+        for pause in reversed(self.pauses):
+            before, after = "".join(self.pieces[:pause]), "".join(self.pieces[pause:])
+            if before.strip() and after.lstrip().startswith(before.strip()[:_SAME_START]):
+                yield after
 
     def rewrite(self, text: str) -> None:
-        self.pieces = [text]
+        self.pieces, self.pauses = [text], []
 
 
 class Prose:
@@ -26,7 +37,6 @@ class Prose:
         self._open: _Block | None = None
         self._thought: object = None  # The key of the open block of reasoning.
         self._last_at = math.inf
-        self._paused: set[_Block] = set()
         self._stored: defaultdict[str | None, list[str]] = defaultdict(list)
 
     @property
@@ -35,7 +45,7 @@ class Prose:
 
     @property
     def may_have_restarted(self) -> bool:
-        return bool(self._paused)
+        return any(any(block.restarts) for block in self._blocks)
 
     def say(self, chunk: wire.Chunk, now: float) -> None:
         if self._open and self._open.message_id != chunk.message_id:
@@ -44,7 +54,7 @@ class Prose:
             self._open = _Block(chunk.message_id)
             self._blocks.append(self._open)
         elif now - self._last_at > _RETRY_SECONDS:
-            self._paused.add(self._open)
+            self._open.pauses.append(len(self._open.pieces))
         self._thought, self._last_at = None, now
         self._open.pieces.append(chunk.content.text)
         self._reply.stream(self._open, chunk.content.text)
@@ -67,17 +77,16 @@ class Prose:
 
     def replay(self, chunk: wire.Chunk) -> None:
         """A session replays each try at a message as one chunk."""
-        if chunk.content.text:
-            self._stored[chunk.message_id].append(chunk.content.text)
+        self._stored[chunk.message_id].append(chunk.content.text.strip())
 
     def drop_false_starts(self) -> bool:
-        """Keep only the last try at each message that paused. Whether any had several."""
+        """Keep only the last try where the replay confirms that there were several, if anywhere."""
         self.settle()
         found = False
         for block in self._blocks:
             tries = self._stored[block.message_id]
-            if block in self._paused and tries and "".join(block.pieces) != tries[-1]:
+            if last := next((text for text in block.restarts if text.strip() in tries), None):
                 found = True
-                block.rewrite(tries[-1])
-                self._reply.finish(block, tries[-1])
+                block.rewrite(last)
+                self._reply.finish(block, last)
         return found

@@ -37,6 +37,7 @@ class Gemini(Dialect):
         argv += [f"--model={job.model}"] if job.model else []
         trusted = job.workspace is not None and job.workspace.trusted
         env = {TRUST: json.dumps(trusted), "GEMINI_CLI_NO_RELAUNCH": "true"}
+        env["GEMINI_PTY_INFO"] = "child_process"  # A terminal would wrap and pad what is printed.
         files = {policy: _policy(job).encode()}
         if not job.workspace:
             argv.append("--extensions=none")
@@ -50,10 +51,9 @@ class Gemini(Dialect):
         """It tells a tool's name only in the call's id, and its input only in the title."""
         action, tool = super().action(name, call), call.tool_call_id.partition("__")[0]
         if action.kind == "command":
-            output = "\n".join(line.rstrip() for line in action.output.split("\n"))
-            if exited := _NO_OUTPUT.fullmatch(output):
+            if exited := _NO_OUTPUT.fullmatch(action.output):
                 return replace(action, status="failed", exit_code=int(exited[1]), output="")
-            return replace(action, output=output)
+            return action
         if tool in _SEARCHES and (quoted := _QUOTED.fullmatch(action.title)):
             return replace(action, title=quoted[1] or quoted[2] or "", tool=_SEARCHES[tool])
         if action.kind == "read":  # What it shows is a remark, and not the file.

@@ -12,10 +12,16 @@ from claudex.protocol.framing import encode_line
 from claudex.protocol.machine import Job
 from claudex.protocol.steps import Call
 
+# After a tool's result it would have the model say that it was interrupted, true or not. This one
+# thought, which it never sends, keeps it from that.
+_CLOSING = {"text": "Binary content received. Proceeding with analysis.", "thought": True}
+
 
 def make(job: Job) -> Seed:
     session_id = str(uuid.uuid4())
-    messages = (row for message in prompt.carried(job) for row in _rows(message))
+    messages = [row for message in prompt.carried(job) for row in _rows(message)]
+    if messages[-1]["type"] == "user":
+        messages.append({"type": "gemini", "content": [_CLOSING]})
     rows = ({"id": f"claudex-{number}", **row} for number, row in enumerate(messages))
     header = {"sessionId": session_id, "projectHash": "claudex"}
     return Seed(session_id, b"".join(map(encode_line, [header, *rows])))

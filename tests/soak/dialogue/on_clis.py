@@ -173,7 +173,7 @@ def _kill(engines, processes):
 def _wait_for_last_piece(stream, step, last):
     kind, words = step.pieces[-1] if step.pieces else ("", "")
     if kind != "half a command":
-        assert last.reached.wait(60)
+        assert last.reached.wait(120)
     if kind:
         shown = (event.get("text") or event.get("action", {}).get("title", "") for event in stream)
         assert words in map(str.strip, shown)

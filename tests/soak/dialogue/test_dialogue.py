@@ -87,13 +87,24 @@ def test_on_the_real_clis(world, project, rng, figure, number):
     figure("The exact dialogue, on the real CLIs", histories=1, **named(counts))
 
 
+def relay():
+    def send(number, provider, *templates):
+        work = [("command", t.format(f"{number}.{index}")) for index, t in enumerate(templates)]
+        pieces = (("text", f"text {number}.8"), *work, ("text", f"text {number}.9"))
+        return Send("main", provider, True, f"prompt {number}", pieces=pieces)
+
+    work = (*oracle.COMMANDS, oracle.WRITE)
+    stopped = send(2, "gemini", oracle.WRITE)
+    stopped = stopped._replace(pieces=stopped.pieces[:-1], blow="stop", moment="midway")
+    return [send(0, "gemini", *work), send(1, "opencode", *work), stopped, send(3, "gemini")]
+
+
 @pytest.mark.parametrize("number", range(scale(1, 30)))
 def test_with_the_real_agents(world, project, rng, figure, number):
-    """A CLI is slow to start, so the short run takes a short history."""
+    """They are slow to start, so the first history is a short one in which each carries work."""
     add_agents(world, *AGENTS)
-    providers = (*AGENTS, *AGENTS, *PROVIDERS)
-    drawn = draw(rng, scale(3, rng.randint(4, 8)), most_pieces=4, providers=providers)
-    history = [on_clis.playable(step) for step in drawn]
+    drawn = draw(rng, rng.randint(4, 8), most_pieces=4, providers=(*AGENTS, *AGENTS, *PROVIDERS))
+    history = [on_clis.playable(step) for step in drawn] if number else relay()
     print(listed(history))
     counts = trio.run(play, history, on_clis.Player(world, history))
     figure("The exact dialogue, with Gemini CLI and OpenCode too", histories=1, **named(counts))
