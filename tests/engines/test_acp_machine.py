@@ -171,6 +171,15 @@ def test_stop_answers_what_is_open_and_ends_an_agent_that_ignores_it():
     assert followed.turn.actions[0].status == "unknown"
 
 
+def test_an_agent_that_dies_as_it_starts_is_started_once_more():
+    agent = Agent()
+    followed = agent.send()
+    agent.handle(m.Exited("Exit status 1"))
+    assert (len(agent.spawned), followed.outcome) == (2, None)
+    agent.handle(m.Exited("Exit status 1"))
+    assert (len(agent.spawned), followed.turn.error.kind) == (2, "engine_crashed")
+
+
 def test_a_death_keeps_the_partial_text():
     agent = Agent()
     followed = agent.begin()

@@ -200,7 +200,9 @@ def test_a_trusted_folder_is_loaded_and_its_instructions_come_once(kind, live, m
     assert live.say("go", kind, project=str(project)).status == "completed"
     assert (project / "ran").exists()
     assert model.last.raw.count("Use tabs.") == 1
-    assert [todo["status"] for todo in live.turns()[0]["todos"]] == ["active"] * (kind == "opencode")
+    assert [todo["status"] for todo in live.turns()[0]["todos"]] == ["active"] * (
+        kind == "opencode"
+    )
 
 
 def test_any_other_agent_needs_trust_and_gets_a_transcript(world, model, project):

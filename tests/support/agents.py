@@ -63,7 +63,10 @@ def configure_gemini(world, **settings):
 def configure_opencode(world, **settings):
     service = {"options": {"baseURL": f"{world.model.url}/v1", "apiKey": "dummy-key"}}
     usual = {"model": MODELS["opencode"], "provider": {"anthropic": service}}
-    write_files(world.home, {".config/opencode/opencode.json": json.dumps(usual | settings)})
+    plugin = {"dependencies": {"@opencode-ai/plugin": "*"}}  # Or it tries to install this.
+    files = {"opencode.json": usual | settings, "package.json": plugin, "node_modules/kept": ""}
+    files["package-lock.json"] = {"packages": {"": plugin}}
+    write_files(world.home / ".config/opencode", {k: json.dumps(v) for k, v in files.items()})
 
 
 def processes(server, kind):

@@ -32,6 +32,7 @@ class AcpMachine:
         self._answer: Answer | None = None  # From the moment that the prompt is sent.
         self._describing = False
         self._seeds_work = True
+        self._may_restart = False
 
     def handle(self, message: m.Input, now: float) -> list[m.Effect]:
         self._now = now
@@ -52,6 +53,8 @@ class AcpMachine:
                 self._describing = True
                 if self._session and self._session.stage is Stage.READY:
                     self._described(self._session.info())
+            case m.Exited(missing=False) if self._may_restart and self._session:
+                self._restart(self._session)
             case m.Exited(detail, missing):
                 self._lose("engine_missing" if missing else "engine_crashed", detail)
             case m.Tick() if now >= self.deadline:
@@ -112,6 +115,12 @@ class AcpMachine:
         self._session = Session(self._setup, self._dialect, job, seed)
         self._effects.append(spawn)
         self._apply(self._session.initialize())
+        self._may_restart = True
+
+    def _restart(self, session: Session) -> None:
+        """Of two that start at once, one may die in making the database that they share."""
+        self._spawn(session.job)
+        self._may_restart = False
 
     def _read(self, session: Session, line: bytes | Oversized) -> None:
         if isinstance(line, Oversized):
@@ -140,6 +149,7 @@ class AcpMachine:
         return self._answer.ask(request_id, request)
 
     def _on_response(self, session: Session, response: wire.Frame) -> None:
+        self._may_restart = False
         if self._answer:
             self._apply(self._answer.advance(response))
         elif session.stage is Stage.READY:

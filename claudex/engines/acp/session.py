@@ -58,6 +58,7 @@ def choices(job: m.Job) -> dict[str, str]:
 
 class Session:
     def __init__(self, setup: m.Setup, dialect: Dialect, job: m.Job, seed: Seed | None) -> None:
+        self.job = job  # The one that it was opened for.
         self.stage = Stage.INITIALIZING
         self.anchor = job.plan.anchor
         self.seeded: tuple[Exchange, ...] = job.plan.exchanges if seed else ()
@@ -68,7 +69,6 @@ class Session:
         self.awaited = 0  # The id of our one open request.
         self._setup = setup
         self._dialect = dialect
-        self._job = job
         self._agent = wire.Initialized()
         self._options: dict[str | None, wire.ConfigOption] = {}
         self._models: tuple[Model, ...] = ()
@@ -82,7 +82,7 @@ class Session:
     def serves(self, job: m.Job) -> bool:
         """Nothing can be added to a session but a prompt."""
         needed = () if job.plan.transcript else job.plan.exchanges
-        return (job.launch, job.plan.anchor, needed) == (self._job.launch, self.anchor, self.seeded)
+        return (job.launch, job.plan.anchor, needed) == (self.job.launch, self.anchor, self.seeded)
 
     def move_to(self, anchor: Anchor) -> None:
         self.anchor, self.seeded, self.mark = anchor, (), Mark.of(anchor)
@@ -131,7 +131,7 @@ class Session:
 
     @property
     def _place(self) -> dict[str, Any]:
-        return {"cwd": folder_of(self._setup, self._job), "mcpServers": []}
+        return {"cwd": folder_of(self._setup, self.job), "mcpServers": []}
 
     def _request(self, method: str, **params: Any) -> m.Write:
         self.awaited += 1
@@ -172,7 +172,7 @@ class Session:
         return Model(model_id, name, tuple(c.value for c in option.choices) if option else ())
 
     def _configure(self) -> Step | None:
-        self.stage, job = Stage.CONFIGURING, self._job
+        self.stage, job = Stage.CONFIGURING, self.job
         if why := self._dialect.signed_out(job, [model.id for model in self._models]):
             return self._failed("auth", why)
         if (model := self._to_set.pop("model", None)) and model != self.model:

@@ -61,7 +61,11 @@ class Work:
         if key not in self._reply.actions:
             self._show(replace(call, status=None))
         allowed = permissions.settled(job)
-        if not self._dialect.confined and allowed is False and permissions.is_reading_inside(job, call):
+        if (
+            not self._dialect.confined
+            and allowed is False
+            and permissions.is_reading_inside(job, call)
+        ):
             allowed = True
         if allowed is not None:
             return [self._answer(asked, allowed)]

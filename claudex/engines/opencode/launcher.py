@@ -32,22 +32,25 @@ async def prepare(environment: Mapping[str, str], launcher: Launcher, spawn: Spa
     spawn = replace(spawn, env=spawn.env | added)
     for path in spawn.files:
         if path.endswith(SEED):
-            await _import(launcher, replace(spawn, argv=(spawn.argv[0], "import", path)))
+            importing = replace(spawn, argv=(spawn.argv[0], "import", path))
+            # If it fails the session cannot be loaded, and a transcript goes instead.
+            with trio.move_on_after(START_SECONDS * 2 / 3):
+                if not await _succeeds(launcher, importing):  # Another may have had the database.
+                    await _succeeds(launcher, importing)
     return spawn
 
 
-async def _import(launcher: Launcher, spawn: Spawn) -> None:
-    """If this fails the session cannot be loaded, and a transcript goes instead."""
-    said, status = bytearray(), None
-    with trio.move_on_after(START_SECONDS * 2 / 3):
-        async with launcher(spawn) as process, trio.open_nursery() as reading:
-            for stream in (process.stdout, process.stderr):
-                reading.start_soon(keep_tail, stream, said, 400)
-            await process.stdin.aclose()
-            status = await process.wait()
-            reading.cancel_scope.relative_deadline = 0.1 if status else 0
-    if status != 0:
+async def _succeeds(launcher: Launcher, spawn: Spawn) -> bool:
+    said = bytearray()
+    async with launcher(spawn) as process, trio.open_nursery() as reading:
+        for stream in (process.stdout, process.stderr):
+            reading.start_soon(keep_tail, stream, said, 400)
+        await process.stdin.aclose()
+        status = await process.wait()
+        reading.cancel_scope.relative_deadline = 0.1 if status else 0
+    if status:
         log.warning("opencode import ended with %s: %s", status, said.decode(errors="replace"))
+    return status == 0
 
 
 def _users_settings(environment: Mapping[str, str]) -> Any:

@@ -95,7 +95,8 @@ def relay():
 
     work = (*oracle.COMMANDS, oracle.WRITE)
     stopped = send(2, "gemini", oracle.WRITE)
-    stopped = stopped._replace(pieces=stopped.pieces[:-1], blow="stop", moment="midway")
+    pieces = (*stopped.pieces[:-1], ("half a text", "text 2.9"))
+    stopped = stopped._replace(pieces=pieces, blow="stop", moment="midway")
     return [send(0, "gemini", *work), send(1, "opencode", *work), stopped, send(3, "gemini")]
 
 
