@@ -18,6 +18,7 @@ PARTS = (
     "engines",
     "streams",
     "history",
+    "data",
     "page",
     "review",
     "remote",

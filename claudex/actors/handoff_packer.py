@@ -215,8 +215,7 @@ async def _summarise(services: Services, job: Job, fitted: Fit) -> Summary:
         prompt = budget.summary_prompt(text, portion)
         aside = Job(job.chat_id, uuid.uuid4().hex, job.engine, prompt, Plan("fresh"), job.model)
         answer = await services.pool.run_alone(replace(aside, task="aside"))
-        project = job.workspace.path if job.workspace else None
-        await services.history.ask(ledger.record_summary, job.chat_id, answer, project)
+        await services.history.ask(ledger.record_for_chat, "summary", job.chat_id, answer)
         if answer.error or answer.blank:
             raise Refusal.from_failure(
                 answer.error or failure(job.engine, "other", "It said nothing")

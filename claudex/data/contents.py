@@ -9,7 +9,7 @@ SCRATCH = ".claudex-scratch-"  # Begins the name of a folder that a backup or a 
 TABLES = (
     *("chats", "turns", "journal", "told", "summaries", "queue", "attachments", "attached"),
     *("terminals", "builds", "facts", "ledger", "worktrees", "steers", "command_rules", "unseen"),
-    "publications",
+    *("publications", "build_entries", "visits"),
 )
 # Every other table, and why. A test fails on one that is in neither list.
 LEFT_OUT = {

@@ -129,7 +129,7 @@ async def _drafted(
     engine = services.engines[writer.provider].identity
     job = Job(chat.chat_id, uuid.uuid4().hex, engine, prompt, Plan("fresh"), writer.model)
     answer = await services.pool.run_alone(replace(job, task="aside"))
-    await services.history.ask(ledger.record_summary, chat.chat_id, answer, chat.project)
+    await services.history.ask(ledger.record_for_chat, "draft", chat.chat_id, answer)
     if answer.error or answer.blank:
         raise Refusal.from_failure(answer.error or failure(engine, "other", "It said nothing"))
     return _FENCED.sub(r"\1", answer.last_text).replace("\0", "").strip()[:MAX_TEXT]

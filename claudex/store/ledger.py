@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from claudex.protocol.turns import Turn
 from claudex.store import rows
 
-Purpose = Literal["chat", "summary", "build"]
+Purpose = Literal["chat", "summary", "draft", "build"]
 
 
 def record_turn(db: Connection, turn: Turn) -> None:
@@ -21,10 +21,10 @@ def record_turn(db: Connection, turn: Turn) -> None:
         _put(db, "chat", turn, 1)
 
 
-def record_summary(db: Connection, chat_id: str, answer: Turn, project: str | None) -> None:
+def record_for_chat(db: Connection, purpose: Purpose, chat_id: str, answer: Turn) -> None:
     chat = rows.find_chat(db, chat_id)
-    origin = chat.worktree.origin_project if chat and chat.worktree else project
-    record_aside(db, "summary", answer, origin)
+    project = chat and (chat.worktree.origin_project if chat.worktree else chat.project)
+    record_aside(db, purpose, answer, project or None)
 
 
 def record_aside(db: Connection, purpose: Purpose, answer: Turn, project: str | None) -> None:

@@ -12,6 +12,8 @@ import pytest
 from claudex.protocol.turns import Turn, Usage
 from claudex.store import database, ledger
 from claudex.usage.report import read_report
+from tests.projects.conftest import home as home
+from tests.projects.folders import commit, write
 from tests.support import builds, limits
 from tests.support.model import Step
 
@@ -41,6 +43,21 @@ def test_the_report_is_the_sum_of_the_turns_and_outlasts_their_chat(world, live,
     assert {r["project"]: r["turns"] for r in report["byProject"]} == {None: 2, str(project): 1}
     printed = world.run("usage", "--days", 7).stdout
     assert all(words in printed for words in ("Est. cost", "Plain chats", str(project), "█"))
+
+
+def test_a_worktree_and_its_summary_count_under_their_project(live, model, project, home):
+    write(project, {"app.py": ""})
+    commit(project)
+    live.say("one", "codex", project=str(project), worktree=True)
+    live.say("two", "codex")
+    with closing(database.connect(project.with_name("data") / "live/history.sqlite3")) as db:
+        answer = Turn(
+            turn_id="s", parent_id=None, message="", provider="codex", usage=Usage(1, 0, 7)
+        )
+        ledger.record_for_chat(db, "summary", "c", answer)
+    (row,) = live.get("/api/usage")["byProject"]
+    assert (row["project"], row["turns"]) == (str(project), 2)
+    assert row["outputTokens"] == 20 * len(model.received) + 7
 
 
 def test_a_subscription_and_a_local_model_have_no_cost(world):
