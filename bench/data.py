@@ -46,8 +46,8 @@ def beside_a_stream(world, server):
     slow = [statistics.quantiles(side, n=20)[-1] for side in (alone, beside)]
     megabytes = (world.data / "live/history.sqlite3").stat().st_size / 1e6
     print(
-        f"  back up {megabytes:.0f} MB: {saving.result():.1f} s; 95th percentile of the gaps between"
-        f" words: {slow[0]:.1f} ms alone, {slow[1]:.1f} ms meanwhile"
+        f"  back up {megabytes:.0f} MB: {saving.result():.1f} s; 95th percentile of the gaps"
+        f" between words: {slow[0]:.1f} ms alone, {slow[1]:.1f} ms meanwhile"
     )
     return slow[1] / slow[0]
 

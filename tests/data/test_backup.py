@@ -105,6 +105,9 @@ def test_no_token_or_login_is_in_it(world):
     assert server.say("one", "glm").status == "completed"
     build = builds.Build(world, server, provider="codex", template="static")
     build.pictured()
+    keys = {"p256dh": server.get("/api/push")["publicKey"], "auth": "c2VjcmV0LW9mLWEtcHVzaA"}
+    server.post("/api/push/subscriptions", endpoint=f"{world.model.url}/push-endpoint", keys=keys)
+    push_key = json.loads((world.data / "push.json").read_text())["privateKey"].splitlines()[1]
     planted = {"logins/x/auth.json": "planted", "netlify-token": "planted"}
     write_files(world.data, planted)
     write_files(build.folder, {"home/.netrc": "planted", "workspace/.env": "planted"})
@@ -114,7 +117,7 @@ def test_no_token_or_login_is_in_it(world):
     (world.root / "saved.zip").write_bytes(server.http.get("/api/backup").content)
     held = members(world.root / "saved.zip")
     secrets = [server.token, device["token"], device["deviceId"], "planted", "key-of-an-entry"]
-    secrets += ["dummy-key", "dummy-login"]
+    secrets += ["dummy-key", "dummy-login", push_key, "push-endpoint", *keys.values()]
     assert b"re: one" in held["live/history.sqlite3"]
     assert [s for s in secrets if any(s.encode() in data for data in held.values())] == []
     assert list(world.data.glob(f"{contents.SCRATCH}*")) == []
