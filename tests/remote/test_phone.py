@@ -99,7 +99,8 @@ def test_a_phone_is_paired_starts_a_task_drops_out_answers_and_is_revoked(new_ta
         expect(phone.replies.last.locator(".prose").first).to_have_text("one two three")
 
         phone.page.goto(caddy.url)
-        card = phone.page.get_by_role("main", name="Inbox").get_by_role("group")
+        inbox = phone.page.get_by_role("main", name="Inbox")
+        card = inbox.get_by_role("group", name="Run this command?")
         expect(card).to_contain_text("touch made")
         phone.press("Allow")
         phone.until((project / "made").exists)
