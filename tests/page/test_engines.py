@@ -69,6 +69,9 @@ def test_five_engines_are_a_menu_and_any_two_are_compared(five, demo, tab):
     tab.say("two")
     compared = demo.turns(tab.chat_id)[-1]
     assert {compared["provider"], compared["rival"]["provider"]} == {"work", "team"}
+    tab.press("All 5 engines")
+    expect(tab.dialog.locator(".facts")).to_have_count(5)
+    tab.audit()
 
 
 def test_a_spent_turn_is_offered_its_successor_first(five, live, model, tab):
