@@ -8,6 +8,7 @@ import pytest
 from tests.sandbox.rig import put, website
 from tests.sandbox.test_network import publish
 from tests.support import tools
+from tests.support.accounts import add_engines, key_of, team_entry
 from tests.support.builds import COORDINATOR, Build, add_slots, commit, decision, statuses, subjects
 from tests.support.model import Step
 from tests.support.outside import picture
@@ -50,6 +51,12 @@ def test_a_whole_build_from_a_request_to_its_deletion(world, live, double, model
     assert build.export("zip").content.startswith(b"PK")
     assert live.http.delete(build.path).status_code == 200
     assert (double.machines, build.folder.exists()) == ({}, False)
+
+
+def test_an_added_engine_builds_on_its_own_account(world, double, model):
+    add_engines(world, team=team_entry(world))
+    assert statuses(on_e2b(world, world.serve("--live"), "team").do("WORK")) == ["done"]
+    assert {key_of(request) for request in model.received} == {"dummy-key-for-team"}
 
 
 def test_an_idle_build_pauses_and_a_visit_or_a_request_resumes_it(world, double, model):
