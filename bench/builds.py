@@ -7,6 +7,8 @@ import subprocess
 import tempfile
 import time
 from contextlib import closing, suppress
+from functools import partial
+from itertools import product
 from pathlib import Path
 
 from playwright.sync_api import Error
@@ -22,6 +24,7 @@ from tests.support.outside import Langfuse
 from tests.support.world import PROGRAMS, World, eventually
 
 MAX_RATIO = 1.5
+KINDS = ("bubblewrap", "native")
 HEADING = "Your page begins here."
 
 
@@ -46,6 +49,9 @@ def cold_codex(world, folder):
     call(3, "turn/start", threadId=thread["id"], input=[{"type": "text", "text": "Add a menu"}])
     cli.until(lambda frame: frame.get("method") == "turn/completed")
     cli.close()
+
+
+COLD = {"claude": cold_claude, "codex": cold_codex}
 
 
 def to_first_request(model, act):
@@ -92,9 +98,9 @@ def bare_vite(world, browser):
             vite.terminate()
 
 
-def new_build(world, server, browser):
+def new_build(world, server, browser, kind):
     start = time.perf_counter()
-    build = Build(world, server, template="react")
+    build = Build(world, server, template="react", sandbox=kind)
     seconds = rendered(browser, start, build.get()["previewUrl"])
     server.http.delete(build.path)
     return seconds
@@ -108,7 +114,7 @@ def compare(label, rounds, bare, ours):
             time.sleep(0.3)
             times[side].append(side() * 1000)
     theirs, mine = (statistics.median(times[side][1:]) for side in (bare, ours))
-    print(f"  bare {theirs:.0f}, Claudex {mine:.0f}")
+    print(f"  {theirs:.1f} against {mine:.1f}")
     return target(label, mine / theirs, MAX_RATIO)
 
 
@@ -140,6 +146,33 @@ def with_langfuse_hung(rounds):
     return target("Item to first model request, Langfuse hung", hung, 2, " s")
 
 
+def with_history():
+    """One step is edited in a paused build, as the page does it."""
+
+    def filled(steps):
+        build = Build(world, server)
+        build.post("items", title="A site")
+        build.post("stop")
+        revision = build.settled()["revision"]
+        for number in range(steps):
+            fields = {"title": f"Step {number}", "detail": "x" * 1000, "since": revision}
+            revision = build.post("items", **fields)["revision"]
+
+        def change():
+            nonlocal revision
+            start = time.perf_counter()
+            for _ in range(20):
+                answer = build.patch("items/i50", title=f"At {revision}", since=revision)
+                revision = answer.json()["revision"]
+            return (time.perf_counter() - start) / 20
+
+        return change
+
+    with tempfile.TemporaryDirectory() as folder, closing(World(Path(folder))) as world:
+        server = world.serve()
+        return compare("A change at 1,000 steps, beside 100", 9, filled(100), filled(1000))
+
+
 def _listening(port):
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0
@@ -147,14 +180,14 @@ def _listening(port):
 
 def main(rounds=9):
     """Print the figures, and return whether every target was met."""
-    print(f"Builds under bubblewrap, in ms: median of {rounds} a side")
+    print(f"Builds, in ms: median of {rounds} a side")
     with tempfile.TemporaryDirectory() as folder, closing(World(Path(folder))) as world:
         with_packages(world)
         (world.root / "bare").mkdir()
         (world.root / "bare/node_modules").symlink_to(packages.folder(shared_packages()))
         server, model, met = world.serve("--live"), world.model, []
-        for provider, cold in {"claude": cold_claude, "codex": cold_codex}.items():
-            build = Build(world, server, template="static", provider=provider)
+        for kind, (provider, cold) in product(KINDS, COLD.items()):
+            build = Build(world, server, template="static", provider=provider, sandbox=kind)
 
             def bare(cold=cold, build=build):
                 return to_first_request(model, lambda: cold(world, build.workspace))
@@ -162,9 +195,11 @@ def main(rounds=9):
             def ours(build=build):
                 return to_first_request(model, lambda: one_item(build, model))
 
-            label = f"Item to first model request, {NAMES[provider]}"
+            label = f"Item to first model request, {NAMES[provider]}, {kind}"
             met.append(compare(label, rounds, bare, ours))
         with chromium() as browser:
-            sides = (lambda: bare_vite(world, browser), lambda: new_build(world, server, browser))
-            met.append(compare("New React build to first render", rounds, *sides))
-    return all([*met, with_langfuse_hung(rounds)])
+            for kind in KINDS:
+                ours = partial(new_build, world, server, browser, kind)
+                label = f"New React build to first render, {kind}"
+                met.append(compare(label, rounds, partial(bare_vite, world, browser), ours))
+    return all([*met, with_history(), with_langfuse_hung(rounds)])

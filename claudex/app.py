@@ -245,7 +245,13 @@ async def _start_features(
     nursery.start_soon(speech.run)
     host_info = host_info_of(settings, packages.folder(home / "packages"))
     services = BuildServices(
-        chats.services, chats, host_info, settings.images, settings.prompts, settings.netlify
+        chats.services,
+        chats,
+        host_info,
+        settings.images,
+        settings.prompts,
+        settings.browsers,
+        settings.netlify,
     )
     builds = Builds(nursery, services)
     await builds.recover()

@@ -10,6 +10,7 @@ from pathlib import Path
 import platformdirs
 from dotenv import dotenv_values
 
+from claudex.builds import settings as browsers
 from claudex.builds.pictures import settings as images
 from claudex.builds.pictures.settings import ImageSettings
 from claudex.builds.prompts import settings as prompts
@@ -44,6 +45,7 @@ NAMES_OF_SETTINGS = (
     *prompts.NAMES,
     *images.NAMES,
     *netlify.NAMES,
+    *browsers.NAMES,
     *speech.NAMES,
 )
 
@@ -72,6 +74,7 @@ class Settings:
     worktrees_dir: Path | None = None  # None for one in the data folder.
     netlify: NetlifySettings = field(default_factory=NetlifySettings)
     on_path: Mapping[Provider, str] = field(default_factory=dict)  # Bare names, which may move.
+    browsers: tuple[str, ...] = ()
 
     @property
     def live(self) -> bool:
@@ -143,6 +146,7 @@ def load(
         reach=remote.read(values),
         on_path={key: name for key, name in named.items() if "/" not in name},
         notify=notify.read(values),
+        browsers=browsers.read(values),
         worktrees_dir=Path(worktrees).expanduser().absolute() if worktrees else None,
     )
 

@@ -17,10 +17,12 @@ from msgspec.structs import replace
 from claudex.actors.mailbox import Lull, Mailbox, Promise, gone
 from claudex.builds import commands as c
 from claudex.builds import coordinator_call
-from claudex.builds.decisions import album, coordinator, plan, reconciler
+from claudex.builds.checker import Checker
+from claudex.builds.decisions import album, coordinator, plan, reconciler, versions
 from claudex.builds.decisions.coordinator import CoordinatorResult
 from claudex.builds.decisions.reconciler import RunEnded
-from claudex.builds.messages import Update
+from claudex.builds.holds import Holds
+from claudex.builds.messages import CheckEnded, Update
 from claudex.builds.pictures import generation
 from claudex.builds.pictures.filler import PictureFiller, PictureReport
 from claudex.builds.preview.live import listen
@@ -42,7 +44,7 @@ class TaskEnded(Message, frozen=True):
     problem: Failure | None
 
 
-Report = Update | PictureReport | RunEnded | CoordinatorResult | TaskEnded
+Report = Update | CheckEnded | PictureReport | RunEnded | CoordinatorResult | TaskEnded
 _Job = Callable[[], Awaitable[Any]]
 
 
@@ -55,6 +57,7 @@ class BuildActor:
         self._run: BuildRun | None = None
         self._coordinating: trio.CancelScope | None = None
         self._tasks = 0
+        self._holds = Holds()
         self._prepared = self._restoring = False
         self._active_at = trio.current_time()
         self._unanswered: set[Promise[Any]] = set()
@@ -84,10 +87,12 @@ class BuildActor:
         build, services = self._stored, self._services
         self._resources = BuildResources(build, services, listener, self._nursery, self.mailbox)
         self._state = state = BuildState(build, services.core, self._resources.preview)
-        self._filler = PictureFiller(state, self._resources)
+        self._filler = PictureFiller(state, self._resources, self._holds)
+        self._checker = Checker(state, self._resources)
         self._publisher = Publisher(state, self._resources)
         await self._publisher.load()
-        build = replace(reconciler.after_restart(build), album=album.after_restart(build.album))
+        build = reconciler.after_restart(versions.upgrade(build))
+        build = replace(build, album=album.after_restart(build.album))
         await state.commit_or_pause(replace(build, port=listener.socket.getsockname()[1]))
         self._resources.preview_changed()
 
@@ -111,6 +116,8 @@ class BuildActor:
         async for message, reply, _ in self.mailbox:
             if isinstance(message, Update):
                 await state.apply(message)
+            elif isinstance(message, CheckEnded):
+                self._checker.ended()
             elif isinstance(message, PictureReport):
                 await self._filler.apply(message)
             elif isinstance(message, c.BuildCommand):
@@ -150,14 +157,18 @@ class BuildActor:
             else:
                 await self._change(command)
                 await self._reconcile()
-                self._reply(reply)
+                self._reply(reply, since=command.since)
         except Refusal as refusal:
             self._reply(reply, refusal)
 
-    def _reply(self, reply: Promise[Any], refusal: Refusal | None = None) -> None:
-        """With the whole build, unless it is refused or a task has answered already."""
-        pictures = {"album": self._filler.summary()}
-        reply.give(refusal or self._state.summary() | self._state.build.details() | pictures)
+    def _reply(
+        self, reply: Promise[Any], refusal: Refusal | None = None, since: int | None = None
+    ) -> None:
+        """With the build, unless it is refused or a task has answered already."""
+        state, pictures = self._state, {"album": self._filler.summary()}
+        reply.give(
+            refusal or state.summary() | state.revisions.lists(state.build, since) | pictures
+        )
         self._unanswered.discard(reply)
 
     async def _change(self, command: c.QuickCommand) -> None:
@@ -167,6 +178,16 @@ class BuildActor:
                 pass
             case c.Say():
                 await state.commit(plan.add_request(build, time.time(), command))
+            case c.AddItem(repair=True):
+                await state.commit(plan.add_repair(build, command))
+            case c.Reword():
+                await state.commit(plan.reword(build, command))
+            case c.UndoItem():
+                await state.commit(plan.undo_item(build, command.item_id))
+            case c.HoldItem(item_id=item_id, held=held):
+                if held:
+                    plan.require_waiting(build, item_id)
+                self._holds.set(item_id, command.holder_id, held=held)
             case c.AddItem(title=title, detail=detail, request_id=request_id):
                 await state.commit(plan.add_item(build, title, detail, request_id))
             case c.ChangeItem():
@@ -235,12 +256,10 @@ class BuildActor:
     async def _task_ended(self, ended: TaskEnded, reply: Promise[Any] | None) -> None:
         state, command, problem = self._state, ended.command, ended.problem
         self._tasks -= 1
-        if isinstance(command, c.Restore):
-            self._restoring = False
-            if not problem:
-                await state.commit_or_pause(reconciler.after_restore(state.build, command.commit))
+        self._restoring &= not isinstance(command, c.Restore)
         if reply:
-            self._reply(reply, Refusal.from_failure(problem) if problem else None)
+            refusal = Refusal.from_failure(problem) if problem else None
+            self._reply(reply, refusal, command.since if command else None)
         elif problem and not self._run:
             await state.commit_or_pause(reconciler.pause(state.build, problem))
 
@@ -254,11 +273,14 @@ class BuildActor:
             await state.commit_or_pause(replace(state.build, template=first))
         if not (template := state.build.template):
             return
-        if not self._prepared:
+        left_work = state.build.working and not self._run
+        if not self._prepared or (left_work and not (self._tasks or state.build.pause)):
             self._prepared = True
-            self._start_task(partial(resources.prepare, template), None, None)
+            job = resources.collect_work if left_work else resources.prepare
+            self._start_task(partial(job, template), None, None)
         await self._filler.reconcile(template)
-        if not self._restoring and (started := reconciler.start_run(state.build)):
+        held = self._holds.subjects()
+        if not self._restoring and (started := reconciler.start_run(state.build, held)):
             try:
                 await state.commit(started)
             except Refusal as refusal:
@@ -266,6 +288,7 @@ class BuildActor:
             else:
                 self._run = BuildRun(resources, state.build, template)
                 self._nursery.start_soon(self._run.run)
+        self._checker.reconcile(template, idle=not (self._run or self._restoring))
 
     async def _coordinate(self, build: Build, scope: trio.CancelScope) -> None:
         message_ids = tuple(line.message_id for line in build.pending_requests)
@@ -278,8 +301,9 @@ class BuildActor:
         """Never with a metered sandbox: a visit to the preview must be able to resume it."""
         resources = self._resources
         busy = bool(self._run or self._coordinating or self._tasks or self._filler.busy)
-        resources.idle_timer.set_busy(busy)
-        wanted = busy or resources.sandbox.meter or resources.preview.viewers
-        idle_at = self._active_at + self._services.core.idle_seconds
-        self.mailbox.set_alarm(math.inf if wanted else idle_at)
-        return trio.current_time() >= self.mailbox.alarm and not self.mailbox.waiting
+        resources.idle_timer.set_busy(busy := busy or self._checker.busy)
+        lapse = self._holds.next_lapse
+        wanted = busy or resources.sandbox.meter or resources.preview.viewers or lapse < math.inf
+        idle_at = math.inf if wanted else self._active_at + self._services.core.idle_seconds
+        self.mailbox.set_alarm(min(idle_at, lapse))
+        return trio.current_time() >= idle_at and not self.mailbox.waiting

@@ -6,7 +6,7 @@ from msgspec import UNSET, Meta, UnsetType
 
 from claudex.builds.pictures.records import Picture, Source
 from claudex.builds.publish.records import Host
-from claudex.builds.records import SandboxKind, Template
+from claudex.builds.records import SandboxKind, Target, Template
 from claudex.protocol.commands import ChatId, Command, Name
 from claudex.protocol.failures import Refusal
 from claudex.protocol.records import Provider
@@ -35,7 +35,11 @@ class EnterPreview(Command, frozen=True):
     url: Annotated[str, Meta(max_length=100)]
 
 
-class BuildCommand(Command, frozen=True):
+class _Versioned(Command, frozen=True, kw_only=True):
+    since: int | None = None  # A revision. The answer then has only the entries changed after it.
+
+
+class BuildCommand(_Versioned, frozen=True):
     """A command that the BuildActor of `build_id` answers."""
 
     build_id: ChatId
@@ -62,6 +66,7 @@ class Say(BuildCommand, frozen=True):
     speaker: Annotated[str, Meta(max_length=100)] | None = None
     request_id: Name | None = None
     spoken: bool = False
+    target: Target | None = None
 
     def __post_init__(self) -> None:
         if len(self.message) > MAX_REQUEST:
@@ -72,6 +77,23 @@ class AddItem(BuildCommand, frozen=True):
     title: Title
     detail: Detail = ""
     request_id: Name | None = None
+    repair: bool = False  # It is done only when the errors that the page has now are gone.
+
+
+class Reword(BuildCommand, frozen=True):
+    target: Target
+    text: Annotated[str, Meta(pattern=r"\S", max_length=2000)]
+    request_id: Name | None = None
+
+
+class UndoItem(BuildCommand, frozen=True):
+    item_id: Name
+
+
+class HoldItem(BuildCommand, frozen=True):
+    item_id: Name
+    holder_id: Name
+    held: bool = True
 
 
 class ChangeItem(BuildCommand, frozen=True):
@@ -120,6 +142,7 @@ class UploadPicture(BuildCommand, frozen=True):
     data: bytes
     name: Annotated[str, Meta(max_length=1000)] = ""
     slot_id: Name | None = None
+    more: bool = False  # Others follow, to be placed together with it.
 
 
 class GetPicture(BuildCommand, frozen=True):
@@ -131,6 +154,7 @@ class AddPicture(BuildCommand, frozen=True):
 
     picture: Picture
     slot_id: str | None
+    more: bool
 
 
 class RemovePicture(BuildCommand, frozen=True):
@@ -150,7 +174,8 @@ class RefillSlot(BuildCommand, frozen=True):
     slot_id: Name
 
 
-PlanCommand = Say | AddItem | ChangeItem | ChangeBuild | StopBuild | ContinueBuild
+ItemCommand = AddItem | Reword | UndoItem | HoldItem | ChangeItem
+PlanCommand = Say | ItemCommand | ChangeBuild | StopBuild | ContinueBuild
 AlbumCommand = AddPicture | RemovePicture | ChangeSlot | RefillSlot
 QuickCommand = GetBuild | PlanCommand | AlbumCommand | SavePictures
 SlowCommand = ViewCheckpoint | Restore | ExportBuild | PublishBuild | UploadPicture | GetPicture

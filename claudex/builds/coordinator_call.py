@@ -2,17 +2,21 @@
 
 import uuid
 
-from claudex.builds.decisions import coordinator
+from claudex.builds.decisions import advice, coordinator
 from claudex.builds.decisions.coordinator import SCHEMA, CoordinatorResult
 from claudex.builds.prompts import COORDINATOR
 from claudex.builds.records import Build
 from claudex.builds.resources import BuildResources
-from claudex.protocol.failures import failure
+from claudex.protocol.failures import explained
 from claudex.protocol.handoff import Plan
 from claudex.protocol.machine import Job
-from claudex.protocol.records import Provider
+from claudex.protocol.records import Failure, Provider
 from claudex.protocol.turns import Usage
 from claudex.store import ledger
+
+_NOT_UNDERSTOOD = Failure.of(
+    "other", "That request was not understood. It has been kept: press Continue to try it again."
+)
 
 
 async def ask(
@@ -35,14 +39,14 @@ async def ask(
             turn = await services.core.pool.run_alone(job)
             await services.core.history.submit(ledger.record_aside, "build", turn, None)
             usage = usage.then(turn.usage) if usage and turn.usage else usage or turn.usage
-            if error := turn.error:
+            if error := turn.error and advice.for_build(turn.error, engine.name):
                 break
             try:
                 decision = coordinator.parse(turn.last_text, build, templates)
                 return CoordinatorResult(message_ids, provider, decision, None, usage, used)
             except ValueError as fault:
                 text = f"{prompt}\n\nYour last answer was not valid: {fault}. Answer again."
-                error = failure(engine, "other", f"Its plan was not valid, twice: {fault}")
+                error = explained(_NOT_UNDERSTOOD, str(fault), None)
         return CoordinatorResult(message_ids, provider, None, error, usage, used)
 
     result = await ask_engine(build.provider, build.model)

@@ -27,6 +27,15 @@ class CommitChecked(Message, frozen=True):
     errors: tuple[str, ...]
 
 
+class PageReported(Message, frozen=True):
+    commit: str
+    errors: tuple[str, ...]
+
+
+class CheckEnded(Message, frozen=True):
+    pass
+
+
 class BaselineSet(Message, frozen=True):
     commit: str  # The one before the batch, against which errors are new.
 
@@ -36,7 +45,9 @@ class PromptLoaded(Message, frozen=True):
 
 
 class EngineStopped(Message, frozen=True):
-    commit: str  # The one at which it last saw the workspace.
+    """All its commits have been copied out."""
+
+    commit: str | None  # The one at which it last saw the workspace, if that is known.
 
 
 class OverageBegan(Message, frozen=True):
@@ -49,4 +60,4 @@ class WentNative(Message, frozen=True):
 
 LiveUpdate = ActivityChanged | MeterRead | PreviewChanged  # Shown, but not stored.
 RunUpdate = BaselineSet | PromptLoaded | OverageBegan | EngineStopped | WentNative
-Update = LiveUpdate | CheckpointsSaved | CommitChecked | RunUpdate
+Update = LiveUpdate | CheckpointsSaved | CommitChecked | PageReported | RunUpdate

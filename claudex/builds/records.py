@@ -1,6 +1,7 @@
 """The stored state of a build."""
 
-from typing import Any, Literal
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal
 
 import msgspec
 
@@ -10,7 +11,27 @@ from claudex.protocol.turns import HIDDEN_PREFIX, Status, Usage
 
 Template = Literal["react", "static"]
 SandboxKind = Literal["bubblewrap", "native", "e2b", "host"]
-ItemStatus = Literal["pending", "running", "done", "failed", "cancelled"]
+ItemStatus = Literal["pending", "running", "done", "failed", "cancelled", "undone"]
+LISTS = ("items", "messages", "checkpoints", "runs")
+
+_Short = Annotated[str, msgspec.Meta(max_length=2000)]
+_Count = Annotated[int, msgspec.Meta(ge=0)]
+
+
+class Target(Record, frozen=True):
+    """An element that the user pointed at, in the page's own untrusted words.
+
+    Of the `count` elements that have its `tag` and its `text`, it is the one at `index`.
+    """
+
+    tag: _Short
+    text: _Short = ""
+    selector: _Short = ""
+    html: _Short = ""
+    page: _Short = "/"
+    source: _Short = ""
+    index: _Count = 0
+    count: _Count = 1
 
 
 class Item(Record, frozen=True):
@@ -20,6 +41,20 @@ class Item(Record, frozen=True):
     status: ItemStatus = "pending"
     note: Words | None = None
     request_id: str | None = None
+    on_page: bool = False  # Some of its work is, whatever its status.
+    errors: tuple[str, ...] = ()  # It is not done until these have gone.
+    targets: tuple[Target, ...] = ()
+    wording: str | None = None  # The words that its one target is to have.
+    undoes: str | None = None
+    at_once: bool = False  # It goes ahead of the others, and even during a pause.
+    # How long the conversation was when it was added, and when it was last overruled.
+    added_at: int = 0
+    overruled_at: int = 0
+
+    @property
+    def direct(self) -> bool:
+        """Whether Claudex tries it by itself, before any engine."""
+        return self.wording is not None or self.undoes is not None
 
 
 class PromptUsed(Record, frozen=True):
@@ -47,6 +82,8 @@ class Said(Record, frozen=True):
     request_id: str | None = None
     spoken: bool = False
     prompt: PromptUsed | None = None
+    target: Target | None = None
+    intent: str | None = None  # As the Coordinator wrote it with this line.
 
 
 class Checkpoint(Record, frozen=True):
@@ -58,6 +95,20 @@ class Checkpoint(Record, frozen=True):
     files: tuple[str, ...]
     request: tuple[str, ...] = ()
     errors: tuple[str, ...] | None = None
+    checked: bool = False  # Format 1 has verdicts from weaker checks, which stand only until then.
+    brought: tuple[str, ...] = ()  # The errors that its parent does not have.
+    reported: tuple[str, ...] = ()  # By its home page, when that was last open.
+    parent: str | None = None  # Empty for a first commit. In format 1 it is the one before.
+    restores: str | None = None
+    item_ids: tuple[str, ...] = ()  # The steps whose work it is.
+    finishes: tuple[str, ...] = ()
+
+    @property
+    def good(self) -> bool | None:
+        return False if self.errors or self.reported else None if self.errors is None else True
+
+    def public(self) -> dict[str, Any]:
+        return {**msgspec.to_builtins(self), "good": self.good}
 
 
 class Run(Record, frozen=True):
@@ -76,6 +127,7 @@ class Batch(Record, frozen=True):
     repairs: int = 0
     errors: tuple[str, ...] = ()
     failed_over: bool = False
+    then_pause: Failure | None = None  # The pause during which it was asked for.
 
 
 class Build(Record, frozen=True):
@@ -98,6 +150,7 @@ class Build(Record, frozen=True):
     head: str | None = None
     base: str | None = None
     seen: str | None = None
+    working: tuple[str, ...] = ()  # The steps that new commits belong to, until all are copied out.
     items: tuple[Item, ...] = ()
     messages: tuple[Said, ...] = ()
     checkpoints: tuple[Checkpoint, ...] = ()
@@ -132,24 +185,25 @@ class Build(Record, frozen=True):
     def checkpoint(self, commit: str | None) -> Checkpoint | None:
         return next((point for point in self.checkpoints if point.commit == commit), None)
 
+    def lineage(self) -> Iterator[Checkpoint]:
+        """What the page is made of, newest first. A restore goes on from what it restored."""
+        wanted = self.head
+        for point in reversed(self.checkpoints):
+            if wanted in (point.commit, None):
+                yield point
+                wanted = point.restores or point.parent
+
+    @property
+    def last_good(self) -> str | None:
+        return next((point.commit for point in self.lineage() if point.good), None)
+
     def summary(self) -> dict[str, Any]:
         """The build as the API lists it."""
-        details = {"items": (), "messages": (), "checkpoints": (), "runs": (), "album": Album()}
-        hidden = ("port", "batch", "base", "seen", *details)
+        details = {**dict.fromkeys(LISTS, ()), "album": Album()}
+        hidden = ("port", "batch", "base", "seen", "working", *details)
         bare = msgspec.structs.replace(self, **details)
-        good = (point.commit for point in reversed(self.checkpoints) if point.errors == ())
         return {k: v for k, v in msgspec.to_builtins(bare).items() if k not in hidden} | {
             "state": "paused" if self.pause else "working" if self.batch else "idle",
             "listening": bool(self.pending_requests),
-            "lastGood": next(good, None),
+            "lastGood": self.last_good,
         }
-
-    def details(self) -> dict[str, Any]:
-        """What the API adds to the summary when it is asked for this one build."""
-        checkpoints = [
-            msgspec.to_builtins(point)
-            | {"good": None if point.errors is None else not point.errors}
-            for point in self.checkpoints
-        ]
-        lists = {"items": self.items, "messages": self.messages, "runs": self.runs}
-        return {**lists, "checkpoints": checkpoints}

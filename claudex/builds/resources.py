@@ -10,10 +10,11 @@ from typing import Any, TypeVar
 import trio
 
 from claudex.actors.mailbox import Mailbox
-from claudex.builds import checks, demo, packages
+from claudex.builds import checks, demo, error_text, packages, settings
 from claudex.builds import messages as m
 from claudex.builds.checkpoints import Checkpoints
 from claudex.builds.checkpoints.repository import Repository
+from claudex.builds.checks import browser
 from claudex.builds.checks.leaks import Scanner
 from claudex.builds.demo_machine import DemoBuilderMachine
 from claudex.builds.idle import IdleTimer
@@ -53,6 +54,7 @@ class BuildResources:
         self.repository = Repository(self.folder / "checkpoints.git")
         self.checkpoints = Checkpoints(self.sandbox, self.repository, build, self.send)
         self.preview = live.Preview(listener, self.preview_changed, self._visited)
+        self.browser = settings.find_browser(services.browsers, services.host_info.environment)
         self.route = services.host_info.route()
         self.prompts = Prompts(services.prompts, services.core.home, self.route, nursery)
         self.idle_timer = IdleTimer(services.core.idle_seconds)
@@ -129,21 +131,32 @@ class BuildResources:
         return await stack.enter_async_context(native.engine(provider))
 
     async def check(self, template: Template, commit: str) -> tuple[str, ...]:
+        """Check one commit, and tell the actor. Where there is a browser, it loads the site too."""
         async with self._checking:
-            source = await self.repository.archive(commit)
-            return tuple(await checks.check(self.sandbox, template, source, self._site(commit)))
+            source, site = await self.repository.archive(commit), self._site(commit)
+            errors = await checks.check(self.sandbox, template, source, site)
+            if self.browser and await trio.Path(site).exists():
+                environment = self.services.host_info.environment
+                found = await browser.look(self.browser, environment, site, template == "react")
+                errors = error_text.stable([*errors, *found.errors])
+                for width, picture in found.screenshots.items():
+                    await trio.Path(f"{site}.{width}.jpg").write_bytes(picture)
+        await self.send(m.CommitChecked(commit, tuple(errors)))
+        return tuple(errors)
+
+    async def prepare_and_check(self, template: Template, commit: str) -> tuple[str, ...]:
+        if template != "static":  # Only a site that must be built needs the sandbox.
+            await self.prepare(template)
+        return await self.check(template, commit)
+
+    async def screenshots(self, commit: str) -> dict[str, bytes]:
+        """By their names. Only a version in which the browser found errors has any."""
+        files = {width: trio.Path(f"{self._site(commit)}.{width}.jpg") for width in browser.WIDTHS}
+        return {f"{w}.jpg": await f.read_bytes() for w, f in files.items() if await f.exists()}
 
     async def replay(self, template: Template, checkpoint: Checkpoint) -> dict[str, str]:
         """The URL of a checkpoint, built outside the workspace and kept by its commit."""
-        commit, site = checkpoint.commit, self._site(checkpoint.commit)
-        if not await trio.Path(site).exists():
-            await self.prepare(template)
-            errors = await self.check(template, commit)
-            if checkpoint.errors is None:
-                await self.send(m.CommitChecked(commit, errors))
-            if not await trio.Path(site).exists():
-                cause = " ".join(errors)
-                raise Refusal("conflict", "This version cannot be shown: {cause}", cause=cause)
+        site = await self.built(template, commit := checkpoint.commit)
         if commit not in self._replays:
             listener, scope = await live.listen(None), trio.CancelScope()
             self.nursery.start_soon(self._serve_replay, listener, site, scope)
@@ -153,19 +166,11 @@ class BuildResources:
             self._replays.pop(next(iter(self._replays)))[1].cancel()
         return {"url": self._replays[commit][0]}
 
-    async def check_now(self, template: Template, commit: str) -> tuple[str, ...]:
-        """For a checkpoint that has not been checked yet."""
-        await self.prepare(template)
-        errors = await self.check(template, commit)
-        await self.send(m.CommitChecked(commit, errors))
-        return errors
-
     async def built(self, template: Template, commit: str) -> Path:
         """The folder with the site of a commit, which need not be a checkpoint."""
         site = trio.Path(self._site(commit))
         if not await site.exists():
-            await self.prepare(template)
-            cause = " ".join(await self.check(template, commit))
+            cause = " ".join(await self.prepare_and_check(template, commit))
             if not await site.exists():
                 raise Refusal("conflict", "This version cannot be shown: {cause}", cause=cause)
         return Path(site)
@@ -176,6 +181,13 @@ class BuildResources:
             scanner.feed(await self.repository.contents(revisions))
             await self.checkpoints.stream_files(scanner.feed)
         scanner.check()
+
+    async def collect_work(self, template: Template) -> None:
+        """Copy out what a run left that ended without doing so, as in a crash."""
+        async with self.checkpoints.lock:
+            await self.prepare(template)
+            await self.checkpoints.save_all()
+            await self.send(m.EngineStopped(None))
 
     def preview_changed(self) -> None:
         with suppress(Refusal):

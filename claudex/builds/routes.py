@@ -26,7 +26,9 @@ async def _export(builds: Builds, call: Call) -> Response:
 
 async def _upload(builds: Builds, call: Call) -> Response:
     data = await call.read_body(storage.MAX_BYTES, storage.too_large())
-    command = parse(call.request.query | call.params | {"data": data}, c.UploadPicture)
+    command = parse(
+        call.request.query | call.params | {"data": data}, c.UploadPicture, strict=False
+    )
     return json_response(await builds.ask(command))
 
 
@@ -75,6 +77,9 @@ def routes(builds: Builds) -> tuple[Route, ...]:
         Route("POST", _BUILD + "/requests", performs(c.Say)),
         Route("POST", _BUILD + "/items", performs(c.AddItem)),
         Route("PATCH", _BUILD + "/items/{itemId}", performs(c.ChangeItem)),
+        Route("POST", _BUILD + "/items/{itemId}/hold", performs(c.HoldItem)),
+        Route("POST", _BUILD + "/items/{itemId}/undo", performs(c.UndoItem)),
+        Route("POST", _BUILD + "/wording", performs(c.Reword)),
         Route("POST", _BUILD + "/stop", performs(c.StopBuild)),
         Route("POST", _BUILD + "/continue", performs(c.ContinueBuild)),
         Route("POST", _BUILD + "/checkpoints/{commit}/view", performs(c.ViewCheckpoint)),

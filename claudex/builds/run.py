@@ -11,6 +11,8 @@ from msgspec.structs import replace
 
 from claudex.actors.edge import CLIENT_QUEUE
 from claudex.actors.mailbox import gone
+from claudex.actors.projects import upload
+from claudex.builds import direct
 from claudex.builds import messages as m
 from claudex.builds.decisions import run_text
 from claudex.builds.decisions.reconciler import RunEnded
@@ -44,6 +46,7 @@ class BuildRun:
         self._outcome = RunEnded("interrupted")
         self._draft: Draft | None = None
         self._base = ""
+        self._owed = {error for item in build.running_items for error in item.errors}
         self._baseline_saved = trio.Event()
 
     async def run(self) -> None:
@@ -64,15 +67,15 @@ class BuildRun:
             await resources.prepare(self._template)
         known = list(checkpoints.known)
         try:
-            async with trio.open_nursery() as nursery:
-                nursery.start_soon(self._save_baseline)
-                await self._turn()
+            if not await self._without_engine():
+                async with trio.open_nursery() as nursery:
+                    nursery.start_soon(self._save_baseline)
+                    await self._turn()
         finally:
             # The Stop hook does not fire on an interrupt, an API error or a kill.
             with trio.CancelScope(shield=True):
                 await checkpoints.save_all()
-                if self._draft:
-                    await resources.send(m.EngineStopped(checkpoints.head))
+                await resources.send(m.EngineStopped(checkpoints.head if self._draft else None))
         new = [commit for commit in checkpoints.known if commit not in known]
         await resources.refuse_leaks([*new, *(f"^{commit}" for commit in known)])
         if self._outcome.status == "completed":
@@ -81,10 +84,22 @@ class BuildRun:
                 m.ActivityChanged(Words.of("checking", "Checking that the page works"))
             )
             changed = bool(await resources.repository.changed_files(self._base, checkpoints.head))
-            errors = await self._new_errors(self._base) if changed else ()
+            errors = await self._errors(new) if changed or self._owed else ()
             self._outcome = replace(
                 self._outcome, status="completed", changed=changed, errors=errors
             )
+
+    async def _without_engine(self) -> bool:
+        resources, build = self._resources, self._build
+        item = build.running_items[0]
+        if not item.direct or item.errors:
+            return False
+        await self._save_baseline()
+        if done := await direct.apply(
+            resources.checkpoints, resources.repository, build, self._template, item
+        ):
+            self._outcome = RunEnded("completed")
+        return done
 
     async def _fetch_policy(self) -> None:
         if not self._build.simulated:  # A script reads no prompt.
@@ -93,6 +108,8 @@ class BuildRun:
 
     async def _save_baseline(self) -> None:
         """Save any edit made by hand since the last run, while the engine is starting."""
+        if self._baseline_saved.is_set():
+            return
         await self._resources.checkpoints.save_all()
         self._base = self._build.base or self._resources.checkpoints.head
         await self._resources.send(m.BaselineSet(self._base))
@@ -110,7 +127,12 @@ class BuildRun:
         knowledge = await resources.repository.read(head, "AGENTS.md")
         seen = build.seen or head
         changed = await resources.repository.changed_files(seen, head) if seen != head else []
-        prompt = run_text.run_prompt(build, head, [p for p in changed if not is_generated(p)])
+        locate = partial(direct.with_sources, resources.repository, head, self._template)
+        items = tuple([await locate(i) if i.targets else i for i in build.running_items])
+        unseen = [path for path in changed if not is_generated(path)]
+        prompt = run_text.run_prompt(replace(build, items=items), head, unseen)
+        shots = await resources.screenshots(head) if self._owed and not build.simulated else {}
+        shown = tuple([await upload(self._services.core, *shot) for shot in shots.items()])
         pool = self._services.core.pool
         async with (
             resources.engine(build) as (machine, site),
@@ -118,7 +140,8 @@ class BuildRun:
             trio.open_nursery() as nursery,
         ):
             place = await self._place(site, run_text.instructions(self._policy, knowledge))
-            request = TurnRequest(prompt, (Choice(build.provider, build.model),), place, "build")
+            engines = (Choice(build.provider, build.model),)
+            request = TurnRequest(prompt, engines, place, "build", attachments=shown)
             await self._send_turn(request, nursery)
             nursery.cancel_scope.cancel()
 
@@ -181,14 +204,21 @@ class BuildRun:
                 if self._draft:
                     self._draft.apply(event)
 
-    async def _new_errors(self, base: str) -> tuple[str, ...]:
-        """Those of the template's check and of the preview, if open, that `base` did not have."""
+    async def _errors(self, new: list[str]) -> tuple[str, ...]:
+        """Those that the batch owes or brought in. An open page counts only with no browser."""
         resources, head = self._resources, self._resources.checkpoints.head
-        errors = (*await resources.check(self._template, head), *await resources.preview.settled())
-        await resources.send(m.CommitChecked(head, errors))
-        stored = self._build.checkpoint(base)
-        old = stored.errors if stored else None
-        if errors and old is None:  # Only now, so that it never delays the engine.
-            old = await resources.check(self._template, base)
-            await resources.send(m.CommitChecked(base, old))
-        return tuple(error for error in errors if error not in (old or ()))
+        errors = await resources.check(self._template, head)
+        if not resources.browser and (reported := await resources.preview.home_errors()):
+            await resources.send(m.PageReported(head, tuple(reported)))
+            errors = (*errors, *reported)
+        base = self._build.checkpoint(self._base)
+        old = set(base.reported if base else ())
+        if base and base.checked:
+            old.update(base.errors or ())
+        elif errors:  # Only now, so that it never delays the engine.
+            old.update(await resources.check(self._template, self._base))
+        errors = tuple(error for error in errors if error in self._owed or error not in old)
+        for commit in new if errors else ():  # To tell which of them brought each one in.
+            if commit not in (head, self._base):
+                await resources.check(self._template, commit)
+        return errors

@@ -21,6 +21,7 @@ class BuildServices:
     host_info: HostInfo
     images: ImageSettings
     prompts: PromptSettings
+    browsers: tuple[str, ...]
     netlify: NetlifySettings = field(default_factory=NetlifySettings)
     openverse: Paces = field(default_factory=Paces)
 

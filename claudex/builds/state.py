@@ -7,8 +7,9 @@ from msgspec.structs import replace
 
 from claudex.actors.services import Services
 from claudex.builds import messages as m
-from claudex.builds.decisions import plan, reconciler
+from claudex.builds.decisions import plan, reconciler, verdicts
 from claudex.builds.decisions.news import news
+from claudex.builds.entries import Revisions
 from claudex.builds.preview.live import Preview
 from claudex.builds.records import Build
 from claudex.builds.store import put_build
@@ -17,9 +18,10 @@ from claudex.protocol.failures import Refusal
 
 class BuildState:
     def __init__(self, build: Build, services: Services, preview: Preview) -> None:
-        self.build = build
+        self.build = self._stored = build
+        self.revisions = Revisions(build)
         self.unpublished = False  # Clients have not been told of the latest change.
-        self._live: dict[str, object] = {"doing": None, "remote": None}
+        self._live: dict[str, object] = {"doing": None, "remote": None, "checking": False}
         self._services = services
         self._preview = preview
 
@@ -28,8 +30,9 @@ class BuildState:
         if build != self.build:
             build = replace(build, revision=self.build.revision + 1, updated_at=time.time())
             item = news(self.build, build)
-            await self._services.history.ask(put_build, build, item)
-            self.build, self.unpublished = build, True
+            await self._services.history.ask(put_build, build, self._stored, item)
+            self._stored = build
+            self._adopt(build)
             if item:
                 await self._services.edge.announce("inbox.updated")
 
@@ -38,8 +41,11 @@ class BuildState:
         try:
             await self.commit(build)
         except Refusal as refusal:
-            self.build = replace(build, pause=refusal.failure, revision=build.revision + 1)
-            self.unpublished = True
+            self._adopt(replace(build, pause=refusal.failure, revision=self.build.revision + 1))
+
+    def _adopt(self, build: Build) -> None:
+        self.revisions.record(self.build, build)
+        self.build, self.unpublished = build, True
 
     async def apply(self, update: m.Update) -> None:
         build = self.build
@@ -51,15 +57,17 @@ class BuildState:
             case m.PreviewChanged():
                 self.mark_changed()
             case m.CheckpointsSaved(checkpoints, head):
-                build = reconciler.with_checkpoints(build, checkpoints, head)
+                build = reconciler.with_checkpoints(build, checkpoints, head, time.time())
             case m.CommitChecked(commit, errors):
-                build = reconciler.with_check(build, commit, errors)
+                build = verdicts.with_check(build, commit, errors)
+            case m.PageReported(commit, errors):
+                build = verdicts.with_report(build, commit, errors)
             case m.BaselineSet(commit):
-                build = replace(build, base=commit)
+                build = reconciler.begin_work(build, commit)
             case m.PromptLoaded(prompt):
                 build = reconciler.with_last_run(build, prompt=prompt)
             case m.EngineStopped(commit):
-                build = replace(build, seen=commit)
+                build = replace(build, seen=commit or build.seen, working=())
             case m.OverageBegan(words):
                 build = plan.add_notice(build, time.time(), words)
             case m.WentNative(name):

@@ -83,7 +83,7 @@ async def report(settings: Settings) -> None:
     for provider, cli in host_info.clis.items():
         kind = await kinds.default(provider, host_info)
         problems[cli.identity.name] = await kinds.engine_problem(kind, provider, host_info)
-        states[cli.identity.name] = f"ready, with `{kind}`"
+        states[cli.identity.name] = "ready, with `native`" if kind == "native" else "ready"
     click.echo(f"\nBuilds: {'needs attention' if any(problems.values()) else 'ready'}")
     for label, problem in problems.items():
         click.echo(f"  {label:<10} {problem.message if problem else states.get(label, 'ready')}")

@@ -92,7 +92,7 @@ class Stage:
         page.goto(self.url)
         page.get_by_text(HEADING).wait_for()
         until(lambda: self.preview.viewers)
-        assert self.call(self.preview.settled) == []
+        assert self.call(self.preview.home_errors) == []
 
     def check(self, changes, site):
         source = tar_of(templates.files(self.template) | changes)

@@ -5,6 +5,7 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from claudex.builds import demo
+from claudex.builds.decisions import small_talk
 from tests.page.browser import PHONE
 
 BAKERY = ["A site for my bakery", "A menu", "Opening hours"]
@@ -21,7 +22,11 @@ def build(static):
 
     def build(*titles, flags=("-c", HURRIED)):
         path = static.call(static.sandbox.provide, "demo.zip", demo.archive())
-        request = {"intent": "", "items": [{"title": title, "detail": ""} for title in titles]}
+        items = [
+            {"id": f"i{n}", "title": title, "stance": small_talk.stance(title), "pointed": ""}
+            for n, title in enumerate(titles, 1)
+        ]
+        request = {"intent": "", "items": items}
         line = json.dumps(request, ensure_ascii=False).encode() + b"\n"
         output = static.command(static.sandbox.python, "-I", *flags, path, stdin=line)
         assert static.command("git", "status", "--porcelain") == ""
@@ -100,10 +105,76 @@ def test_every_part_and_look_is_known_in_each_language(static, build, page, lang
 
 def test_the_users_words_stay_text(static, build, page):
     words = r"""</title></main><script>window.ran = 1</script> \1 \g<0> {0} "$(id)" &amp;"""
-    lines = build(words, f"-{words}", "A menu")
+    lines = build(words, f"Change the title to -{words}.", f"-{words}", "A menu")
     page.goto((static.workspace / "index.html").as_uri())
-    expect(page.locator("h1")).to_have_text(words)
-    expect(page.locator("main h2").first).to_have_text(f"-{words}")
-    expect(page.locator("main > section")).to_have_count(3)
+    expect(page.locator("h1")).to_have_text(f"-{words}.")
+    expect(page.locator("main > section")).to_have_count(2)
     expect(page.locator("script:not([src])")).to_have_count(0)
-    assert any("has nothing prepared" in line.get("say", "") for line in lines)
+    assert any("left the page as it is" in line.get("say", "") for line in lines)
+
+
+def say(build, request):
+    return " ".join(line.get("say", "") for line in build(*small_talk.typed(request)))
+
+
+def files(static):
+    return [(static.workspace / name).read_text() for name in ("index.html", "theme.css")]
+
+
+def test_what_it_cannot_do_or_is_told_not_to_leaves_the_page_alone(static, build):
+    build(*BAKERY)
+    before = files(static)
+    for request in ("undo that", "Add a guestbook", "Don't make it darker", "It is too dark"):
+        assert "This demo can" in say(build, request)
+    for request in (
+        "Remove the prices",
+        "I don't want a gallery",
+        "No prices, questions or photos",
+    ):
+        assert "is not on the page" in say(build, request)
+    for request in (
+        "Thanks!",
+        "Don't remove the menu",
+        "不要删除菜单",
+        "不要改成深色",
+        "暗くしないで",
+    ):
+        say(build, request)
+    assert files(static) == before
+
+
+@pytest.mark.parametrize(
+    "request_text",
+    ["Remove the menu and the prices", "删除菜单、价格", "メニュー、料金を削除して", "不要菜单"],
+)
+def test_a_removal_removes(static, build, request_text):
+    build(*BAKERY)
+    say(build, request_text)
+    page, _ = files(static)
+    assert ["#menu" in page, 'id="menu"' in page, "prices" in page] == [False] * 3
+    assert 'id="hours"' in page
+
+
+def test_a_colour_or_a_title_is_changed(static, build):
+    build(*BAKERY)
+    for request, hue in {"Make it red": 25, "把背景改成蓝色": 255, "緑色にして": 150}.items():
+        say(build, request)
+        assert f"--hue: {hue};" in files(static)[1]
+    titles = {"Change the title to Anna's Bread and Cakes": "Anna&#x27;s Bread and Cakes"}
+    for request, title in (titles | {"把标题改成“安娜”": "安娜"}).items():
+        say(build, request)
+        assert f"<h1>{title}</h1>" in files(static)[0]
+    assert files(static)[0].count("<section") == 3
+
+
+@pytest.mark.parametrize(
+    ("request_text", "name"),
+    [
+        ("Hi, can you make me a site for Tom and Jerry's cafe?", "Tom and Jerry&#x27;s cafe"),
+        ("我想要一个咖啡店网站", "咖啡店"),
+    ],
+)
+def test_a_site_is_named_for_its_subject(static, build, request_text, name):
+    say(build, request_text)
+    page, _ = files(static)
+    assert (f"<h1>{name}</h1>" in page, page.count("<section")) == (True, 1)

@@ -57,7 +57,7 @@ def test_the_dials_change_the_mood_and_keep_it_legible(stage, page):
         before = page.locator("body").evaluate("body => getComputedStyle(body).backgroundColor")
         stage.edit(theme, old, new)
         expect(page.locator("body")).not_to_have_css("background-color", before)
-        assert stage.call(stage.preview.settled) == []
+        assert stage.call(stage.preview.home_errors) == []
         assert Axe().run(page).response["violations"] == []
 
 

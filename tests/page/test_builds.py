@@ -56,7 +56,7 @@ def test_the_demo_grows_a_site_from_one_sentence(tab, demo):
     expect(steps(tab, "done")).to_have_count(4)
     expect(site(tab)).to_contain_text("Opening hours")
     expect(frame).to_have_attribute("data-first", "yes")
-    expect(frame).to_have_attribute("sandbox", "allow-scripts allow-same-origin allow-forms")
+    assert "top-navigation" not in frame.get_attribute("sandbox")
     expect(tab.page.locator(".prompt").last).to_have_text("OwnerMake it warmer")
     expect(tab.page.locator("header .tag")).to_have_text("Simulated")
     expect(tab.main).to_contain_text("This site's code runs in your browser.")
@@ -105,6 +105,9 @@ def test_a_build_is_exported_and_deleted_on_a_phone_in_japanese(new_tab, bakery,
     ):
         with tab.page.expect_download() as download:
             tab.menu(item)
+            if name == "git":
+                expect(tab.dialog).to_contain_text("あとで削除した文章や画像も含まれます")
+                tab.press("エクスポート", tab.dialog)
         download.value.save_as(tmp_path / name)
     assert any(name.endswith("index.html") for name in zipfile.ZipFile(tmp_path / "zip").namelist())
     assert b"git bundle" in (tmp_path / "git").read_bytes()[:20]

@@ -42,7 +42,7 @@ PURE = {
         "datetime",
         "difflib",
     ),
-    *("enum", "fnmatch", "functools", "hashlib", "itertools", "json", "math", "msgspec"),
+    *("enum", "fnmatch", "functools", "hashlib", "html", "itertools", "json", "math", "msgspec"),
     *("operator", "posixpath", "re", "shlex", "string", "textwrap", "typing", "unicodedata"),
     *("tree_sitter", "tree_sitter_bash", "uuid", "__future__"),
 }

@@ -32,8 +32,8 @@ def left_open(world):
         assert query(copy, "PRAGMA integrity_check") == ["ok"]
         assert not query(copy, "PRAGMA foreign_key_check")
         turns = query(copy, "SELECT id FROM turns WHERE running")
-        builds = map(json.loads, query(copy, "SELECT body FROM builds"))
-    runs = {run["runId"] for b in builds for run in b["runs"] if run["status"] == "running"}
+        stored = map(json.loads, query(copy, "SELECT body FROM build_entries WHERE list = 'runs'"))
+    runs = {run["runId"] for run in stored if run["status"] == "running"}
     return turns, runs
 
 

@@ -51,8 +51,8 @@ class Build:
         """The build once nothing is under way."""
 
         def quiet(build):
-            running = any(run["status"] == "running" for run in build["runs"])
-            return build["state"] != "working" and not (build["listening"] or running)
+            busy = build["checking"] or any(run["status"] == "running" for run in build["runs"])
+            return build["state"] != "working" and not (build["listening"] or busy)
 
         return self.until(quiet)
 

@@ -71,6 +71,7 @@ class World:
             "CODEX_PATH": PROGRAMS["codex"],
             "CLAUDEX_DATA_DIR": str(self.data),
             "CLAUDEX_SPARE": "off",  # Most tests would start two CLIs for nothing.
+            "CLAUDEX_BROWSER": "off",  # And one browser for each commit of a build.
             "ANTHROPIC_BASE_URL": self.model.url,
             "ANTHROPIC_API_KEY": "dummy-key",
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",

@@ -1,12 +1,13 @@
 """Moves commits between a sandbox's workspace and the repository outside it."""
 
 import re
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from importlib import resources
 
 import trio
 
 from claudex.builds import templates
+from claudex.builds.checkpoints import marks
 from claudex.builds.checkpoints.repository import Repository
 from claudex.builds.messages import CheckpointsSaved
 from claudex.builds.records import Build, Checkpoint, Template
@@ -69,8 +70,14 @@ class Checkpoints:
     async def restore(self, checkpoint: Checkpoint) -> None:
         await self.save_all()
         pack = await self._repository.pack(checkpoint.commit)
-        await self._run("restore", checkpoint.commit, f"Restore: {checkpoint.subject}", stdin=pack)
+        await self._run("restore", checkpoint.commit, marks.restoring(checkpoint), stdin=pack)
         await self.save_all()
+
+    async def revert(self, commits: Sequence[str], message: str) -> bool:
+        """Take these back in one commit. False, with nothing changed, if others build on them."""
+        done = await commands.run(self._sandbox, (*self.script, "revert", message, *commits))
+        await self.save_all()
+        return not done.status
 
     async def add(self, files: Mapping[str, bytes | None], subject: str) -> None:
         """Write these files in a commit of their own; None removes one. Call `save_all` first."""

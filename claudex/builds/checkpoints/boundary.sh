@@ -93,6 +93,19 @@ restore) # The commit's pack is on stdin.
     git read-tree -u --reset "$1"
     git commit --quiet --allow-empty --message "$2"
     ;;
+revert) # The message, then the commits. It is worked out apart from the files, in a spare index.
+    message=$1
+    shift
+    export GIT_INDEX_FILE="$GIT_DIR/revert-index"
+    git read-tree HEAD
+    for commit; do
+        git diff-tree --patch --binary --full-index "$commit" "$commit^" |
+            git apply --cached --3way --allow-empty --whitespace=nowarn
+    done
+    tree=$(git write-tree)
+    unset GIT_INDEX_FILE
+    git merge --quiet --ff-only "$(git commit-tree -p HEAD -m "$message" "$tree")" >&2
+    ;;
 advance) # A child of HEAD is on stdin, as a pack. Git refuses if it would overwrite loose work.
     git unpack-objects -q
     git merge --quiet --ff-only "$1" >&2

@@ -10,6 +10,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from claudex.builds.checkpoints import marks
 from claudex.builds.records import Checkpoint
 from claudex.projects import git
 from claudex.protocol.text import headline
@@ -58,11 +59,18 @@ class Repository:
         """Give a commit that was received a ref of its own, and describe it."""
         await self._git("update-ref", f"refs/checkpoints/{commit}", f"{commit}^{{commit}}")
         shown = await self._git(
-            "show", "--format=%s", "--name-only", "--no-renames", "--first-parent", "-z", commit
+            "show",
+            "--format=%s%x00%P%x00%b",
+            "--name-only",
+            "--no-renames",
+            "--first-parent",
+            "-z",
+            commit,
         )
-        subject, _, names = shown.decode(errors="replace").partition("\0")
+        subject, parents, body, names = shown.decode(errors="replace").split("\0", 3)
         files = tuple(names.lstrip("\n").split("\0")[:-1][:_MAX_FILES_LISTED])
-        return Checkpoint(commit, headline(subject, 200), time.time(), files)
+        point = Checkpoint(commit, headline(subject, 200), time.time(), files, parent=parents[:40])
+        return marks.read(point, body)
 
     async def pack(self, commit: str, *known: str) -> bytes:
         revisions = _lines([commit, *(f"^{each}" for each in known)])

@@ -1,7 +1,6 @@
 """Checking one commit, and building its site, in the sandbox but away from the workspace."""
 
 import io
-import logging
 import re
 import tarfile
 from pathlib import Path
@@ -10,7 +9,7 @@ import msgspec
 import trio
 
 from claudex.builds import error_text
-from claudex.builds.checks import site_archive
+from claudex.builds.checks import files, site_archive
 from claudex.protocol.failures import Refusal
 from claudex.sandbox import Sandbox, commands
 
@@ -22,8 +21,6 @@ _SCRIPT = (_HERE / "check.sh").read_text()
 _BUILD = (_HERE / "build.mjs").read_text()
 _TYPE_ERROR = re.compile(r"\n(?=\S)")  # Indented lines go on with the error above.
 
-log = logging.getLogger(__name__)
-
 
 async def check(sandbox: Sandbox, template: str, source: bytes, site: Path) -> list[str]:
     """The errors in `source`, a tar of one commit. If a site could be built, it is at `site`.
@@ -31,8 +28,7 @@ async def check(sandbox: Sandbox, template: str, source: bytes, site: Path) -> l
     Raises a Refusal if the check itself could not be run, which says nothing about the commit.
     """
     if template == "static":
-        await trio.to_thread.run_sync(_copy, source, site)
-        return []
+        return await trio.to_thread.run_sync(_copy, source, site)
     argv = ["sh", "-c", _SCRIPT, "check.sh", _BUILD]
     done = await commands.run(sandbox, argv, stdin=source, env={"NO_COLOR": "1"}, seconds=_SECONDS)
     try:
@@ -42,12 +38,17 @@ async def check(sandbox: Sandbox, template: str, source: bytes, site: Path) -> l
         raise Refusal("conflict", "The page could not be checked: {cause}", cause=cause) from error
 
 
-def _copy(source: bytes, site: Path) -> None:
+def _copy(source: bytes, site: Path) -> list[str]:
     with tarfile.open(fileobj=io.BytesIO(source), mode="r:") as archive:
         try:
             site_archive.unpack(archive, ".", site)
         except ValueError as error:
-            log.warning("A checkpoint cannot be shown: %s", error)
+            return [str(error)]
+    return _in_files(site)
+
+
+def _in_files(site: Path) -> list[str]:
+    return error_text.stable(files.errors(site))
 
 
 def _read(output: bytes, site: Path) -> list[str]:
@@ -62,6 +63,7 @@ def _read(output: bytes, site: Path) -> list[str]:
         if not failures:
             try:
                 site_archive.unpack(archive, "site", site)
+                failures = _in_files(site)
             except ValueError as error:
                 failures = [str(error)]
     return error_text.stable(failures + errors, *folders)

@@ -1,7 +1,6 @@
 """The Coordinator turns what people say into plan items. It never writes code."""
 
 import json
-import re
 from collections.abc import Sequence
 from typing import Annotated, Any
 
@@ -9,14 +8,13 @@ import msgspec
 from msgspec.structs import replace
 
 from claudex.builds.commands import Detail, Title
-from claudex.builds.decisions import plan, small_talk
+from claudex.builds.decisions import brief, plan, small_talk
 from claudex.builds.records import Build, PromptUsed, Said, Template
 from claudex.protocol.records import Failure, Message, Provider, Record
 from claudex.protocol.text import headline
 from claudex.protocol.turns import Usage
 
 _RECENT = 12
-_PARTS = re.compile(r"[,;.!]\s|\b(?:with|and|then|plus)\b|[\n\u3001\u3002\uff01\uff0c\uff1b]")
 
 # Not in the prompt's file, because a user's own prompt takes the place of that.
 _ON_SPEECH = """A request marked `spoken` is a machine's transcript of people talking in a room, \
@@ -78,6 +76,7 @@ def prompt(instructions: str, build: Build, templates: Sequence[Template]) -> st
         "plan": [
             {"id": item.item_id, "title": item.title, "detail": item.detail, "status": item.status}
             for item in build.items
+            if not item.undoes
         ],
         "conversation": [
             {"speaker": line.speaker or line.role, "text": headline(line.text, 600)}
@@ -91,7 +90,9 @@ def prompt(instructions: str, build: Build, templates: Sequence[Template]) -> st
 
 
 def _request(line: Said) -> dict[str, Any]:
-    request = {"speaker": line.speaker or "user", "text": line.text}
+    request: dict[str, Any] = {"speaker": line.speaker or "user", "text": line.text}
+    if target := line.target:
+        request["pointedAt"] = {"tag": target.tag, "text": headline(target.text, 300)}
     return {**request, "spoken": True} if line.spoken else request
 
 
@@ -110,17 +111,23 @@ def parse(answer: str, build: Build, templates: Sequence[Template]) -> Decision:
 
 def scripted(build: Build) -> Decision:
     """The demo's Coordinator: an item for each part of a request, or each wish that was spoken."""
-    texts = [
-        text
+    wishes = [
+        wish
         for line in build.pending_requests
-        for text in (small_talk.wishes(line.text, _PARTS) if line.spoken else [line.text])
+        for wish in (small_talk.spoken if line.spoken else small_talk.typed)(line.text)
     ]
-    parts = (part.strip(" .!?") for text in texts for part in _PARTS.split(text))
-    titles = [headline(part[0].upper() + part[1:], 200) for part in parts if part][:20]
+    titles = [headline(wish[0].upper() + wish[1:], 200) for wish in wishes][:20]
     reply = f"Simulated Coordinator: I added to the plan: {'; '.join(titles) or 'nothing'}."
+    if not titles:
+        reply += " The demo can add or remove a section, and change the colours or the title."
     items = [NewItem(title, "") for title in titles]
     return Decision(
-        headline(" ".join([build.intent, *texts]), 2000), "", "static", items, [], reply
+        headline(" ".join([build.intent, *(f"{title}." for title in titles)]), 2000),
+        "",
+        "static",
+        items,
+        [],
+        reply,
     )
 
 
@@ -135,7 +142,12 @@ def apply(build: Build, result: CoordinatorResult, now: float) -> Build:
     )
     build = replace(build, messages=tuple(answered))
     if decision or result.usage:
-        source = {"provider": result.provider, "usage": result.usage, "prompt": result.prompt}
+        source: dict[str, object] = {
+            "provider": result.provider,
+            "usage": result.usage,
+            "prompt": result.prompt,
+        }
+        source["intent"] = decision and decision.intent
         build = plan.add_message(
             build, now, "coordinator", decision.reply if decision else "", **source
         )
@@ -147,6 +159,9 @@ def apply(build: Build, result: CoordinatorResult, now: float) -> Build:
     # An item may have been started while the Coordinator was thinking.
     dropped = [item.item_id for item in build.pending_items if item.item_id in decision.drop]
     build = plan.set_status(build, dropped, "cancelled")
+    asked = (line for line in build.messages if line.message_id in result.message_ids)
+    targets = tuple(line.target for line in asked if line.target)
     for item in decision.add:
-        build = plan.add_item(build, item.title, item.detail)
-    return build
+        fields = {"added_at": len(build.messages) - 1, "targets": targets}
+        build = plan.add_item(build, item.title, item.detail, None, **fields)
+    return brief.after_answer(build, result.message_ids)

@@ -1,4 +1,4 @@
-"""How well a picture suits a slot, by its words and by its shape."""
+"""How well a picture suits a slot, or a commit a step, by their words and shapes."""
 
 import math
 import re
@@ -13,6 +13,7 @@ _FILLERS = (
     "a an the of in on at to for with and or from by into over its their our your is are "
     "photo photograph picture image img close up"
 )
+_PLAIN_VERBS = re.compile(r"\b(add|make|put|show|section)\b|添加|增加|を?追加", re.IGNORECASE)
 _UNSPACED = re.compile("[\u3040-\u30ff\u3400-\u9fff]+")
 
 
@@ -24,6 +25,12 @@ def keywords(text: str) -> list[str]:
 
 def shared_words(one: str, another: str) -> int:
     return len(_terms(one) & _terms(another))
+
+
+def names(subject: str, title: str) -> bool:
+    """Whether a commit's subject has every word that sets a step's title apart."""
+    wanted = _terms(_PLAIN_VERBS.sub(" ", title))
+    return bool(wanted) and wanted <= _terms(subject)
 
 
 def badly_cropped(width: int, height: int, shape: Shape) -> bool:

@@ -7,7 +7,7 @@ from msgspec import UNSET
 from msgspec.structs import replace
 
 from claudex.builds import commands as c
-from claudex.builds.decisions import album
+from claudex.builds.decisions import album, brief, verdicts, versions
 from claudex.builds.records import Build, Checkpoint, Item, ItemStatus, Said, Template
 from claudex.protocol.failures import Refusal
 from claudex.protocol.records import Words
@@ -39,16 +39,53 @@ def add_request(build: Build, now: float, command: c.Say) -> Build:
         return build
     speaker = headline(command.speaker or "", 100) or None
     fields = {"speaker": speaker, "status": "pending", "request_id": command.request_id}
-    return add_message(build, now, "user", command.message, spoken=command.spoken, **fields)
+    said = {"spoken": command.spoken, "target": command.target}
+    return add_message(build, now, "user", command.message, **said, **fields)
 
 
-def add_item(build: Build, title: str, detail: str, request_id: str | None = None) -> Build:
+def add_item(
+    build: Build, title: str, detail: str, request_id: str | None = None, **fields: Any
+) -> Build:
     if request_id and request_id in (item.request_id for item in build.items):
         return build
-    item = Item(f"i{len(build.items) + 1}", headline(title, 200), detail, request_id=request_id)
-    if build.pause and build.pause.kind == "broken":  # It told the user to ask in another way.
-        build = replace(build, pause=None)
+    fields = {"request_id": request_id, "added_at": len(build.messages)} | fields
+    item = Item(f"i{len(build.items) + 1}", headline(title, 200), detail, **fields)
+    if build.pause and build.pause.kind == "broken" and not item.at_once:
+        build = replace(build, pause=None)  # It told the user to ask in another way.
     return replace(build, items=(*build.items, item), name=build.name or headline(title, 60))
+
+
+def add_repair(build: Build, command: c.AddItem) -> Build:
+    if not (errors := verdicts.errors_at_head(build)):
+        raise Refusal("conflict", "No error is known in the page as it is now.")
+    if any(item.errors and item.status in ("pending", "running") for item in build.items):
+        return build
+    fields = {"errors": errors, "at_once": True}
+    return add_item(build, command.title, command.detail, command.request_id, **fields)
+
+
+def reword(build: Build, command: c.Reword) -> Build:
+    template_of(build)
+    words = " ".join(command.text.split())
+    title = f"“{headline(command.target.text, 60)}” → “{headline(words, 120)}”"
+    fields = {"targets": (command.target,), "wording": words, "at_once": True}
+    return add_item(build, title, "", command.request_id, **fields)
+
+
+def undo_item(build: Build, item_id: str) -> Build:
+    """It becomes a step of its own, so it waits for a run, is checked, and outlasts a restart."""
+    item = _item(build, item_id)
+    if item.undoes or not item.on_page or item.status in ("pending", "running"):
+        raise Refusal("conflict", "Only a step that has left work on the page can be undone.")
+    if any(each.undoes == item_id for each in (*build.pending_items, *build.running_items)):
+        return build
+    return add_item(build, item.title, item.detail, undoes=item_id, at_once=True)
+
+
+def require_waiting(build: Build, item_id: str) -> Item:
+    if (item := _item(build, item_id)).status != "pending":
+        raise Refusal("conflict", "Only an item that is still waiting can be changed.")
+    return item
 
 
 def set_status(
@@ -62,22 +99,28 @@ def set_status(
 
 def change_item(build: Build, change: c.ChangeItem) -> Build:
     item = _item(build, change.item_id)
-    revived = change.status == "pending" and item.status in ("failed", "cancelled")
-    if item.status != "pending" and not revived:
-        raise Refusal("conflict", "Only an item that is still waiting can be changed.")
+    revived = change.status == "pending" and item.status in ("failed", "cancelled", "undone")
+    old = item if revived else require_waiting(build, change.item_id)
     item = replace(
-        item,
+        old,
         title=headline(change.title or item.title, 200),
         detail=item.detail if change.detail is None else change.detail,
         status=change.status or item.status,
         note=None,
     )
+    if overruled := (item.title, item.detail, item.status) != (old.title, old.detail, old.status):
+        item = brief.overrule(build, item)
+    if item.direct and (item.title, item.detail) != (old.title, old.detail):
+        item = replace(item, wording=None, undoes=None)  # Its new words are for the engine.
     items = [item if each.item_id == item.item_id else each for each in build.items]
     if change.before is not UNSET and change.before != item.item_id:
         items.remove(item)
         place = items.index(_item(build, change.before)) if change.before else len(items)
         items.insert(place, item)
-    return replace(build, items=tuple(items))
+    build = replace(build, items=tuple(items))
+    if revived and not build.running:
+        build = replace(build, pause=None)
+    return brief.rewrite(versions.settle(build)) if overruled else build
 
 
 def change_build(build: Build, change: c.ChangeBuild) -> Build:

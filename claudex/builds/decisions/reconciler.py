@@ -3,11 +3,12 @@
 Nothing reaches a running engine. What is asked for meanwhile waits, and is the next batch.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from itertools import takewhile
 
 from msgspec.structs import replace
 
-from claudex.builds.decisions import plan
+from claudex.builds.decisions import advice, plan, verdicts, versions
 from claudex.builds.records import Batch, Build, Checkpoint, Run
 from claudex.protocol.records import EngineOrder, Failure, Message, Words
 from claudex.protocol.turn_request import failover_words
@@ -16,9 +17,20 @@ from claudex.protocol.turns import Status, Usage
 MAX_REPAIRS = 2
 STOPPED = Failure.of("stopped", "Stopped. What was done so far is saved.")
 
+_BROKEN = Failure.of(
+    "broken",
+    "This left the page with errors that could not be repaired. "
+    "You can go back to the last version that worked, or ask in another way.",
+)
+_UNCHANGED = Words.of("unchanged", "Nothing on the page changed.")
+_SILENT = {
+    True: Words.of("stopped", "This run was stopped."),
+    False: Words.of("silent", "This run ended without a reply."),
+}
+
 
 class RunEnded(Message, frozen=True):
-    """How a run ended. `errors` are those that the commit before the batch did not have."""
+    """How a run ended. `errors` are those that are new since the batch began, or that it owes."""
 
     status: Status
     error: Failure | None = None
@@ -28,16 +40,32 @@ class RunEnded(Message, frozen=True):
     errors: tuple[str, ...] = ()
 
 
-def start_run(build: Build) -> Build | None:
-    """The build with its next run begun; None if it should wait."""
-    if build.pause or build.running or not build.template:
+def start_run(build: Build, held: Collection[str] = ()) -> Build | None:
+    """The build with its next run begun; None if it should wait. `held` items are being edited."""
+    if build.running or build.working or not build.template:
         return None
-    batch = build.batch or Batch(tuple(item.item_id for item in build.pending_items))
-    if not batch.item_ids:
+    if not (batch := None if build.batch and build.pause else build.batch or _next(build, held)):
         return None
     run = Run(f"r{len(build.runs) + 1}", build.provider, batch.item_ids, batch.repairs)
-    build = replace(build, batch=batch, runs=(*build.runs, run))
+    build = replace(build, batch=batch, runs=(*build.runs, run), pause=None)
     return plan.set_status(build, batch.item_ids, "running")
+
+
+def _next(build: Build, held: Collection[str]) -> Batch | None:
+    """A step that needs no engine is a batch by itself."""
+    pending = build.pending_items
+    if urgent := next((i for i in pending if i.at_once and i.item_id not in held), None):
+        return Batch((urgent.item_id,), then_pause=build.pause)
+    if build.pause or not (free := list(takewhile(lambda i: i.item_id not in held, pending))):
+        return None
+    return Batch(tuple(i.item_id for i in [*takewhile(lambda i: not i.direct, free)] or free[:1]))
+
+
+def begin_work(build: Build, base: str) -> Build:
+    """From here new commits are the run's. Those of a repair belong to the steps at fault."""
+    running = build.running_items
+    at_fault = [item for item in running if item.errors] if build.runs[-1].repair else []
+    return replace(build, base=base, working=tuple(i.item_id for i in at_fault or running))
 
 
 def with_last_run(build: Build, **fields: object) -> Build:
@@ -50,7 +78,9 @@ def end_run(build: Build, outcome: RunEnded, now: float, engines: EngineOrder) -
     build = with_last_run(build, status=outcome.status)
     if outcome.text or outcome.usage:
         source = {"provider": run.provider, "usage": outcome.usage, "prompt": run.prompt}
-        build = plan.add_message(build, now, "builder", outcome.text, **source)
+        words = None if outcome.text else _SILENT[outcome.status == "interrupted"]
+        text = words.message if words else outcome.text
+        build = plan.add_message(build, now, "builder", text, words=words, **source)
     if build.pause or outcome.status == "interrupted":
         return pause(build, build.pause or STOPPED)
     if outcome.error:
@@ -62,28 +92,56 @@ def end_run(build: Build, outcome: RunEnded, now: float, engines: EngineOrder) -
             model = build.model if build.provider != run.provider else None
             batch = replace(batch, failed_over=True)
             return replace(build, provider=other, model=model, batch=batch)
-        return pause(build, outcome.error)
-    if not outcome.errors:
-        note = None if outcome.changed else Words.of("unchanged", "Nothing on the page changed.")
-        return plan.set_status(replace(build, batch=None, base=None), batch.item_ids, "done", note)
-    if batch.repairs < MAX_REPAIRS and set(outcome.errors) != set(batch.errors):
+        return pause(build, advice.for_build(outcome.error, engines.name_of(run.provider)))
+    build = _charge(build, batch, outcome.errors)
+    if outcome.errors and batch.repairs < MAX_REPAIRS and set(outcome.errors) != set(batch.errors):
         return replace(
             build, batch=replace(batch, repairs=batch.repairs + 1, errors=outcome.errors)
         )
-    broken = Failure.of(
-        "broken",
-        "This left the page with errors that could not be repaired. "
-        "You can go back to the last version that worked, or ask in another way.",
+    return _end_batch(build, batch, outcome)
+
+
+def _charge(build: Build, batch: Batch, errors: Sequence[str]) -> Build:
+    """Each error goes to the steps that owe it or brought it in, or else to all of them."""
+    owners = {
+        error: {item.item_id for item in build.running_items if error in item.errors}
+        or set(verdicts.blamed(build, error)) & set(batch.item_ids)
+        or set(batch.item_ids)
+        for error in errors
+    }
+    items = (
+        replace(item, errors=tuple(error for error in errors if item.item_id in owners[error]))
+        if item.status == "running"
+        else item
+        for item in build.items
     )
-    note = Words(broken.kind, broken.message, broken.template)
-    build = plan.set_status(replace(build, batch=None, base=None), batch.item_ids, "failed", note)
-    return replace(build, pause=replace(broken, detail="\n".join(outcome.errors)))
+    return replace(build, items=tuple(items))
+
+
+def _end_batch(build: Build, batch: Batch, outcome: RunEnded) -> Build:
+    failed = [item.item_id for item in build.running_items if item.errors]
+    done = [item_id for item_id in batch.item_ids if item_id not in failed]
+    build = versions.finish(replace(build, batch=None, base=None), done, changed=outcome.changed)
+    build = versions.settle(plan.set_status(build, done, "done"))
+    idle = [item.item_id for item in build.items if item.item_id in done and not item.on_page]
+    build = plan.set_status(build, idle, "done", _UNCHANGED)
+    if failed:
+        note = Words(_BROKEN.kind, _BROKEN.message, _BROKEN.template)
+        build = plan.set_status(build, failed, "failed", note)
+        return replace(build, pause=replace(_BROKEN, detail="\n".join(outcome.errors)))
+    why = batch.then_pause if build.pending_items else None
+    return replace(build, pause=STOPPED if why and why.kind == _BROKEN.kind else why)
 
 
 def pause(build: Build, why: Failure) -> Build:
-    """Put the running items back, so that Continue takes them up and nothing else does."""
-    build = plan.set_status(build, [item.item_id for item in build.running_items], "pending")
-    return replace(build, pause=why, batch=None)
+    """Put back the running items that are not complete, for Continue alone to take up."""
+    items = (
+        replace(item, status="pending", at_once=False)
+        if item.status in ("running", "pending")
+        else item
+        for item in build.items
+    )
+    return versions.settle(replace(build, items=tuple(items), pause=why, batch=None))
 
 
 def after_restart(build: Build) -> Build:
@@ -96,31 +154,20 @@ def after_restart(build: Build) -> Build:
     return pause(build, build.pause or why)
 
 
-def with_checkpoints(build: Build, found: Sequence[Checkpoint], head: str) -> Build:
-    request = tuple(item.title for item in build.running_items)
-    new = (replace(point, request=request) for point in found if not build.checkpoint(point.commit))
-    return replace(build, checkpoints=(*build.checkpoints, *new), head=head)
+def with_checkpoints(build: Build, found: Sequence[Checkpoint], head: str, now: float) -> Build:
+    for point in (point for point in found if not build.checkpoint(point.commit)):
+        point = verdicts.inherit(build, versions.attribute(build, point))
+        build = replace(build, checkpoints=(*build.checkpoints, point), head=point.commit)
+        if point.restores and not build.working:
+            build = _after_restore(build, point, now)
+    return versions.settle(replace(build, head=head))
 
 
-def with_check(build: Build, commit: str, errors: tuple[str, ...]) -> Build:
-    points = (replace(p, errors=errors) if p.commit == commit else p for p in build.checkpoints)
-    return replace(build, checkpoints=tuple(points))
-
-
-def with_pictures(build: Build, parent: str, commit: str) -> Build:
-    """The filler's commit answers no request, and is as sound as the one before it."""
-    before = build.checkpoint(parent)
-    fields = {"request": (), "errors": before and before.errors}
-    points = (replace(p, **fields) if p.commit == commit else p for p in build.checkpoints)
-    return replace(build, checkpoints=tuple(points))
-
-
-def after_restore(build: Build, commit: str) -> Build:
-    """The head now has the files of `commit`, and so its check. A pause for errors ends."""
-    source = build.checkpoint(commit)
-    if build.head and source and source.errors is not None:
-        build = with_check(build, build.head, source.errors)
+def _after_restore(build: Build, point: Checkpoint, now: float) -> Build:
+    """A pause for errors ends."""
+    subject = point.subject.removeprefix(versions.RESTORED)
+    words = Words.of("restored", "The page went back to the version “{subject}”.", subject=subject)
     why = build.pause
-    if why and why.kind == "broken":
+    if why and why.kind == _BROKEN.kind:
         why = STOPPED if build.pending_items else None
-    return replace(build, base=None, pause=why)
+    return plan.add_notice(replace(build, base=None, pause=why), now, words)

@@ -4,13 +4,20 @@ import json
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
-from claudex.builds.records import Build
+from claudex.builds.decisions import small_talk
+from claudex.builds.records import Build, Item
 from claudex.protocol import events as ev
 from claudex.protocol.parts import Action
 from claudex.protocol.records import Words
 from claudex.protocol.text import head
 
 _MAX_PROJECT_INSTRUCTIONS = 20_000
+_IN_ORDER = "Do these now, in order, and nothing else that was asked for earlier:"
+# Not in the policy's file, because a user's own policy takes the place of that.
+_MARKS = (
+    "Keep each commit to one step, and name that step on the last line of its message, adding "
+    '`done` if it completes it: `git commit -m "SUBJECT" -m "Step: i1 done"`.'
+)
 
 
 def instructions(policy: str, project: str) -> str:
@@ -22,34 +29,61 @@ def run_prompt(build: Build, commit: str, unseen: Sequence[str]) -> str:
     """`unseen` lists the files that differ from where the last run ended."""
     assert build.batch
     if build.simulated:
-        items = [{"title": item.title, "detail": item.detail} for item in build.running_items]
-        return json.dumps({"intent": build.intent, "items": items})
+        return json.dumps({"intent": build.intent, "items": [*map(_for_demo, build.running_items)]})
     sections = [f"The workspace is at commit {commit[:12]}."]
     if unseen:
         files = ", ".join(unseen[:50]) + (", and more" if len(unseen) > 50 else "")
         sections[0] += (
             " Since the last run it was changed from outside, as when the user restores an earlier "
-            f"version. Read these files again before you edit them: {files}"
+            "version or undoes a step. Keep those changes, and put back nothing that they removed. "
+            f"Read these files again before you edit them: {files}"
         )
     if build.batch.errors:
-        errors = "\n".join(
-            f"- {json.dumps(head(e, 1500), ensure_ascii=False)}" for e in build.batch.errors[:20]
-        )
         sections.append(
-            "The last run left these errors, quoted from the checks and the open page. "
-            f"Fix their causes, change nothing else, and commit.\n{errors}"
+            "The last run left these errors, quoted from the checks. "
+            f"Fix their causes, change nothing else, and commit.\n{_quoted(build.batch.errors)}"
         )
         return "\n\n".join(sections)
     if build.intent:
         sections.append(f"What is being built: {build.intent}")
     begun = {key for run in build.runs[:-1] if run.status != "completed" for key in run.item_ids}
-    sections.append("Do these now, in order:")
+    sections.append(_IN_ORDER)
     for number, item in enumerate(build.running_items, 1):
-        again = " (A run that was cut short had this; finish what it left.)" * (
-            item.item_id in begun
-        )
-        sections.append(f"{number}. {item.title}{again}\n{item.detail}".strip())
-    return "\n\n".join(sections)
+        sections.append(f"{number}. {_step(item, item.item_id in begun)}")
+    return "\n\n".join([*sections, _MARKS])
+
+
+def _for_demo(item: Item) -> dict[str, object]:
+    stance = small_talk.stance(item.title)
+    if item.undoes or item.wording is not None:
+        stance = "remove" if item.undoes and stance == "add" else "leave"
+    pointed = " ".join(target.selector for target in item.targets)
+    return {"id": item.item_id, "title": item.title, "stance": stance, "pointed": pointed}
+
+
+def _step(item: Item, begun: bool) -> str:
+    title = item.title
+    if item.undoes:
+        title = f"Take this earlier step off the page, and keep all the others: {title}"
+    elif item.wording is not None:
+        title = f"Give the element below exactly these words: {_json(item.wording)}"
+    lines = [f"{title} (step {item.item_id})", item.detail]
+    if begun:
+        lines.append("A run that was cut short had this; finish what it left.")
+    if item.errors:
+        lines.append(f"It is done only when these errors are gone:\n{_quoted(item.errors)}")
+    for target in item.targets:
+        fields = {name: getattr(target, name) for name in ("page", "source", "selector", "html")}
+        lines.append(f"The user pointed at this element, quoted from the page: {_json(fields)}")
+    return "\n".join(filter(None, lines))
+
+
+def _quoted(errors: Sequence[str]) -> str:
+    return "\n".join(f"- {_json(head(error, 1500))}" for error in errors[:20])
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)
 
 
 def activity(build: Build, event: ev.Event) -> Words | None:

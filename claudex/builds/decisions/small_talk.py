@@ -1,7 +1,8 @@
-"""How the demo's Coordinator tells a wish from small talk: by keywords, having no model."""
+"""How the demo's Coordinator tells one wish from another, and from small talk: by keywords."""
 # ruff: noqa: RUF001 - Chinese and Japanese punctuation.
 
 import re
+from typing import Literal
 
 _SENTENCES = re.compile(r"(?<=[.!?])\s|(?<=[。！？])|\n")
 _ASKS = re.compile(
@@ -25,12 +26,71 @@ _THE_PAGE = re.compile(
 )
 
 
-def wishes(transcript: str, joints: re.Pattern[str]) -> list[str]:
+_JOINTS = re.compile(
+    r"[,;]\s|\b(?:with|then|plus|but)\b|(?=\bwithout\b)|[、，；]|\band\b", re.IGNORECASE
+)
+_COURTESY = re.compile(
+    r"(hi|hello|hey)( there)?|thanks?( you)?( very much| a lot)?|please|ok(ay)?|great|nice|perfect"
+    r"|你好|您好|谢谢|謝謝|好的|こんにちは|ありがとう(ございます)?",
+    re.IGNORECASE,
+)
+_SITE_FOR = re.compile(r"\b(site|website|page) (for|about)\b", re.IGNORECASE)
+_RENAMES = re.compile(r"\b(title|heading|name)\b.* to |(标题|標題|名字).*[改换換]", re.IGNORECASE)
+_ADDS = re.compile(r"\b(add|make|put|show|include|change)\b|加|做|改|作っ", re.IGNORECASE)
+_REMOVES = re.compile(
+    r"\b(remove|delete|drop|hide|get rid of|take (out|off|away|down))\b|\btake\b.*\b(out|off)$"
+    r"|删|刪|去掉|移除|拿掉|削除|消して|消さ|外して",
+    re.IGNORECASE,
+)
+_UNWANTED = re.compile(
+    r"\b((don['’]?t|do not|no longer) (want|need|like)|no|without)\b"
+    r"|不(想?要|需要|用)(?![再把加做改删刪去移拿])|いらない|要らない|不要",
+    re.IGNORECASE,
+)
+_DOUBTS = re.compile(
+    r"\b(dont|too|less|undo|stop|instead)\b|太|别|別|撤销|すぎ|やめ|戻", re.IGNORECASE
+)
+_KANA = re.compile("[\u3040-\u30ff]")
+
+
+def stance(wish: str) -> Literal["add", "remove", "leave"]:
+    """When in doubt the page is left alone, which is never the opposite of what was said."""
+    if _SITE_FOR.search(wish) or (_RENAMES.search(wish) and not _DECLINES.match(wish)):
+        return "add"
+    declines = _DECLINES.search(wish) or _DOUBTS.search(wish)
+    if _REMOVES.search(wish):
+        return "leave" if declines or _ADDS.search(wish) else "remove"
+    if _UNWANTED.search(wish) and not _ADDS.search(wish):
+        return "remove"
+    return "leave" if declines else "add"
+
+
+def typed(request: str) -> list[str]:
+    """Each thing that it asks for."""
+    parts = (part for sentence in _SENTENCES.split(request) for part in _parts(sentence))
+    return [part for part in parts if part and not _COURTESY.fullmatch(part)]
+
+
+def spoken(transcript: str) -> list[str]:
     """Of the sentences that ask for something, the parts that speak of the page."""
     return [
-        part.strip(" ？")
+        part
         for sentence in _SENTENCES.split(transcript)
         if _ASKS.search(sentence) and not _DECLINES.search(sentence)
-        for part in joints.split(sentence)
+        for part in _parts(sentence)
         if _THE_PAGE.search(part)
     ]
+
+
+def _parts(sentence: str) -> list[str]:
+    """A name is not cut in two, and nor is a list of things to remove."""
+    sentence, parts, start = sentence.strip(" .!?。！？"), [], 0
+    if _KANA.search(sentence) and stance(sentence) != "add":  # Its verb comes last.
+        return [sentence]
+    for joint in _JOINTS.finditer(sentence):
+        part, rest = sentence[start : joint.start()].strip(), sentence[joint.end() :].strip()
+        named = _RENAMES.search(part) or (joint[0].lower() == "and" and _SITE_FOR.search(part))
+        if _ADDS.match(rest) or not (named or stance(part) != "add"):
+            parts.append(part)
+            start = joint.end()
+    return [*parts, sentence[start:].strip()]

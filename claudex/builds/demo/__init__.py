@@ -1,9 +1,9 @@
 """The demo's builder: a script in the place of an engine, in a `static` build's workspace.
 
-It reads `{"intent": …, "items": [{"title": …}]}` as one line, matches each title against a few
-keywords, and grows the page with prepared sections, committing each. It writes `{"edit": path}`
-before a change and `{"say": text}` for its words. All it knows of earlier runs is the page itself,
-so it carries on from a restored checkpoint.
+It reads `{"intent": …, "items": [{"id": …, "title": …, "stance": …, "pointed": …}]}` as one line,
+matches each title against a few keywords, and adds or removes prepared sections, committing each.
+It writes `{"edit": path}` before a change and `{"say": text}` for its words. All it knows of
+earlier runs is the page itself, so it carries on from a restored checkpoint.
 
 It runs in a sandbox, on the standard library alone, which is why its imports are relative.
 """

@@ -6,12 +6,12 @@ import subprocess
 import sys
 import time
 import tomllib
-import zlib
-from collections.abc import Iterator
+from collections.abc import Callable
+from functools import partial
 from html import escape
 from importlib import resources
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .markup import markup, slot, swap, with_section
 
@@ -50,6 +50,7 @@ class Step(NamedTuple):
     subject: str
     said: str
     files: dict[Path, str]
+    explained: bool = False  # `said` holds even if it changes nothing.
 
 
 class Builder:
@@ -65,21 +66,46 @@ class Builder:
     def text(self, text: dict[str, str] | str) -> str:
         return str((CONTENT["words"][text] if isinstance(text, str) else text)[self.language])
 
-    def steps(self, title: str) -> Iterator[Step]:
+    def steps(self, title: str, stance: str, pointed: str) -> list[Callable[[], Step]]:
         """Each is made from the files as the one before has left them."""
         parts = [key for key, part in CONTENT["parts"].items() if mentions(part["keywords"], title)]
-        looks = [look for look in CONTENT["looks"] if mentions(look["keywords"], title)]
-        is_site = mentions(CONTENT["site"], title) or not (parts or looks)
-        opens = STARTER in read(PAGE) and bool(is_site or parts)
-        if opens:
-            yield self.opening(title if is_site else self.text("welcome"))
-        for name in parts:
-            yield self.part(name)
-        for mood, properties in ((look["name"], look["properties"]) for look in looks):
-            said = self.text("said look").format(self.text(mood))
-            yield Step(f"Make the colours {mood['en']}", said, {THEME: theme_with(properties)})
-        if not (opens or parts or looks):
-            yield self.unknown(title)
+        if stance != "add":
+            parts = parts or [key for key in CONTENT["parts"] if f"#{key}" in pointed]
+            return [partial(self.removal, key) for key in parts if stance == "remove"]
+        if renamed := re.search(CONTENT["rename"], title, re.IGNORECASE):
+            return [partial(self.rename, next(filter(None, renamed.groups())))]
+        is_site = mentions(CONTENT["site"], title)
+        colours = CONTENT["colours"] if not parts and mentions(CONTENT["recolour"], title) else []
+        looks = [
+            each for each in (*CONTENT["looks"], *colours) if mentions(each["keywords"], title)
+        ]
+        steps = [
+            *(partial(self.part, key) for key in parts),
+            *(partial(self.look, n) for n in looks),
+        ]
+        if STARTER in read(PAGE) and (is_site or parts or not looks):
+            name = title if is_site or not parts else self.text("welcome")
+            return [partial(self.opening, name), *steps]
+        return [*steps]
+
+    def look(self, look: dict[str, Any]) -> Step:
+        mood, theme = look["name"], theme_with(look["properties"])
+        said = self.text("said look").format(self.text(mood))
+        return Step(f"Make the colours {mood['en']}", said, {THEME: theme})
+
+    def rename(self, name: str) -> Step:
+        name, page = name.strip(CONTENT["quotes"]), read(PAGE)
+        for tag in ("<title>", "<h1>", '<a class="brand" href="./">'):
+            page = swap(f"{re.escape(tag)}[^<]*", tag + escape(name), page)
+        return Step("Change the title", self.text("said title").format(name), {PAGE: page})
+
+    def removal(self, key: str) -> Step:
+        part, page = CONTENT["parts"][key], read(PAGE)
+        page = swap(rf'\n *<section class="[^"]*" id="{key}">.*?</section>\n', "", page)
+        page = re.sub(rf'<a [^>]*href="#{key}">.*?</a>', "", page)
+        said = self.text("said absent" if page == read(PAGE) else "said removed")
+        subject = f"Remove the {part['name']['en'].lower()} section"
+        return Step(subject, said.format(self.text(part["name"])), {PAGE: page}, explained=True)
 
     def opening(self, title: str) -> Step:
         if self.bakery:
@@ -133,18 +159,10 @@ class Builder:
         said = self.text("said part").format(name)
         return Step(f"Add the {part['name']['en'].lower()} section", said, {PAGE: page})
 
-    def unknown(self, title: str) -> Step:
-        key, page = f"part-{zlib.crc32(title.encode()):08x}", read(PAGE)
-        if f'id="{key}"' not in page:
-            header = f"<h2>{escape(title)}</h2>"
-            page = with_section(page, key, header, *markup(key, self.text("unknown")))
-        said = self.text("said unknown").format(title)
-        return Step(f"Mark a place for: {title[:50]}", said, {PAGE: page})
-
-    def commit(self, step: Step) -> None:
+    def commit(self, step: Step, mark: str) -> None:
         files = {path: text for path, text in step.files.items() if text != read(path)}
         if not files:
-            emit(say=self.text("said same"))
+            emit(say=step.said if step.explained else self.text("said same"))
             return
         if 'class="demo-label"' not in (page := files.get(PAGE) or read(PAGE)):
             label = f'  <aside class="demo-label">{self.text("label")}</aside>\n  </body>'
@@ -161,9 +179,8 @@ class Builder:
             draft.write_text(text, encoding="utf-8")
             draft.replace(path)
         subprocess.run(["git", "add", "-A"], check=True)
-        subprocess.run(
-            ["git", "commit", "--quiet", "--file", "-"], input=step.subject.encode(), check=True
-        )
+        message = f"{step.subject}\n\n{mark}".encode()
+        subprocess.run(["git", "commit", "--quiet", "--file", "-"], input=message, check=True)
         emit(say=step.said)
 
 
@@ -171,6 +188,9 @@ def main() -> None:
     request = json.loads(sys.stdin.buffer.readline())
     titles = [" ".join(item["title"].replace("\0", "").split()) for item in request["items"]]
     builder = Builder(request["intent"], titles)
-    for title in titles:
-        for step in builder.steps(title):
-            builder.commit(step)
+    for title, item in zip(titles, request["items"], strict=True):
+        steps = builder.steps(title, item["stance"], item["pointed"])
+        for step in steps:
+            builder.commit(step(), f"Step: {item['id']}{' done' * (step is steps[-1])}")
+        if not steps:
+            emit(say=builder.text("said unknown").format(title))

@@ -13,8 +13,9 @@ from msgspec.structs import asdict, replace
 
 from claudex.actors.mailbox import Promise
 from claudex.builds import commands as c
-from claudex.builds.decisions import album, reconciler
+from claudex.builds.decisions import album
 from claudex.builds.decisions.album import PictureFetched
+from claudex.builds.holds import Holds
 from claudex.builds.pictures import generation, openverse, site, storage
 from claudex.builds.pictures.records import Album, Slot, Source
 from claudex.builds.pictures.site import Site
@@ -25,6 +26,7 @@ from claudex.protocol.failures import Refusal
 from claudex.protocol.records import Failure, Message
 
 _SUBJECT = "Update the pictures"
+_UPLOADS = "uploads"  # Held while files that were chosen together arrive.
 # One search at a time knows what the others found.
 _AT_ONCE = {"openverse": 1, "generated": 3}
 
@@ -37,9 +39,6 @@ class SiteScanned(Message, frozen=True):
 
 
 class PicturesSaved(Message, frozen=True):
-    """`commit` is `parent` itself if there was nothing to save, or a `problem`."""
-
-    parent: str = ""
     commit: str = ""
     album: Album | None = None
     problem: Failure | None = None
@@ -51,8 +50,9 @@ PictureReport = SiteScanned | PictureFetched | PicturesSaved
 class PictureFiller:
     """`reconcile`, `apply` and `change` run in the actor's task, so they may write its record."""
 
-    def __init__(self, state: BuildState, resources: BuildResources) -> None:
+    def __init__(self, state: BuildState, resources: BuildResources, holds: Holds) -> None:
         self._state = state
+        self._holds = holds
         self._resources = resources
         self._settings = resources.services.images
         self._storage = storage.PictureStorage(resources.folder / "pictures")
@@ -82,7 +82,10 @@ class PictureFiller:
         if (head := self._state.build.head) and head != self._scanned and not self._scanning:
             self._scanning = True
             self._start(partial(self._scan, head, template))
-        if self._last_filled != (self._album, self._site):
+        if (
+            self._last_filled != (self._album, self._site)
+            and _UPLOADS not in self._holds.subjects()
+        ):
             await self._fill()
             self._last_filled = self._album, self._site
             if (files := site.served(self._album, self._storage)) != self._shown:
@@ -112,14 +115,10 @@ class PictureFiller:
                 await state.commit_or_pause(
                     replace(state.build, album=album.with_fetched(self._album, report))
                 )
-            case PicturesSaved(parent, commit, saved, problem):
+            case PicturesSaved(commit, saved, problem):
                 self._saving = False
                 self._saved = (commit, site.served(saved, self._storage)) if saved else self._saved
                 self._set_problem(problem)
-                if commit != parent:
-                    await state.commit_or_pause(
-                        reconciler.with_pictures(state.build, parent, commit)
-                    )
             case _:
                 assert_never(report)
 
@@ -132,21 +131,25 @@ class PictureFiller:
             case c.RemovePicture(picture_id=picture_id):
                 await self._commit(album.remove_picture(self._album, picture_id))
                 await self._storage.remove(picture_id)
-            case c.AddPicture(picture=picture, slot_id=slot_id):
+            case c.AddPicture(picture=picture, slot_id=slot_id, more=more):
                 await self._commit(album.add_upload(self._album, picture, slot_id))
+                self._holds.set(_UPLOADS, "", held=more)
             case _:
                 assert_never(change)
 
     def retry(self) -> None:
         """After trouble with the disk or the sandbox. A slot that failed stays as it is."""
         self._set_problem(None)
+        self._holds.set(_UPLOADS, "", held=False)
         self._saved = self._last_filled = self._scanned = None
 
     async def upload(self, upload: c.UploadPicture, reply: Promise[Any]) -> None:
         """The file is checked and stored here. The actor then records it, and answers."""
         album.require_room(self._album, upload.slot_id)
         picture = await self._storage.put(upload.data, "uploads", upload.name)
-        await self._resources.send(c.AddPicture(upload.build_id, picture, upload.slot_id), reply)
+        await self._resources.send(
+            c.AddPicture(upload.build_id, picture, upload.slot_id, upload.more), reply
+        )
 
     async def read(self, picture_id: str) -> bytes:
         picture = album.picture_of(self._album, picture_id)
@@ -247,7 +250,7 @@ class PictureFiller:
         parent, current = checkpoints.head, self._album
         if files := await self._files_to_commit(parent, template, current):
             await checkpoints.add(files, _SUBJECT)
-        return PicturesSaved(parent, checkpoints.head, current)
+        return PicturesSaved(checkpoints.head, current)
 
     async def _files_to_commit(
         self, commit: str, template: Template, current: Album

@@ -20,7 +20,7 @@ _SETTLE_SECONDS = 2
 _NOTICE_SECONDS = 0.3  # For a dev server to notice a write that was made just now.
 
 _DATA = Path(__file__).parent
-_REPORTER = (_DATA / "reporter.js").read_bytes()
+_REPORTER = b"".join((_DATA / f"{n}.js").read_bytes() for n in ("reporter", "links", "pointer"))
 _WAITING = (_DATA / "waiting.html").read_bytes()
 
 
@@ -89,14 +89,18 @@ class Preview:
         self._pictures = {f"/{path}".encode(): file for path, file in files.items()}
         self._pages.broadcast(pictures=secrets.token_hex(8))
 
-    async def settled(self) -> list[str]:
-        """The errors once the open pages have caught up with the files, or have had their time."""
+    async def home_errors(self) -> list[str] | None:
+        """Once the open pages have caught up with the files. None if none shows the home page.
+
+        Wherever else someone has browsed to says nothing about a version.
+        """
         if self._server and self.viewers:
             self._server.retry_now()
             await trio.sleep(_NOTICE_SECONDS)
             with trio.move_on_after(_SETTLE_SECONDS):
                 await self._pages.catch_up()
-        return self._errors(stale=False)
+        reported = self._pages.home_errors()
+        return self._errors(reported or []) or (None if reported is None else [])
 
     async def _answer(self, browser: Connection, request: h11.Request) -> None:
         file = self._pictures.get(request.target.partition(b"?")[0])
@@ -144,15 +148,13 @@ class Preview:
         restyles = self._pages.notice.version if only_styles else ""
         self._pages.broadcast(version=secrets.token_hex(8), restyles=restyles)
 
-    def _errors(self, *, stale: bool) -> list[str]:
-        """`stale` keeps those of a page that is reloading, which may or may not come back."""
-        if not self._server:
+    def _errors(self, reported: list[str]) -> list[str]:
+        if not (server := self._server):
             return []
-        reported = sorted(self._pages.errors(stale=stale))
-        return self._server.fault or error_text.stable(reported, self._server.sandbox.workspace)
+        return server.fault or error_text.stable(sorted(reported), server.sandbox.workspace)
 
     def _publish(self) -> None:
-        now = self._errors(stale=True), len(self._pages)
+        now = self._errors(self._pages.errors()), len(self._pages)
         if now != (self.errors, self.viewers):
             self.errors, self.viewers = now
             self._changed()

@@ -75,7 +75,8 @@
     display(notice.fault.length ? notice.fault : found);
     // While it loads, having no errors yet is not the same as being well.
     if (socket.readyState === WebSocket.OPEN && (found.length || !busy)) {
-      socket.send(JSON.stringify({ errors: found, answered }));
+      const home = ["/", "/index.html"].includes(location.pathname);
+      socket.send(JSON.stringify({ errors: found, answered, home }));
     }
   }
 

@@ -17,7 +17,9 @@ from typing import BinaryIO
 
 POLL_SECONDS = 0.05
 MISSING = (
-    '<!doctype html><meta name="claudex-fault" content="There is no page at this address."><body>'
+    '<!doctype html><meta name="claudex-fault" content="There is no page at this address.">'
+    '<meta charset="utf-8"><body style="font: 1.2rem system-ui; text-align: center; margin: 4rem">'
+    '<a href="/">Home · 首页 · ホーム</a>'
 )
 
 

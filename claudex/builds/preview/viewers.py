@@ -34,6 +34,7 @@ class Notice(msgspec.Struct, frozen=True):
 class _Report(msgspec.Struct):
     errors: list[str]
     answered: int  # The last question that it had heard when it last caught up.
+    home: bool = True  # It shows the home page.
 
 
 class _Viewer:
@@ -42,11 +43,12 @@ class _Viewer:
     def __init__(self) -> None:
         self.errors: list[str] = []
         self.answered = -1  # While negative, `errors` are those of a page that has gone.
+        self.home = False
         self._grace: trio.CancelScope | None = None
 
     def update(self, report: _Report) -> None:
         self.errors = report.errors[: error_text.MAX_ERRORS]
-        self.answered = max(report.answered, 0)
+        self.answered, self.home = max(report.answered, 0), report.home
 
     def reclaim(self) -> bool:
         """Returns whether its page had gone, in which case it now stands for a new one."""
@@ -75,9 +77,13 @@ class Viewers:
     def __len__(self) -> int:
         return len(self._viewers)
 
-    def errors(self, *, stale: bool) -> list[str]:
-        viewers = (viewer for viewer in self._viewers if stale or viewer.answered >= 0)
-        return [error for viewer in viewers for error in viewer.errors]
+    def errors(self) -> list[str]:
+        """With those of a page that is reloading, which may or may not come back."""
+        return [error for viewer in self._viewers for error in viewer.errors]
+
+    def home_errors(self) -> list[str] | None:
+        viewers = [viewer for viewer in self._viewers if viewer.home and viewer.answered >= 0]
+        return [error for viewer in viewers for error in viewer.errors] if viewers else None
 
     def broadcast(self, **changes: object) -> None:
         self.notice = msgspec.structs.replace(self.notice, **changes)

@@ -94,16 +94,16 @@ class Publisher:
             if await self._is_good(template, plan.checkpoint_of(build, named)):
                 return named
             raise Refusal("conflict", "That version has errors, so it cannot be published.")
-        for checkpoint in reversed(build.checkpoints):
+        for checkpoint in build.lineage():
             if await self._is_good(template, checkpoint):
                 return checkpoint.commit
         raise Refusal("conflict", "No version works yet, so there is nothing to publish.")
 
     async def _is_good(self, template: Template, checkpoint: Checkpoint) -> bool:
         errors = checkpoint.errors
-        if errors is None:
-            errors = await self._resources.check_now(template, checkpoint.commit)
-        return not errors
+        if not checkpoint.checked:
+            errors = await self._resources.prepare_and_check(template, checkpoint.commit)
+        return not (errors or checkpoint.reported)
 
     async def _files_of(self, template: Template, commit: str) -> portable.Files:
         source = await portable.source_of(self._resources.repository, template, commit)
@@ -125,7 +125,7 @@ class Publisher:
         if names := await trio.to_thread.run_sync(leaking):
             raise Refusal(
                 "conflict",
-                "One of your keys or logins is in {name}, so nothing was published. Replace that "
+                "One of your keys is in {name}, so nothing was published. Replace that "
                 "key, and have it taken out of the page.",
                 name=next((name for name in names if name != portable.FALLBACK), names[0]),
             )

@@ -36,10 +36,8 @@ async def _configure(cli: Cli, walls: Walls, environment: Mapping[str, str]) -> 
 
 
 def _start(walls: Walls, environment: Mapping[str, str], carried: Mapping[str, object]) -> Start:
-    given = dict(walls.variables)
+    given = {**dict(walls.variables), "PATH": environment["PATH"]}
     withheld = sorted(environment.keys() - {*given, *_HARMLESS})
-    # The CLI finds its own helpers on the same PATH as its commands do.
-    given["PATH"] += f":{environment.get('PATH', '')}".rstrip(":")
     within = [walls.workspace, *walls.writable]
     sandbox = {
         "enabled": True,

@@ -34,8 +34,13 @@ class _EngineOutside(LocalSandbox):
         _require_programs(host_info, cli)
         self._link_packages()
         walls = self._walls(Path(program), await node.find(host_info))
+        environment = dict(host_info.seen_by(cli).environment)
         # The CLI runs git by itself, unconfined, and the dev server can write `.git/config`.
-        environment = {**host_info.seen_by(cli).environment, "GIT_DIR": os.devnull}
+        environment["GIT_DIR"] = os.devnull
+        # It finds its own helpers as it always does, and its commands may have the same PATH.
+        packages, _, runtimes = dict(walls.variables)["PATH"].partition(os.pathsep)
+        usual = filter(os.path.isabs, environment.get("PATH", "").split(os.pathsep))
+        environment["PATH"] = os.pathsep.join([packages, *usual, runtimes])
         await trial.require(cast(Sandbox, self), self._folder, host_info, cli, walls, environment)
         start = await own.configure(cli, walls, environment)
         await super().provide(name := f"{provider}-walls", start.settings)

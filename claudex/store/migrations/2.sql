@@ -76,3 +76,18 @@ CREATE TABLE publications (
     build_id TEXT PRIMARY KEY REFERENCES builds ON DELETE CASCADE,
     body TEXT NOT NULL
 );
+-- A build's lists, an entry to a row, so that a change writes only what it touches.
+CREATE TABLE build_entries (
+    build_id TEXT NOT NULL REFERENCES builds ON DELETE CASCADE,
+    list TEXT NOT NULL,
+    position INTEGER NOT NULL,
+    body TEXT NOT NULL,
+    PRIMARY KEY (build_id, list, position)
+);
+INSERT INTO build_entries
+SELECT builds.id, lists.key, entries.key, entries.value
+FROM builds, json_each(iif(json_valid(body), body, '{}')) AS lists, json_each(
+    iif(lists.key IN ('items', 'messages', 'checkpoints', 'runs'), lists.value, '[]')
+) AS entries;
+UPDATE builds SET body = json_remove(body, '$.items', '$.messages', '$.checkpoints', '$.runs')
+WHERE json_valid(body);

@@ -23,7 +23,7 @@ def test_a_waiting_page_turns_into_the_site(stage, page):
     expect(page.get_by_role("status")).to_have_text("Getting your page ready…")
     stage.show()
     expect(page.get_by_role("heading", level=1)).to_have_text(HEADING)
-    assert stage.call(stage.preview.settled) == []
+    assert stage.call(stage.preview.home_errors) == []
     assert not any(errors for errors, _ in stage.heard)
 
 
@@ -35,7 +35,7 @@ def test_a_write_reaches_a_react_page_without_a_reload(tmp_path, page, kind):
         icon = 'import { Wheat } from "lucide-react";'
         react.write(home('return <h1 className="pt-[77px]"><Wheat />Bread</h1>;', icon))
         expect(page.get_by_role("heading", name="Bread")).to_have_css("padding-top", "77px")
-        assert react.call(react.preview.settled) == []
+        assert react.call(react.preview.home_errors) == []
         assert page.evaluate(MARKED)
 
 
@@ -129,9 +129,9 @@ def test_settling_waits_for_the_latest_files(static, page, monkeypatch):
     monkeypatch.setattr("claudex.builds.preview.live._NOTICE_SECONDS", 1)
     static.open(page)
     static.write({"index.html": "<p hidden>It takes a while to call a page blank.</p>"})
-    assert static.call(static.preview.settled) == ["The page is blank."]
+    assert static.call(static.preview.home_errors) == ["The page is blank."]
     static.write({"index.html": "<p>Well again</p>"})
-    assert static.call(static.preview.settled) == []
+    assert static.call(static.preview.home_errors) == []
 
 
 def test_a_flood_of_errors_is_bounded(static, page):
@@ -139,7 +139,7 @@ def test_a_flood_of_errors_is_bounded(static, page):
     flood = "for (let n = 0; n < 500; n++) reportError(Error(n + 'x'.repeat(9000)))"
     static.write({"index.html": f"<script>{flood}</script>"})
     until(lambda: len(static.preview.errors) == 20)
-    assert [len(error) for error in static.call(static.preview.settled)] == [500] * 20
+    assert [len(error) for error in static.call(static.preview.home_errors)] == [500] * 20
 
 
 def test_errors_go_with_the_last_page_that_had_them(static, page):

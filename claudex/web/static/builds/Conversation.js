@@ -10,7 +10,7 @@ import { say, t } from "../text/i18n.js";
 import { Markdown } from "../thread/Markdown.js";
 import { useScrolling } from "../thread/scrolling.js";
 import { PromptNotes, versionOf } from "./Prompts.js";
-import { callout } from "./words.js";
+import { callout, labelOfTarget } from "./words.js";
 
 export function Conversation({ build: { messages, runs, listening, simulated } }) {
   const { scroller } = useScrolling();
@@ -43,8 +43,9 @@ export function Conversation({ build: { messages, runs, listening, simulated } }
   `;
 }
 
-function request({ speaker, text, spoken }) {
-  const who = [speaker, spoken && t("Spoken")].filter(Boolean).join(" · ");
+function request({ speaker, text, spoken, target }) {
+  const pointed = target && t("About “{text}”", { text: labelOfTarget(target) });
+  const who = [speaker, spoken && t("Spoken"), pointed].filter(Boolean).join(" · ");
   return html`
     <div class="prompt">
       ${who && html`<small>${who}</small>`}

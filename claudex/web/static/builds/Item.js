@@ -1,4 +1,5 @@
-// One step of the plan. While it waits it can be edited, moved or cancelled; later, tried again.
+// One step of the plan. While it waits it can be edited, moved or cancelled; later, undone
+// or tried again.
 
 import { useState } from "preact/hooks";
 import { Button } from "../controls/Button.js";
@@ -6,17 +7,16 @@ import { Editor } from "../controls/Editor.js";
 import { html } from "../html.js";
 import { patch } from "../state/api.js";
 import { say, t } from "../text/i18n.js";
-import { pathOf } from "./state.js";
+import { useHold } from "./hold.js";
+import { alter, pathOf, stepFrom } from "./state.js";
 
 export function Item({ build, item }) {
-  const { itemId, title, detail, status, note } = item;
+  const { itemId, title, detail, status, note, onPage, undoes } = item;
   const [editing, setEditing] = useState(false);
-  const change = (fields) => patch(pathOf(build, `/items/${itemId}`), fields);
+  const change = (fields) => alter(build, `/items/${itemId}`, fields, patch);
+  useHold(pathOf(build, `/items/${itemId}/hold`), editing);
   if (editing) {
-    function save(text) {
-      const [first, ...rest] = text.trim().split("\n");
-      return change({ title: first, detail: rest.join("\n").trim() });
-    }
+    const save = async (text) => change(stepFrom(text));
     return html`
       <li>
         <${Editor}
@@ -48,7 +48,11 @@ export function Item({ build, item }) {
     done: t("Done"),
     failed: t("Failed"),
     cancelled: t("Cancelled"),
+    undone: t("Undone"),
   };
+  const idle = status !== "pending" && status !== "running";
+  const undo = () => alter(build, `/items/${itemId}/undo`);
+  const remains = onPage && (status === "cancelled" || status === "undone");
   return html`
     <li data-status=${status}>
       <span
@@ -57,7 +61,9 @@ export function Item({ build, item }) {
         aria-label=${standings[status] ?? status}
       />
       <span class="grow" title=${detail}>
-        <span class="item-title" dir="auto">${title}</span>
+        <span class="item-title" dir="auto">${undoes ? t("Undo: {title}", { title }) : title}</span>
+        ${status === "undone" && !remains && html`<small>${t("Undone")}</small>`}
+        ${remains && html`<small>${t("Some of its work is still on the page.")}</small>`}
         ${note && html`<small>${say(note)}</small>`}
       </span>
       ${status === "pending" &&
@@ -69,7 +75,14 @@ export function Item({ build, item }) {
           <${Button} icon="close" label=${t("Cancel this step")} onClick=${become("cancelled")} />
         </span>
       `}
-      ${(status === "failed" || status === "cancelled") &&
+      ${remains && !undoes && html`<${Button} onClick=${undo}>${t("Remove it")}<//>`}
+      ${idle && onPage && !remains && !undoes &&
+      html`
+        <span class="item-tools">
+          <${Button} icon="undo" label=${t("Undo this step")} onClick=${undo} />
+        </span>
+      `}
+      ${idle && status !== "done" &&
       html`<${Button} icon="retry" onClick=${become("pending")}>${t("Retry")}<//>`}
     </li>
   `;

@@ -49,11 +49,13 @@ export function Upload({ build, slotId, children, ...rest }) {
   const { run, pending } = useTask();
   async function send(files) {
     const faults = [];
+    const more = files.length > 1; // So that they are matched to their places together.
     for (const file of files) {
-      await post(pathOf(build, "/pictures"), file, { name: file.name, slotId }).catch((error) =>
-        faults.push(`${file.name}: ${explain(error)}`),
+      await post(pathOf(build, "/pictures"), file, { name: file.name, slotId, more }).catch(
+        (error) => faults.push(`${file.name}: ${explain(error)}`),
       );
     }
+    if (more) await post(pathOf(build, "/pictures/save"));
     if (faults.length) throw new Refusal({ kind: "bad_request", message: faults.join(" ") });
   }
   function chosen({ target }) {

@@ -1,5 +1,6 @@
 // A build's pictures: where they come from, which is where, and those that are not on the site.
 
+import { useState } from "preact/hooks";
 import { Button } from "../controls/Button.js";
 import { Callout } from "../controls/Callout.js";
 import { Loaded } from "../controls/Loaded.js";
@@ -24,6 +25,7 @@ export function Pictures({ buildId }) {
 
 function Album({ build }) {
   const { source, slots, pictures, generated, cap, problem } = build.album;
+  const [lingers, setLingers] = useState(false);
   const sources = [
     ["uploads", t("My uploads")],
     ["openverse", t("Openverse search")],
@@ -42,6 +44,12 @@ function Album({ build }) {
   };
   const choose = (pictureSource) => patch(pathOf(build), { pictureSource }).catch(report);
   const spare = pictures.filter((one) => !slots.some((slot) => slot.pictureId === one.pictureId));
+  async function discard({ pictureId }) {
+    await remove(pathOf(build, `/pictures/${pictureId}`));
+    if (build.checkpoints.some(({ files }) => files.some((name) => name.includes(pictureId)))) {
+      setLingers(true);
+    }
+  }
   const unused = (picture) => html`
     <li key=${picture.pictureId}>
       <${Thumbnail} build=${build} pictureId=${picture.pictureId} />
@@ -49,7 +57,7 @@ function Album({ build }) {
       <${Button}
         icon="trash"
         label=${t("Delete")}
-        onClick=${() => remove(pathOf(build, `/pictures/${picture.pictureId}`))}
+        onClick=${() => discard(picture)}
       />
     </li>
   `;
@@ -71,6 +79,14 @@ function Album({ build }) {
       <${Callout} tone="error" role="status" text=${say(problem)}>
         <${Button} onClick=${() => post(pathOf(build, "/pictures/save"))}>${t("Retry")}<//>
       <//>
+    `}
+    ${lingers &&
+    html`
+      <${Callout}
+        tone="warning"
+        role="status"
+        text=${t("Deleted. Earlier versions of the site still hold that picture, and so does an export with history. An export of the files does not.")}
+      />
     `}
     <h3>${t("On the site")}</h3>
     <ul class="pictures stack">

@@ -5,26 +5,29 @@ import { Fold } from "../controls/Fold.js";
 import { Icon } from "../controls/Icon.js";
 import { submits } from "../controls/keys.js";
 import { html } from "../html.js";
-import { post } from "../state/api.js";
 import { useTask } from "../state/tasks.js";
 import { t } from "../text/i18n.js";
 import { Item } from "./Item.js";
-import { pathOf } from "./state.js";
+import { alter, stepFrom } from "./state.js";
+
+const OVER = ["done", "undone", "cancelled"];
 
 export function Plan({ build }) {
   const [title, setTitle] = useState("");
   const { run } = useTask();
-  const counted = build.items.filter(({ status }) => status !== "cancelled");
+  // An undo that has done its work shows in the step that it took back.
+  const items = build.items.filter(({ undoes, status, note }) => !undoes || note || !OVER.includes(status));
+  const counted = items.filter(({ status }) => status !== "cancelled" && status !== "undone");
   const done = counted.filter(({ status }) => status === "done");
   const list = useRef();
   const next = build.items.find(({ status }) => status === "running" || status === "pending");
   useLayoutEffect(() => {
-    const index = next ? build.items.indexOf(next) : build.items.length - 1;
+    const index = next ? items.indexOf(next) : items.length - 1;
     list.current?.children[index]?.scrollIntoView({ block: "nearest" });
   }, [next?.itemId]);
   function press(event) {
     if (!submits(event, true) || !title.trim()) return;
-    run(() => post(pathOf(build, "/items"), { title }).then(() => setTitle("")));
+    run(() => alter(build, "/items", stepFrom(title)).then(() => setTitle("")));
   }
   const summary = html`
     <${Icon} name="plan" />
@@ -35,7 +38,7 @@ export function Plan({ build }) {
   return html`
     <${Fold} class="plan" summary=${summary} startOpen>
       <div class="plan-body">
-        <ol ref=${list}>${build.items.map(show)}</ol>
+        <ol ref=${list}>${items.map(show)}</ol>
         <input
           aria-label=${t("Add a step")}
           placeholder=${t("Add a step")}

@@ -1,6 +1,6 @@
 // The site as it is now, or as it was at a checkpoint, at a desktop's or a phone's width.
 
-import { useState } from "preact/hooks";
+import { useRef, useState } from "preact/hooks";
 import { Button } from "../controls/Button.js";
 import { Callout } from "../controls/Callout.js";
 import { html } from "../html.js";
@@ -9,13 +9,17 @@ import { useCell } from "../state/cell.js";
 import { dialog } from "../state/overlays.js";
 import { useLoad } from "../state/tasks.js";
 import { explain, t } from "../text/i18n.js";
+import { useTrail } from "./frame.js";
 import { Pictures } from "./Pictures.js";
+import { Pointing } from "./Pointing.js";
 import { Relayed, relayed, relayedUrl } from "./Relayed.js";
 import { pathOf } from "./state.js";
 import { Timeline } from "./Timeline.js";
 
 // The preview's origin is another port, so it cannot reach the token; nor may it navigate the page.
-const SANDBOX = "allow-scripts allow-same-origin allow-forms";
+const SANDBOX =
+  "allow-scripts allow-same-origin allow-forms allow-modals allow-downloads " +
+  "allow-popups allow-popups-to-escape-sandbox";
 const SCRUB_DELAY = 120;
 
 export function Preview({ build }) {
@@ -23,6 +27,9 @@ export function Preview({ build }) {
   const [width, setWidth] = useState("desktop");
   const [commit, setCommit] = useState(null); // The checkpoint in view, or null for now.
   const [drawn, setDrawn] = useState(null); // It stays up until the next has loaded.
+  const [pointing, setPointing] = useState(false);
+  const frame = useRef();
+  const { visit, back, home, reload } = useTrail(frame);
   const view = async () =>
     commit && { commit, ...(await post(pathOf(build, `/checkpoints/${commit}/view`))) };
   const past = useLoad(view, [commit], SCRUB_DELAY);
@@ -32,6 +39,7 @@ export function Preview({ build }) {
 
   function travel(target) {
     setCommit(target);
+    setPointing(false);
     if (!target) setDrawn(null);
   }
   // Each has a frame of its own, as changing a frame's address would add to the browser's history.
@@ -55,8 +63,9 @@ export function Preview({ build }) {
   const away = useCell(relayedUrl);
   const link = relayed ? away : shown;
   const now = relayed
-    ? html`<${Relayed} url=${(commit && past.value?.url) || previewUrl} sandbox=${SANDBOX} onLoad=${() => setDrawn(next)} />`
-    : html`<iframe class="now" title=${t("The site")} sandbox=${SANDBOX} src=${previewUrl} />`;
+    ? html`<${Relayed} url=${(commit && past.value?.url) || previewUrl} sandbox=${SANDBOX} frame=${frame} visit=${visit} onLoad=${() => setDrawn(next)} />`
+    : html`<iframe key=${visit.key} ref=${frame} class="now" title=${t("The site")} sandbox=${SANDBOX} src=${previewUrl + visit.address.slice(1)} />`;
+  const live = begun && !commit;
   const covered = Boolean(failure || (drawn && !relayed));
   const troubled = commit ? failure : previewErrors.length > 0;
   const wanting = album.problem || album.slots.some(({ problem }) => problem);
@@ -64,8 +73,16 @@ export function Preview({ build }) {
   return html`
     <section class="preview" aria-label=${t("Preview")}>
       <div class="preview-bar row">
+        <span class="ways">
+          <${Button} icon="left" label=${t("Back")} disabled=${!live || !back} onClick=${back} />
+          <${Button} icon="retry" label=${t("Reload")} disabled=${!live} onClick=${reload} />
+          <${Button} icon="site" label=${t("Home page")} disabled=${!live} onClick=${home} />
+        </span>
         <span class="widths">${size("desktop", t("Desktop"))}${size("phone", t("Phone"))}</span>
         <span class="quiet grow">${t("This site's code runs in your browser.")}</span>
+        <${Button} aria-pressed=${pointing} disabled=${!live} onClick=${() => setPointing(!pointing)}>
+          ${t("Point and change")}
+        <//>
         <${Button}
           icon=${wanting ? "alert" : null}
           title=${wanting ? t("Some pictures need your attention.") : null}
@@ -81,12 +98,14 @@ export function Preview({ build }) {
           </a>
         `}
       </div>
+      ${pointing &&
+      html`<${Pointing} build=${build} frame=${frame} onClose=${() => setPointing(false)} />`}
       <div class="preview-errors" role="status" tabindex=${troubled ? 0 : null}>
         ${!commit &&
         previewErrors.length > 0 &&
-        html`<${Callout} tone="error" text=${wrong} detail=${previewErrors.join("\n")} />`}
+        html`<${Callout} tone="error" text=${wrong} folded=${previewErrors.join("\n")} />`}
         ${failure &&
-        html`<${Callout} tone="error" text=${explain(failure)} detail=${failure.words?.detail} />`}
+        html`<${Callout} tone="error" text=${explain(failure)} folded=${failure.words?.detail} />`}
       </div>
       <div class="screen" data-width=${width} data-past=${covered || null}>
         ${begun ? now : html`<p class="quiet">${t("The site will appear here.")}</p>`}

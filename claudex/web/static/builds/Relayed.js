@@ -1,7 +1,7 @@
 // The preview, on a page that came through a proxy. Every site then has the same address and a
 // cookie chooses among them, so a browser shows one at a time.
 
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useMemo, useState } from "preact/hooks";
 import { Button } from "../controls/Button.js";
 import { Callout } from "../controls/Callout.js";
 import { Loaded } from "../controls/Loaded.js";
@@ -23,9 +23,14 @@ const takenElsewhere = new Cell(null); // The site that another tab has since ch
 onKeptElsewhere("preview", (/** @type {string} */ url) => takenElsewhere.set(url));
 
 /**
- * @param {{url: string, sandbox: string, onLoad: () => void}} props `url` is the one on loopback.
+ * @param {object} props
+ * @param {string} props.url The one on loopback.
+ * @param {string} props.sandbox
+ * @param {import("./frame.js").FrameRef} props.frame
+ * @param {{key: number, address: string}} props.visit Where the user has last sent the frame.
+ * @param {() => void} props.onLoad
  */
-export function Relayed({ url, sandbox, onLoad }) {
+export function Relayed({ url, sandbox, frame, visit, onLoad }) {
   const taken = useCell(takenElsewhere);
   const [boot, setBoot] = useState(0);
   const displaced = Boolean(taken) && taken !== url;
@@ -41,6 +46,7 @@ export function Relayed({ url, sandbox, onLoad }) {
     relayedUrl.set(src ? new URL(src).origin : null);
     return () => relayedUrl.set(null);
   }, [src]);
+  const entered = useMemo(() => visit.key, [src]) !== visit.key; // A ticket is good once.
   if (displaced) {
     return html`
       <${Callout} text=${t("Another tab is showing a preview. From here, one can be shown at a time.")}>
@@ -54,7 +60,15 @@ export function Relayed({ url, sandbox, onLoad }) {
   const show = () =>
     src
       ? html`
-          <iframe key=${src} class="now" title=${t("The site")} sandbox=${sandbox} src=${src} onLoad=${onLoad} />
+          <iframe
+            key="${visit.key} ${src}"
+            ref=${frame}
+            class="now"
+            title=${t("The site")}
+            sandbox=${sandbox}
+            src=${entered ? new URL(visit.address, src).href : src}
+            onLoad=${onLoad}
+          />
         `
       : html`<${Callout} text=${setUp} />`;
   return html`<${Loaded} from=${entry}>${show}<//>`;

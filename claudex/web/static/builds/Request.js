@@ -1,19 +1,18 @@
 // Says something more to a build, under a name if several people are speaking.
 
 import { html } from "../html.js";
-import { post } from "../state/api.js";
 import { useCell } from "../state/cell.js";
 import { changeSettings, settings } from "../state/settings.js";
 import { t } from "../text/i18n.js";
 import { sends } from "../thread/scrolling.js";
-import { pathOf, useWish } from "./state.js";
+import { alter, useWish } from "./state.js";
 import { WishBox } from "./WishBox.js";
 
 export function Request({ build }) {
   const { speaker } = useCell(settings);
   const [wish, type] = useWish(build.buildId);
   async function send() {
-    await post(pathOf(build, "/requests"), { ...wish, speaker: speaker.trim() || undefined });
+    await alter(build, "/requests", { ...wish, speaker: speaker.trim() || undefined });
     type("");
     sends.set(sends.value + 1);
   }

@@ -7,7 +7,7 @@ import { patch, post } from "../state/api.js";
 import { NAMES, others, providers } from "../state/catalog.js";
 import { say, t } from "../text/i18n.js";
 import { E2B } from "./E2B.js";
-import { pathOf, restore } from "./state.js";
+import { alter, pathOf, restore } from "./state.js";
 import { callout } from "./words.js";
 
 export function Status({ build }) {
@@ -17,7 +17,9 @@ export function Status({ build }) {
   const goOn = () => post(pathOf(build, "/continue"));
   const moveOn = () => patch(pathOf(build), { provider: other, model: null }).then(goOn);
   const unheard = messages.findLast(({ status }) => status === "failed");
-  const failedCheck = checkpoints.some(({ commit, good }) => commit === head && good === false);
+  const current = checkpoints.findLast(({ commit }) => commit === head);
+  const failedCheck = current?.good === false;
+  const errors = failedCheck && [...(current.errors ?? []), ...current.reported].join("\n");
   const broken = state !== "working" && (failedCheck || pause?.kind === "broken");
   const goBack =
     broken &&
@@ -28,6 +30,8 @@ export function Status({ build }) {
         ${t("Go back to what worked")}
       <//>
     `;
+  const mend = () => alter(build, "/items", { title: t("Repair the page"), repair: true });
+  const repair = html`<${Button} look="outline" onClick=${mend}>${t("Repair it")}<//>`;
   const waysOn = (words) => html`
     ${words?.kind === "usage_limit" &&
     html`
@@ -58,8 +62,12 @@ export function Status({ build }) {
         <//>
       `}
       ${state === "idle" &&
-      goBack &&
-      html`<${Callout} text=${t("There is an earlier version that worked.")}>${goBack}<//>`}
+      failedCheck &&
+      html`
+        <${Callout} tone="warning" text=${t("This version of the page has errors.")} folded=${errors}>
+          ${goBack}${repair}
+        <//>
+      `}
       ${build.remote && html`<${E2B} build=${build} onResume=${goOn} />`}
     </div>
   `;

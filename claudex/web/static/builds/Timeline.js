@@ -70,7 +70,8 @@ export function Timeline({ build, commit, settled, onTravel }) {
         </div>
         ${shown.commit === build.publications[0]?.commit &&
         html`<span class="tag">${t("Online")}</span>`}
-        ${shown.good === false && html`<span class="tag">${t("Has errors")}</span>`}
+        ${shown.good === false &&
+        html`<span class="tag">${shown.brought.length ? t("Brought in an error") : t("Has errors")}</span>`}
         ${commit &&
         html`
           <${Button} onClick=${() => scrub(-1)}>${t("Back to now")}<//>

@@ -6,7 +6,7 @@ import { Loaded } from "../controls/Loaded.js";
 import { html } from "../html.js";
 import { Header } from "../shell/Header.js";
 import { download } from "../state/api.js";
-import { dialog, layout } from "../state/overlays.js";
+import { dialog, layout, openDialog } from "../state/overlays.js";
 import { go } from "../state/route.js";
 import { t } from "../text/i18n.js";
 import { BuildSettings } from "./BuildSettings.js";
@@ -65,11 +65,18 @@ export function Workshop({ buildId }) {
 function menuItems(build) {
   const save = (format, ending) => () =>
     download(pathOf(build, "/export"), { format }, `${nameOf(build)}.${ending}`);
+  const saveHistory = () =>
+    openDialog("Confirm", {
+      title: t("Export with history?"),
+      text: t("It holds every earlier version, with any words and pictures that you have since deleted."),
+      action: t("Export"),
+      onConfirm: save("git", "bundle"),
+    });
   return [
     ["settings", t("Name and engine"), () => dialog.set({ View: BuildSettings, props: { build } })],
     ["read", t("Prompts used"), () => dialog.set({ View: Prompts, props: { build } })],
     ["export", t("Export the files (zip)"), save("zip", "zip")],
-    ["export", t("Export with history (git)"), save("git", "bundle")],
+    ["export", t("Export with history (git)"), saveHistory],
     ["trash", t("Delete"), () => confirmDelete(build, () => go("/builds", { replace: true }))],
   ];
 }

@@ -1,11 +1,13 @@
 // Builds as the server holds them: read again whenever the socket says that one has changed.
 
 import { useEffect, useState } from "preact/hooks";
-import { get, post, remove } from "../state/api.js";
+import { get, post, Refusal, remove } from "../state/api.js";
 import { openDialog } from "../state/overlays.js";
 import { onEvent } from "../state/socket.js";
 import { keep, recall } from "../state/storage.js";
 import { t } from "../text/i18n.js";
+
+const MAX_TITLE = 200;
 
 export const pathOf = ({ buildId }, rest = "") => `/builds/${buildId}${rest}`;
 export const nameOf = (build) => build.name || t("Untitled");
@@ -39,13 +41,34 @@ export function confirmDelete(build, afterwards) {
   });
 }
 
+/** A change whose answer is not used, so that it need not hold the whole build. */
+export const alter = (build, rest, body = {}, send = post) =>
+  send(pathOf(build, rest), { ...body, since: build.revision });
+
+/** What was typed for a step: its first line is the title, as far as that can hold it. */
+export function stepFrom(text) {
+  const [first, ...rest] = text.trim().split("\n");
+  const letters = [...first];
+  if (!letters.length) throw new Refusal({ kind: "bad_request", message: t("A step needs some words.") });
+  if (letters.length <= MAX_TITLE) return { title: first, detail: rest.join("\n").trim() };
+  return { title: `${letters.slice(0, 80).join("")}…`, detail: text.trim() };
+}
+
 export const restore = (build, commit) => post(pathOf(build, `/checkpoints/${commit}/restore`));
+
+/** An answer may hold only the entries of a build's lists that have changed, by their positions. */
+function withChanges(held, { changes, ...rest }) {
+  for (const [list, entries] of Object.entries(changes ?? {})) {
+    rest[list] = Object.assign([...held[list]], entries);
+  }
+  return rest;
+}
 
 /** As `useLoad`, but with one request at a time, so that a burst of news still shows progress. */
 function useCurrent(path, outdates) {
   const [state, setState] = useState({ value: null, error: null, reload: null });
   useEffect(() => {
-    let held, reading, stale, left;
+    let held, reading, stale, left, whole;
     async function reload() {
       stale = true;
       if (reading) return;
@@ -53,7 +76,10 @@ function useCurrent(path, outdates) {
       while (stale && !left) {
         stale = false;
         try {
-          setState({ value: (held = await get(path)), error: null, reload });
+          const since = whole ? undefined : held?.revision;
+          whole = false;
+          held = withChanges(held, await get(path, { since }));
+          setState({ value: held, error: null, reload });
         } catch (error) {
           // Offline, what is shown stays, and above all the preview is not taken down.
           const passing = held && ["offline", "unavailable"].includes(error.words?.kind);
@@ -64,6 +90,7 @@ function useCurrent(path, outdates) {
     }
     reload();
     const unsubscribe = onEvent((event) => {
+      whole ||= event.type === "hello";
       if (event.type === "hello" || outdates(event)) reload();
     });
     return () => {

@@ -12,5 +12,11 @@ export function labelOf({ simulated, sandbox }) {
 /** The server's words, which may be a failure, as the props of a Callout. */
 export function callout(words) {
   const note = words.resetsAt && t("Resets: {time}", { time: moment(words.resetsAt) });
-  return { text: say(words), note, detail: words.detail };
+  return { text: say(words), note, folded: words.detail };
+}
+
+/** A few words by which to know an element that was pointed at. */
+export function labelOfTarget({ text, tag }) {
+  const letters = [...text];
+  return letters.length > 40 ? `${letters.slice(0, 40).join("")}…` : text || tag;
 }

@@ -4,7 +4,9 @@ import { Section } from "../components/Section";
 export function NotFound() {
   return (
     <Section eyebrow="Not found" title="There is no page at this address.">
-      <Button to="/">Go to the home page</Button>
+      <div data-not-found>
+        <Button to="/">Go to the home page</Button>
+      </div>
     </Section>
   );
 }
