@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from claudex.engines import catalog
 from claudex.protocol import events as ev
 from claudex.protocol import machine as m
+from claudex.protocol.calls import calls
 from claudex.protocol.context import Exchange
 from claudex.protocol.handoff import Plan
 from claudex.protocol.steps import Call, Said
@@ -186,6 +187,15 @@ def test_a_death_keeps_the_partial_text():
     agent.say("Half")
     agent.handle(m.Exited("Exit status 9"))
     assert (followed.turn.error.kind, followed.turn.text) == ("engine_crashed", "Half")
+
+
+def test_a_search_whose_result_gemini_keeps_back_is_not_carried_as_finding_nothing():
+    agent = Agent("gemini")
+    followed = agent.begin(workspace=at("ask"))
+    search = {"toolCallId": "grep_search__1", "kind": "search", "title": "'needle'"}
+    agent.update("tool_call", **search, status="completed")
+    (call,) = calls(followed.turn.actions[0])
+    assert (call.name, call.notes) == ("grep_search", ("Its result was not kept.",))
 
 
 def test_a_retry_is_shown_and_its_text_appears_once():

@@ -230,3 +230,13 @@ def test_a_seed_that_is_no_longer_understood_becomes_a_transcript(world, model):
     stream = live.say("and now?", "gemini")
     assert (stream.status, stream.notices) == ("completed", ["transcript"])
     assert "re: APPLE" in model.last.prompt
+
+
+def test_the_doctor_says_how_to_sign_each_in(world):
+    agents.add_agents(world, *agents.AGENTS)
+    (world.home / ".config/opencode/opencode.json").unlink()
+    del world.env["GEMINI_API_KEY"], world.env["ANTHROPIC_API_KEY"]
+    report = world.run("doctor").stdout
+    assert "Run `claudex engines run gemini`" in report
+    assert "Run `claudex engines run opencode auth login`" in report
+    assert "only its own hosted models" in report

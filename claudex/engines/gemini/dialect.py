@@ -21,8 +21,6 @@ _CHANGING = ["replace", "write_file", "run_shell_command", "web_fetch", "mcp_*"]
 _RETRY = re.compile(
     r"\[Retry \d+/\d+\] (.*)\. Retrying in \d+s\.\.\.|_\[(Stream interrupted)\..*", re.S
 )
-_QUOTED = re.compile(r"'(.*)'(?: (?:in|within) .*)?|Searching the web for: \"(.*)\"", re.S)
-_SEARCHES = {"grep_search": "grep", "glob": "glob", "google_web_search": "web_search"}
 _NO_OUTPUT = re.compile(r"Command exited with code: (\d{1,3})")
 
 
@@ -54,12 +52,11 @@ class Gemini(Dialect):
             if exited := _NO_OUTPUT.fullmatch(action.output):
                 return replace(action, status="failed", exit_code=int(exited[1]), output="")
             return action
-        if tool in _SEARCHES and (quoted := _QUOTED.fullmatch(action.title)):
-            return replace(action, title=quoted[1] or quoted[2] or "", tool=_SEARCHES[tool])
         if action.kind == "read":  # What it shows is a remark, and not the file.
             return replace(action, output="") if action.status == "done" else action
         if action.kind == "edit":
             return action
+        # A search too: it keeps back what was found, and a search with no output found nothing.
         return replace(action, kind="tool", tool=tool)
 
     def retry(self, thought: str) -> str | None:

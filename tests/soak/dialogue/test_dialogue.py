@@ -105,7 +105,7 @@ def test_with_the_real_agents(world, project, rng, figure, number):
     """They are slow to start, so the first history is a short one in which each carries work."""
     add_agents(world, *AGENTS)
     drawn = draw(rng, rng.randint(4, 8), most_pieces=4, providers=(*AGENTS, *AGENTS, *PROVIDERS))
-    history = [on_clis.playable(step) for step in drawn] if number else relay()
+    history = [on_clis.playable(step) for step in (drawn if number else relay())]
     print(listed(history))
     counts = trio.run(play, history, on_clis.Player(world, history))
     figure("The exact dialogue, with Gemini CLI and OpenCode too", histories=1, **named(counts))
