@@ -35,7 +35,7 @@ def test_links_and_dialogs_work_and_the_frame_can_always_come_home(tab, build, m
             f"""<a href="{other.url}">Map</a> <a href="./" target=_blank>New</a>
             <a href="styles.css" download>File</a> <button onclick="alert('Hi')">Alert</button>
             <button onclick="location = 'about.html'">Dead</button>
-            <button onclick="open('./')">Window</button>""",
+            <button onclick="window.open('./')">Window</button>""",
         )
         open_build(tab, build)
         for name in ("Map", "New", "Window"):
@@ -102,11 +102,11 @@ def test_words_are_retyped_in_place_with_no_model_and_undone(tab, build, model):
     calls = len(model.received)
     open_build(tab, build).press("Point and change")
     site(tab).get_by_text("Same").last.click()
+    tab.audit()
     tab.press("Retype it")
     expect(site(tab).locator("[contenteditable]")).to_be_focused()
     tab.page.keyboard.type("Chips <b> & peas")
     expect(tab.page.get_by_label("The new words")).to_have_value("Chips <b> & peas")
-    tab.audit()
     tab.page.keyboard.press("Enter")
     expect(steps(tab, "done")).to_have_count(2)
     expect(site(tab).locator("p")).to_have_text(["Same", "Chips <b> & peas"])

@@ -59,6 +59,7 @@
       count: twins.length,
     };
     const plain = node instanceof HTMLElement && twins.includes(node) && text === target.text;
+    mode = "picked";
     current = node;
     outline();
     tell("picked", { target, typeable: plain && text !== "" });

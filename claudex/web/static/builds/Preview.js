@@ -76,7 +76,7 @@ export function Preview({ build }) {
         <span class="ways">
           <${Button} icon="left" label=${t("Back")} disabled=${!live || !back} onClick=${back} />
           <${Button} icon="retry" label=${t("Reload")} disabled=${!live} onClick=${reload} />
-          <${Button} icon="site" label=${t("Home page")} disabled=${!live} onClick=${home} />
+          <${Button} icon="home" label=${t("Home page")} disabled=${!live} onClick=${home} />
         </span>
         <span class="widths">${size("desktop", t("Desktop"))}${size("phone", t("Phone"))}</span>
         <span class="quiet grow">${t("This site's code runs in your browser.")}</span>

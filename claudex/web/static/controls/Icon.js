@@ -21,6 +21,7 @@ const PATHS = {
   events: "M2 10h3.5L8 4l4 12 2.5-6H18",
   export: "M10 12V3M6.5 6.5L10 3l3.5 3.5M4 12v5h12v-5",
   folder: "M2.5 4.5h5l2 2h8v9h-15z",
+  home: "M3 10l7-7 7 7M5 8v9h10V8",
   import: "M10 3v9M6.5 8.5L10 12l3.5-3.5M4 12v5h12v-5",
   inbox: "M3 11l2-7h10l2 7v5H3zM3 11h4l1 2h4l1-2h4",
   info: `${RING}M10 9.5v4M10 6.75v.01`,
