@@ -11,7 +11,7 @@ from tests.projects.conftest import home as home
 from tests.projects.folders import git, write
 from tests.support import tools
 from tests.support.model import Step
-from tests.worktrees.places import branches, registered, signing
+from tests.worktrees.places import begin, branches, registered, signing
 
 pytestmark = pytest.mark.usefixtures("home")
 sizes = pytest.mark.parametrize("size", [DESKTOP, PHONE], ids=["desktop", "phone"])
@@ -107,3 +107,25 @@ def test_a_race_from_its_models_to_the_choice(new_tab, live, model, project, siz
     expect(tab.say("next")).to_contain_text("Done.")
     assert live.turns(tab.chat_id)[-1]["project"] == str(folder)
     audit(tab, size)
+
+
+def test_an_edited_race_gets_new_worktrees_and_all_are_listed(new_tab, demo, project):
+    begin(demo, project, compare=True)
+    tab = new_tab(locale="ja-JP").visit(demo, "c")
+    tab.prompts.last.hover()
+    tab.press("編集")
+    tab.press("ブランチとして送信")
+    tab.until(lambda: len(registered(project)) == 4)
+    tab.wait_until_idle()
+    expect(tab.page.get_by_role("region", name="レース")).to_contain_text("秒")
+    audit(tab, PHONE)
+    tab.press("ワークツリー", tab.dock)
+    tab.press("すべてのワークツリー")
+    expect(tab.button("削除", tab.dialog)).to_have_count(4)
+    audit(tab, PHONE)
+
+
+def test_a_folder_without_a_repository_says_so_before_the_send(tab, world, demo):
+    tab.excuse("409")
+    tab.visit(demo, project=world.root / "tmp").press("Worktree")
+    expect(tab.dock).to_contain_text("A worktree needs a git repository")
