@@ -19,6 +19,7 @@ PARTS = (
     "streams",
     "history",
     "data",
+    "inbox",
     "page",
     "review",
     "remote",

@@ -69,6 +69,7 @@ def fetching(path, key, count):
 STEPS = {
     "open the long chat": fetching("/api/chats/long", "turns", 50),
     "list the chats": fetching("/api/chats", "chats", 100),
+    "read the inbox": fetching("/api/inbox", "items", 1),
     "send, until the prompt is stored": sending("turn.started"),
     "send, until the first text": sending("text.delta"),
 }
@@ -82,7 +83,7 @@ def compare(label, step, servers, rounds):
     for number in range(WARM_UP + rounds):
         for name in sorted(servers, reverse=bool(number % 2)):
             times[name].append(step(servers[name]) * 1000)
-    small, large = times["small"][WARM_UP:], times["large"][WARM_UP:]
+    small, large = (samples[WARM_UP:] for samples in times.values())
     print(f"  {label}: {spread(small)}, then {spread(large)}")
     return statistics.median(large) / statistics.median(small)
 
