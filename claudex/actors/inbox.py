@@ -9,11 +9,10 @@ import trio
 from claudex.actors.chats import Chats
 from claudex.protocol import commands as c
 from claudex.protocol.failures import Refusal
-from claudex.protocol.inbox import InboxItem, of_approvals, path_of
+from claudex.protocol.inbox import LOOK_SECONDS, InboxItem, of_approvals, path_of
 from claudex.protocol.turns import HIDDEN_PREFIX, Chat, Turn
 from claudex.store import inbox
 
-LOOK_SECONDS = 60  # A page renews its look while it is used, so one that is left alone lapses.
 _MAX_VIEWERS = 512
 
 

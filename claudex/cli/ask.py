@@ -3,6 +3,7 @@
 import os
 import secrets
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, BinaryIO, get_args
 from urllib.parse import quote
@@ -20,6 +21,7 @@ from claudex.protocol.content import MAX_ATTACHMENT_BYTES
 from claudex.protocol.failures import Refusal
 from claudex.protocol.turns import Access
 from claudex.settings import Settings
+from claudex.web.looking import looking
 
 
 @click.command()
@@ -78,7 +80,8 @@ async def ask(
         if client.mode == "demo":
             say("Demo mode: this answer is simulated. For the real engines, use --live.")
         printer = Printer(stream=not no_stream, text=not (as_json or as_events), events=as_events)
-        ended = await _stream(client, send, printer)
+        async with looking(client.call, send.chat_id) if sys.stderr.isatty() else nullcontext():
+            ended = await _stream(client, send, printer)
         if as_json:
             print_json(await _stored_turn(client, send.chat_id, ended["turnId"]))
     if error := ended.get("error"):

@@ -21,6 +21,7 @@ from claudex.protocol.engine_info import EngineInfo
 from claudex.protocol.failures import Refusal
 from claudex.protocol.records import Provider
 from claudex.protocol.turns import Pick, Turn
+from claudex.web.looking import looking
 
 _TURN_EVENTS = {kind.__struct_config__.tag: kind for kind in get_args(ev.Event)}
 
@@ -130,7 +131,8 @@ class Session:
             raise Refusal("busy", "This chat is still answering. Wait for it, or stop it first.")
         self._prompt = prompt = _Prompt()
         try:
-            await self._send(prompt, written)
+            async with looking(self._link.call, self._id):
+                await self._send(prompt, written)
         except Refusal:
             if not prompt.cancelled:
                 raise

@@ -10,6 +10,7 @@ from claudex.protocol.turns import Chat, Turn
 Kind = Literal["approval", "question", "finished", "failed", "interrupted", "wait"]
 
 EXCERPT = 300
+LOOK_SECONDS = 60  # A page renews its look while it is used, so one that is left alone lapses.
 
 
 class InboxItem(Record, frozen=True):

@@ -1,13 +1,19 @@
 """What is listed, and until when."""
 
+import os
+import pty
+import subprocess
+
 import trio
 
 from claudex.protocol import commands as c
+from claudex.protocol.inbox import LOOK_SECONDS
 from claudex.store import inbox
+from claudex.web.looking import looking
 from tests.support import builds, tools
 from tests.support.model import Step
 from tests.support.rig import Client, settle
-from tests.support.world import eventually
+from tests.support.world import CLAUDEX, eventually
 
 
 async def listed(rig):
@@ -121,3 +127,23 @@ def test_a_build_has_one_item_and_its_hidden_chat_has_none(world, demo):
     assert "Opening hours" in item["text"]
     demo.http.delete(build.path)
     assert items(demo) == []
+
+
+def test_an_answer_in_a_terminal_is_seen_but_a_scripts_is_not(world, demo):
+    keyboard, terminal = pty.openpty()
+    with os.fdopen(keyboard), os.fdopen(terminal) as screen:
+        for chat, stderr in (("typed", screen), ("script", subprocess.DEVNULL)):
+            argv = [*CLAUDEX, "ask", "--chat", chat, "Hello"]
+            subprocess.run(argv, env=world.env, stderr=stderr, timeout=60, check=True)
+    assert [item["chatId"] for item in items(demo)] == ["script"]
+
+
+async def test_a_long_turn_in_a_terminal_is_not_taken_as_seen(clock, rig):
+    async def request(method, path, body):
+        await rig.gateway.perform(c.parse(body, c.Look))
+
+    for chat, seconds in (("short", LOOK_SECONDS - 5), ("long", LOOK_SECONDS + 5)):
+        async with looking(request, chat):
+            await trio.sleep(seconds)
+            await rig.send("one", chat=chat)
+    assert await listed(rig) == [("long", "finished")]

@@ -6,11 +6,11 @@ from itertools import pairwise
 import pytest
 import trio
 
-from claudex.actors.inbox import LOOK_SECONDS
 from claudex.notifications import delivery
 from claudex.notifications.delivery import Outcome
 from claudex.notifications.settings import NotifySettings
 from claudex.protocol import commands as c
+from claudex.protocol.inbox import LOOK_SECONDS
 
 
 class Webhook:
