@@ -158,6 +158,4 @@ def test_a_limit_is_named_in_the_pages_language(new_tab, demo):
     tab.menu("名前を変更")
     tab.dialog.get_by_role("textbox").fill("あ" * 201)
     tab.dialog.get_by_role("textbox").press("Enter")
-    expect(
-        tab.page.get_by_text("長すぎます。200 文字以内にしてください。", exact=True)
-    ).to_be_visible()
+    expect(tab.page.get_by_text("長すぎます。200 文字以内にしてください")).to_be_visible()

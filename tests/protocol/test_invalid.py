@@ -9,8 +9,8 @@ from claudex.protocol.failures import Refusal
 CHAT = {"chatId": "c"}
 SEND = CHAT | {"message": "Hello", "provider": "claude"}
 STEP = {"buildId": "b"}
-TOO_LONG = "This is too long. Use at most 200 characters."
-EMPTY = "This cannot be empty. Write some words."
+TOO_LONG = "This is too long. Use at most 200 characters"
+EMPTY = "This needs some words"
 
 
 @pytest.mark.parametrize(
@@ -22,9 +22,9 @@ EMPTY = "This cannot be empty. Write some words."
         (builds.AddItem, STEP | {"title": "x" * 201}, "title", TOO_LONG),
         (builds.ChangeItem, STEP | {"itemId": "i", "title": ""}, "title", EMPTY),
         (c.Send, SEND | {"attachments": ["a"] * 21}, "attachments", "That is too many. At most 20"),
-        (c.Undo, CHAT | {"turnId": "t", "files": []}, "files", "Give at least 1."),
-        (c.ListChats, {"limit": 0}, "limit", "The number must be at least 1."),
-        (c.ListChats, {"limit": 501}, "limit", "The number must be at most 500."),
+        (c.Undo, CHAT | {"turnId": "t", "files": []}, "files", "Give at least 1 "),
+        (c.ListChats, {"limit": 0}, "limit", "The number must be at least 1 "),
+        (c.ListChats, {"limit": 501}, "limit", "The number must be at most 500 "),
         (c.Send, CHAT | {"message": "Hello"}, "provider", "`provider` is missing."),
         (c.Send, SEND | {"modle": "x"}, "modle", "`modle` is not a field"),
         (c.Send, SEND | {"files": ["a", ""]}, "files[1]", "`files[1]` is empty or too long"),
@@ -34,10 +34,10 @@ EMPTY = "This cannot be empty. Write some words."
         (c.Send, [], "$", "`$` cannot have this value."),
     ],
 )
-def test_the_page_gets_a_plain_sentence_and_a_program_the_field(kind, fields, field, shown):
+def test_it_gets_a_plain_sentence_that_names_the_field(kind, fields, field, shown):
     with pytest.raises(Refusal) as refused:
         c.parse(fields, kind)
     failure = refused.value.failure
-    assert failure.template.format_map(failure.params).startswith(shown)
+    assert failure.message.startswith(shown)
     assert f"`{field}`" in failure.message
     assert "Expected" not in f"{failure}"

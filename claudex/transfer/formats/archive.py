@@ -15,7 +15,7 @@ from claudex.protocol.content import MAX_ATTACHMENT_BYTES, attachment_too_large
 from claudex.protocol.context import Exchange
 from claudex.protocol.draft import as_events, fold
 from claudex.protocol.events import TurnEnded
-from claudex.protocol.failures import Refusal
+from claudex.protocol.failures import Refusal, explained
 from claudex.protocol.records import LAST_DATE, Failure, Record
 from claudex.protocol.text import headline
 from claudex.protocol.turns import Chat, Turn, Upload
@@ -159,7 +159,7 @@ def _decoded(data: memoryview | msgspec.Raw, kind: type[T]) -> T:
     try:
         return msgspec.json.decode(data, type=kind)
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-        raise invalid.for_programs(_unreadable(error), error) from error
+        raise Refusal.from_failure(explained(_unreadable(error), str(error), None)) from error
 
 
 def _unreadable(error: Exception) -> Failure:
