@@ -6,7 +6,7 @@ import gc
 def main() -> None:
     # What imports create lives as long as the process, so searching it for garbage is lost time.
     gc.disable()
-    from claudex import cli
+    from claudex import app, cli  # noqa: F401 - Every command needs it.
 
     gc.freeze()
     gc.enable()

@@ -16,7 +16,7 @@ from msgspec.structs import replace
 
 from claudex.actors.mailbox import Lull, Mailbox, Promise, gone
 from claudex.builds import commands as c
-from claudex.builds import coordinator_call
+from claudex.builds import coordinator_call, creation
 from claudex.builds.checker import Checker
 from claudex.builds.decisions import album, coordinator, plan, reconciler, versions
 from claudex.builds.decisions.coordinator import CoordinatorResult
@@ -269,7 +269,7 @@ class BuildActor:
             self._coordinating = trio.CancelScope()
             self._nursery.start_soon(self._coordinate, state.build, self._coordinating)
         if state.build.pending_items and not (state.build.template or state.build.pending_requests):
-            first, *_ = await services.usable_templates(state.build.sandbox)
+            first, *_ = await creation.usable_templates(services, state.build.sandbox)
             await state.commit_or_pause(replace(state.build, template=first))
         if not (template := state.build.template):
             return

@@ -2,6 +2,7 @@
 
 import uuid
 
+from claudex.builds import creation
 from claudex.builds.decisions import advice, coordinator
 from claudex.builds.decisions.coordinator import SCHEMA, CoordinatorResult
 from claudex.builds.prompts import COORDINATOR
@@ -25,7 +26,7 @@ async def ask(
     if build.simulated:
         return CoordinatorResult(message_ids, build.provider, coordinator.scripted(build))
     services, chosen = resources.services, build.template
-    templates = [chosen] if chosen else await services.usable_templates(build.sandbox)
+    templates = [chosen] if chosen else await creation.usable_templates(services, build.sandbox)
     used, instructions = await resources.prompts.get(COORDINATOR)
     prompt = coordinator.prompt(instructions, build, templates)
 

@@ -12,7 +12,6 @@ from pathlib import Path
 import trio
 
 from claudex import folder as data_folder
-from claudex.builds import templates
 from claudex.protocol.failures import Refusal, os_errors
 from claudex.sandbox import Sandbox, commands
 
@@ -81,7 +80,7 @@ async def install_extras(sandbox: Sandbox) -> None:
 
 
 def _manifest() -> bytes:
-    return templates.files("react")["package.json"]
+    return (Path(__file__).parent / "templates/react/package.json").read_bytes()
 
 
 @asynccontextmanager

@@ -1,25 +1,20 @@
-"""Creates and lists builds, and supervises their BuildActors, which wake when they are asked."""
+"""Creates and lists builds, and supervises their BuildActors, which wake when they are asked.
+
+It imports the rest of build mode late, to keep a gateway without builds small.
+"""
 
 import secrets
-import time
-from typing import TYPE_CHECKING, Any, get_args
+from typing import TYPE_CHECKING, Any
 
 import trio
 
 from claudex import folder
 from claudex.actors.mailbox import gone
 from claudex.builds import commands as c
-from claudex.builds.decisions import plan
-from claudex.builds.pictures import generation
-from claudex.builds.pictures.records import Album
 from claudex.builds.publish import token
-from claudex.builds.records import Build, SandboxKind
+from claudex.builds.records import Build
 from claudex.builds.services import BuildServices
 from claudex.builds.store import put_build, read_build, read_builds
-from claudex.protocol.failures import Refusal
-from claudex.protocol.records import Failure, Words
-from claudex.protocol.text import headline
-from claudex.sandbox import kinds
 
 if TYPE_CHECKING:
     from claudex.builds.actor import BuildActor
@@ -37,45 +32,20 @@ class Builds:
             self._wake(build)
 
     async def create(self, command: c.CreateBuild) -> dict[str, str]:
-        services, core, now = self._services, self._services.core, time.time()
-        provider = command.provider or core.engines.default
-        # Without a choice it is a sandbox or nothing. Only the demo's own script may do without.
-        kind: SandboxKind = command.sandbox or (
-            "host" if core.simulated else await kinds.default(provider, services.host_info)
-        )
-        _require(await kinds.problem(kind, services.host_info))
-        if command.template:
-            _require((await services.template_problems(kind))[command.template])
-        generation.require(services.images, command.picture_source)
-        build = Build(
-            secrets.token_hex(6),
-            headline(command.name or "", 200),
-            command.template,
-            provider,
-            kind,
-            now,
-            now,
-            command.model or core.model_of(provider),
-            command.failover,
-            core.simulated,
-            album=Album(command.picture_source),
-        )
-        if await services.must_go_native(build):
-            build = plan.go_native(build, now, core.engines.name_of(provider))
-        await core.history.ask(put_build, build)
+        from claudex.builds import creation
+
+        build = await creation.new_build(self._services, command)
+        await self._services.core.history.ask(put_build, build)
         self._wake(build)
         return {"buildId": build.build_id}
 
     async def listing(self) -> dict[str, object]:
-        services, host_info = self._services, self._services.host_info
-        builds = await services.core.history.browse(read_builds)
-        problems = {k: await kinds.problem(k, host_info) for k in get_args(SandboxKind)}
-        return {
-            "builds": [build.summary() for build in builds],
-            "sandboxes": problems,
-            "defaultSandboxes": {p: await kinds.default(p, host_info) for p in host_info.clis},
-            "templates": await services.template_problems(None),
-        }
+        from claudex.builds import creation
+
+        builds = await self._services.core.history.browse(read_builds)
+        return {"builds": [build.summary() for build in builds]} | await creation.choices(
+            self._services
+        )
 
     async def ask(self, command: c.AnyBuildCommand) -> Any:
         self._services.chats.require_running()
@@ -101,7 +71,7 @@ class Builds:
         return await trio.to_thread.run_sync(folder.sweep, unused, free)
 
     def _wake(self, build: Build) -> None:
-        from claudex.builds.actor import BuildActor  # Late, to keep a gateway without builds small.
+        from claudex.builds.actor import BuildActor
 
         if self._nursery.cancel_scope.cancel_called:
             raise gone()
@@ -112,9 +82,3 @@ class Builds:
     async def _supervise(self, build_id: str) -> None:
         await self._actors[build_id].run()
         del self._actors[build_id]
-
-
-def _require(problem: Words | None) -> None:
-    if problem:
-        failure = Failure("bad_request", problem.message, problem.template, problem.params)
-        raise Refusal.from_failure(failure)

@@ -1,60 +1,45 @@
 """The `claudex` command. Answers go to stdout and everything else to stderr."""
 
+import importlib
 import logging
 from pathlib import Path
 
 import click
 
 from claudex import __version__
-from claudex.cli.acp import acp
-from claudex.cli.ask import ask
-from claudex.cli.builds import e2b, login
-from claudex.cli.chats import chats
-from claudex.cli.data import backup, gc, restore
-from claudex.cli.devices import devices, pair
-from claudex.cli.doctor import doctor
-from claudex.cli.engines import engines
-from claudex.cli.serve import serve
-from claudex.cli.service import service
-from claudex.cli.transfer import export, handback, import_
-from claudex.cli.usage import usage
-from claudex.cli.worktrees import worktrees
+
+# Each command, and the module that has it. Only the one that runs is imported.
+_COMMANDS = {
+    **{name: name for name in ("serve", "ask", "acp", "chats", "worktrees", "usage")},
+    **{name: name for name in ("doctor", "engines", "service")},
+    **dict.fromkeys(("import", "export", "handback"), "transfer"),
+    **dict.fromkeys(("backup", "restore", "gc"), "data"),
+    **dict.fromkeys(("login", "e2b"), "builds"),
+    **dict.fromkeys(("pair", "devices"), "devices"),
+}
 
 
-class _ServeByDefault(click.Group):
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        module = importlib.import_module(f"{__name__}.{_COMMANDS[cmd_name]}")
+        found = (each for each in vars(module).values() if isinstance(each, click.Command))
+        return next(each for each in found if each.name == cmd_name)
+
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Without a command, it serves."""
         first = args[0] if args else "--"
-        own = first in (*self.commands, "-h", "--help", "--version")
+        own = first in (*_COMMANDS, "-h", "--help", "--version")
         if not own and (first.startswith("-") or "/" in first or Path(first).is_dir()):
             args = ["serve", *args]
         return super().parse_args(ctx, args)
 
 
-@click.group(
-    cls=_ServeByDefault,
-    commands=[
-        serve,
-        ask,
-        acp,
-        chats,
-        worktrees,
-        import_,
-        export,
-        handback,
-        usage,
-        backup,
-        restore,
-        gc,
-        doctor,
-        engines,
-        login,
-        e2b,
-        pair,
-        devices,
-        service,
-    ],
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="claudex")
 def main() -> None:
     """One conversation across Claude Code and Codex.

@@ -1,7 +1,5 @@
 """The one request that suits both ntfy and any webhook: JSON, with headers that only ntfy reads."""
 
-from html import escape
-
 import msgspec
 
 from claudex.notifications.delivery import Post
@@ -19,6 +17,8 @@ def post_for(note: Note, settings: NotifySettings, origin: str | None) -> Post:
     item, title, message = note.item, "Claudex", note.heading()
     if settings.words:
         title, message = note.title or title, "\n".join(filter(None, (message, note.text)))
+    from html import escape  # Late, for its half a megabyte of entities.
+
     link = origin and origin + note.path
     body = {
         "kind": item.kind if item else "test",

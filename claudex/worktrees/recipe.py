@@ -1,6 +1,5 @@
 """A project's recipe: the user's own, over that of the repository if the project is trusted."""
 
-import tomllib
 from pathlib import Path
 from typing import NamedTuple
 
@@ -37,8 +36,8 @@ def of_repository(project: Project) -> Recipe | None:
             return None
         if file.stat().st_size > _MAX_BYTES:
             raise ValueError("it is over 100 kB")
-        return msgspec.convert(tomllib.loads(file.read_text("utf-8-sig")), Recipe)
-    except (OSError, ValueError, RecursionError, Refusal) as error:
+        return msgspec.toml.decode(file.read_text("utf-8-sig"), type=Recipe)
+    except (OSError, ValueError, RecursionError, msgspec.DecodeError, Refusal) as error:
         raise Refusal(
             "conflict",
             "{file} cannot be used: {cause}. "

@@ -74,7 +74,6 @@ def test_a_subscription_builds_and_no_byte_of_it_touches_claudex(world, model, p
     held = model.on("SECOND", tools.write(provider, "two.txt", "two"), Step("a b", hold=1))
     server = world.serve("--live", program=[sys.executable, "-c", AUDITED])
     build = Build(world, server, provider=provider, template="static")
-    assert build.server.get("/api/builds")["defaultSandboxes"][provider] == "native"
     assert not build.do("FIRST")["pause"]
     build.post("items", title="SECOND")
     assert held.reached.wait(60), build.get()["pause"]

@@ -1,9 +1,10 @@
 """What Codex's files say about a project, for when we read or load in its place. It blocks."""
 
 import os
-import tomllib
 from pathlib import Path
 from typing import Any
+
+import msgspec
 
 from claudex.engines import path_patterns
 from claudex.engines.codex import permissions
@@ -56,8 +57,8 @@ def _read(file: Path) -> dict[str, Any] | None:
         if not file.is_file():  # A pipe would never open.
             return {}
         with file.open(encoding="utf-8-sig") as opened:
-            return tomllib.loads(opened.read(_MAX_CHARACTERS))
-    except (OSError, ValueError, RecursionError):
+            return msgspec.toml.decode(opened.read(_MAX_CHARACTERS), type=dict[str, Any])
+    except (OSError, ValueError, RecursionError, msgspec.DecodeError):
         return None
 
 

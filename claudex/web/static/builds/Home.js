@@ -12,8 +12,8 @@ import { confirmDelete, nameOf, useBuilds } from "./state.js";
 import { labelOf } from "./words.js";
 
 export function Home() {
-  const show = ({ builds, sandboxes, defaultSandboxes, templates }) => html`
-    <${Start} sandboxes=${sandboxes} defaultSandboxes=${defaultSandboxes} templates=${templates} />
+  const show = ({ builds, sandboxes, templates }) => html`
+    <${Start} sandboxes=${sandboxes} templates=${templates} />
     ${builds.length > 0 &&
     html`
       <h2 class="quiet">${t("Your builds")}</h2>

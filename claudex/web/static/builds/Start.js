@@ -17,20 +17,21 @@ import { say, t } from "../text/i18n.js";
 import { pathOf, useWish } from "./state.js";
 import { WishBox } from "./WishBox.js";
 
-export function Start({ sandboxes, defaultSandboxes, templates }) {
+export function Start({ sandboxes, templates }) {
   const live = useCell(connection, ({ mode }) => mode === "live");
   const { failover, speaker } = useCell(settings);
   const [wish, type] = useWish();
   const builders = providers("sandbox");
   const [provider, setProvider] = useState(orDefault(settings.value.provider, builders));
   const [template, setTemplate] = useState("");
-  const [chosen, setSandbox] = useState(null);
-  const sandbox = chosen ?? defaultSandboxes[provider] ?? "bubblewrap";
+  const [sandbox, setSandbox] = useState("bubblewrap");
+  // That choice stands for the server's default, which can be used wherever `native` can.
+  const kind = sandbox === "bubblewrap" ? undefined : sandbox;
   const lacking = sandbox !== "e2b" && templates[template]; // E2B has a Node of its own.
-  const problems = live ? [sandboxes[sandbox], lacking].filter(Boolean) : [];
+  const problems = live ? [sandboxes[kind ?? "native"], lacking].filter(Boolean) : [];
 
   async function start() {
-    const choices = live ? { provider, sandbox, failover, template: template || undefined } : {};
+    const choices = live ? { provider, sandbox: kind, failover, template: template || undefined } : {};
     const build = await post("/builds", choices);
     // From here the words are that build's draft, so a refusal leaves them there to send again.
     keep(`wish.${build.buildId}`, wish);
@@ -42,14 +43,14 @@ export function Start({ sandboxes, defaultSandboxes, templates }) {
       go(`/build/${build.buildId}`);
     }
   }
-  function chooseSandbox(kind) {
-    if (kind !== "host") return setSandbox(kind);
+  function chooseSandbox(choice) {
+    if (choice !== "host") return setSandbox(choice);
     return openDialog("Confirm", {
       title: t("Build without a sandbox?"),
       text: t("The engine, and the code that it writes or installs, will run as you."),
       note: t("That code can read your files. Choose this only where there is no sandbox."),
       action: t("Use no sandbox"),
-      onConfirm: async () => setSandbox(kind),
+      onConfirm: async () => setSandbox(choice),
     });
   }
 
