@@ -240,3 +240,20 @@ def test_the_doctor_says_how_to_sign_each_in(world):
     assert "Run `claudex engines run gemini`" in report
     assert "Run `claudex engines run opencode auth login`" in report
     assert "only its own hosted models" in report
+
+
+def test_a_prefix_rule_holds_and_a_steer_is_the_next_turn(kind, live, model, project):
+    commands = ["touch a", "touch b", "touch c && rm a"]
+    model.on("work", *(tools.run(kind, command) for command in commands), Step("Done."))
+    with live.sending("work", kind, project=str(project)) as stream:
+        approval = stream.approval()
+        assert not live.post("/api/chats/c/queue", message="two", provider=kind, steer=True)[
+            "steering"
+        ]
+        live.answer(approval, "allowForChat", prefix="touch *")
+        assert (approval := stream.approval())["detail"] == commands[2]
+        live.answer(approval, "deny")
+        assert stream.finish().status == "completed"
+    eventually(lambda: [turn["status"] for turn in live.turns()] == ["completed"] * 2, 60)
+    assert model.last.prompt == "two"
+    assert sorted(file.name for file in project.iterdir()) == ["a", "b"]
