@@ -247,11 +247,11 @@ def test_a_prefix_rule_holds_and_a_steer_is_the_next_turn(kind, live, model, pro
     model.on("work", *(tools.run(kind, command) for command in commands), Step("Done."))
     with live.sending("work", kind, project=str(project)) as stream:
         approval = stream.approval()
-        assert not live.post("/api/chats/c/queue", message="two", provider=kind, steer=True)[
-            "steering"
-        ]
+        queued = live.post("/api/chats/c/queue", message="two", provider=kind, steer=True)
+        assert not queued["steering"]
         live.answer(approval, "allowForChat", prefix="touch *")
-        assert (approval := stream.approval())["detail"] == commands[2]
+        approval = stream.approval()
+        assert approval["detail"] == commands[2]
         live.answer(approval, "deny")
         assert stream.finish().status == "completed"
     eventually(lambda: [turn["status"] for turn in live.turns()] == ["completed"] * 2, 60)
