@@ -3,6 +3,7 @@
 import base64
 import importlib.util
 import json
+import os
 import subprocess
 import sys
 import time
@@ -23,7 +24,8 @@ PROGRAMS = {
     "claude": _packaged("claude_agent_sdk", "_bundled/claude"),
     "codex": _packaged("codex_cli_bin", "bin/codex"),
 }
-CLAUDEX = [sys.executable, "-m", "claudex"]
+# Another Python, with Claudex installed in it, can be put under the same tests.
+CLAUDEX = [os.environ.get("PYTHON_UNDER_TEST", sys.executable), "-m", "claudex"]
 
 
 def eventually(check, seconds=15):
