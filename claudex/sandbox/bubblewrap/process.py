@@ -19,6 +19,7 @@ from trio.lowlevel import FdStream
 from claudex.net.server import Accept
 from claudex.protocol.machine import Spawn
 from claudex.sandbox import Process
+from claudex.sandbox.bubblewrap import pidfd
 from claudex.sandbox.bubblewrap.view import View
 from claudex.sandbox.environment import GATEWAY_HOST
 from claudex.sandbox.installed import PYTHON
@@ -103,7 +104,8 @@ class _Child:
         with ExitStack() as passing:
             written = {path: _file_with(data, passing) for path, data in view.written.items()}
             # Not a pipe: if we died now it would end bwrap, whose child would wait for it for ever.
-            self._info = open(info := os.memfd_create("info"), "rb")  # noqa: PTH123, SIM115
+            self._info = tempfile.TemporaryFile()  # noqa: SIM115
+            info = self._info.fileno()
             argv = [bwrap, *_ISOLATION, "--info-fd", str(info)]
             argv += ["--ro-bind", str(Path(__file__).with_name("entry.py")), _ENTRY]
             argv += [*view.options(written), str(PYTHON), "-I", "-S", _ENTRY]
@@ -128,7 +130,7 @@ class _Child:
     def find_init(self) -> None:
         self._info.seek(0)
         pid = json.load(self._info)["child-pid"]
-        self._init = pid, os.pidfd_open(pid)
+        self._init = pid, pidfd.of(pid)
 
     async def error_output(self) -> str:
         return b"".join([data async for data in self.stderr]).decode(errors="replace").strip()
@@ -136,7 +138,7 @@ class _Child:
     async def wait(self) -> int:
         await trio.lowlevel.checkpoint()
         if self._bwrap.poll() is None:
-            await _exit_of(os.pidfd_open(self._bwrap.pid))
+            await pidfd.wait_and_close(pidfd.of(self._bwrap.pid))
         return self._bwrap.wait()
 
     async def end(self) -> None:
@@ -153,19 +155,11 @@ class _Child:
             await self.wait()
             if self._init:
                 with suppress(ProcessLookupError):
-                    signal.pidfd_send_signal(self._init[1], signal.SIGKILL)
-                await _exit_of(self._init[1])
+                    pidfd.kill(self._init[1])
+                await pidfd.wait_and_close(self._init[1])
             self._info.close()
             for stream in (self.stdout, self.stderr):
                 await stream.aclose()
-
-
-async def _exit_of(pidfd: int) -> None:
-    try:
-        await trio.lowlevel.wait_readable(pidfd)
-    finally:
-        trio.lowlevel.notify_closing(pidfd)
-        os.close(pidfd)
 
 
 def _file_with(data: bytes, stack: ExitStack) -> int:
