@@ -50,7 +50,7 @@ class EngineActor:
     _idle_seconds: float
     _on_idle: Callable[["EngineActor"], None]
     _pacer: ReadPacer
-    _on_learned: Callable[[object], None] = lambda _: None
+    _on_learned: Callable[[bytes], None] = lambda _: None
 
     def __post_init__(self) -> None:
         self.mailbox = Mailbox[Inbox](1024)

@@ -49,7 +49,7 @@ class EnginePool:
         self._stamps: dict[EngineActor, Stamp] = {}  # Of the CLI that each was started on.
         self._pacer = ReadPacer()
         self._standbys = Standbys()
-        self._learned: dict[Provider, dict[str, object]] = defaultdict(dict)
+        self._learned: dict[Provider, dict[str, bytes]] = defaultdict(dict)
         self._leaving: dict[EngineActor, Provider] = {}  # Dismissed, but still finishing a turn.
 
     def submit(self, job: m.Job, chat: Mailbox[Any]) -> None:
@@ -58,7 +58,7 @@ class EnginePool:
         if job.unattended and (key not in self._actors or self._actors[key].mailbox.closed):
             raise gone()  # It has full access, so it runs in its sandbox or not at all.
         self._standbys.saw(job)
-        job = replace(job, learned=self._learned[job.provider].get("facts"))
+        job = replace(job, learned=self._learned[job.provider].get("facts", b""))
         # With a process of its own, a chat has no use for the spare. A shared one has it inside.
         if self._spares and not (key[1] and key in self._actors) and self._spares.take(job):
             job = replace(job, takes_spare=True)

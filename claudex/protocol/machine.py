@@ -89,7 +89,7 @@ class Job(Message, frozen=True):
     schema: dict[str, Any] | None = None  # The reply's last text is then JSON, if it complies.
     takes_spare: bool = False  # The spare session is still good, and this job may have it.
     shared: Shared = Shared()
-    learned: object = None  # The last `Learned` of any machine of this engine.
+    learned: bytes = b""  # The last `Learned` of any machine of this engine.
 
     @classmethod
     def of(cls, chat_id: str, turn: Turn, engine: Identity, plan: Plan) -> "Job":
@@ -320,7 +320,7 @@ class Described(Message, frozen=True):
 class Learned(Message, frozen=True):
     """What was slow to find out about the CLI. Later jobs bring it to this engine's machines."""
 
-    facts: object
+    facts: bytes  # In a form of that machine's own.
 
 
 Effect = Spawn | Write | Close | Save | Report | Background | Described | Learned

@@ -3,6 +3,7 @@
 import math
 from typing import assert_never
 
+import msgspec
 from msgspec.structs import replace
 
 from claudex.engines.codex import discovery, history_calls, launch
@@ -46,8 +47,8 @@ class CodexMachine:
                 guard = message.workspace.git_guard if message.workspace else None
                 if self._server and self._server.guard != guard:  # A project has it to itself.
                     self._close()
-                if isinstance(message.learned, KnownCatalog) and not message.unattended:
-                    self._known = message.learned  # A sandbox may have another Codex.
+                if message.learned and not message.unattended:  # A sandbox may have another Codex.
+                    self._known = msgspec.json.decode(message.learned, type=KnownCatalog)
                 server = self._start(message.workspace)
                 turn = Turn(message, self._setup, server, self._thread_for(server, message))
                 self._turns[message.turn_id] = turn

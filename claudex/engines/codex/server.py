@@ -266,7 +266,7 @@ class Server:
             return self._print_catalog()
         if self.catalog and not self.known:
             self.known = KnownCatalog(self.catalog, self.version, models)
-            self._effects.append(m.Learned(self.known))
+            self._effects.append(m.Learned(msgspec.json.encode(self.known)))
         self.models, self.ready = models, True
         return self._on_ready(self)
 
