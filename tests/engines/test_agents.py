@@ -77,7 +77,7 @@ def test_work_at_ask_crosses_both_ways(kind, live, model, project):
     model.on("first", tools.run("claude", "echo carried; exit 3"), Step(""))
     live.say("first", "claude", **place)
 
-    path, command = str(project / "a.txt"), "touch made\necho 'out  put'"
+    path, command = str(project / "a.txt"), "touch made\necho '漢字 é  x'; seq 200"
     edits = {
         "gemini": ("replace", {"file_path": path, "old_string": "old", "new_string": "new"}),
         "opencode": ("edit", {"filePath": path, "oldString": "old", "newString": "new"}),
@@ -103,7 +103,7 @@ def test_work_at_ask_crosses_both_ways(kind, live, model, project):
     shown = [(action["kind"], action["status"]) for action in stream.actions]
     assert shown == [("edit", "done"), ("command", "done"), ("read", "done"), ("command", "denied")]
     assert stream.actions[0]["diff"] == edit["diff"]
-    assert stream.actions[1]["output"].strip() == "out  put"
+    assert stream.actions[1]["output"].splitlines() == ["漢字 é  x", *map(str, range(1, 201))]
     assert {file.name for file in project.iterdir()} == {"AGENTS.md", "a.txt", "made"}
 
     model.otherwise = lambda request: tools.spent(kind)

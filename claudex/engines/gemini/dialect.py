@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 import uuid
 
 from msgspec.structs import replace
@@ -35,7 +36,6 @@ class Gemini(Dialect):
         argv += [f"--model={job.model}"] if job.model else []
         trusted = job.workspace is not None and job.workspace.trusted
         env = {TRUST: json.dumps(trusted), "GEMINI_CLI_NO_RELAUNCH": "true"}
-        env["GEMINI_PTY_INFO"] = "child_process"  # A terminal would wrap and pad what is printed.
         files = {policy: _policy(job).encode()}
         if not job.workspace:
             argv.append("--extensions=none")
@@ -49,6 +49,7 @@ class Gemini(Dialect):
         """It tells a tool's name only in the call's id, and its input only in the title."""
         action, tool = super().action(name, call), call.tool_call_id.partition("__")[0]
         if action.kind == "command":
+            action = replace(action, output=_unpadded(action.output))
             if exited := _NO_OUTPUT.fullmatch(action.output):
                 return replace(action, status="failed", exit_code=int(exited[1]), output="")
             return action
@@ -69,6 +70,19 @@ class Gemini(Dialect):
     def failure_kind(self, error: wire.Error) -> Kind:
         """Its code is the service's status."""
         return "model_not_found" if error.code == 404 else super().failure_kind(error)
+
+
+def _unpadded(screen: str) -> str:
+    """It gives a terminal's cells, in which a wide character is followed by an empty one.
+
+    It can do without the terminal, but then a command outlives it.
+    """
+
+    def narrowed(found: re.Match[str]) -> str:
+        return found[1] if unicodedata.east_asian_width(found[1]) in ("W", "F") else found[0]
+
+    lines = re.sub(r"([^\x00-\x7f]) ", narrowed, screen).split("\n")
+    return "\n".join(line.rstrip() for line in lines)
 
 
 def _policy(job: Job) -> str:

@@ -186,6 +186,7 @@ def playable(step):
     One answer holds one text. Only an answer that says nothing can be made to fail, and only a
     project has a shell. A command stays half done only if something cuts it short. A steer
     is sent by the model's script, which must not race a blow, and Codex has no last step.
+    The agents take no steer.
     """
     if not isinstance(step, Send):
         return step
@@ -195,6 +196,8 @@ def playable(step):
             cut = step.in_project and moment == "midway" and step.blow not in ("loss", "prepare")
             mark = f"{step.prompt.split()[1]}.99"
             kind, words = (kind, f"sleep 15 # {mark}") if cut else ("half a text", f"text {mark}")
+        if kind == "steer" and step.provider in agents.AGENTS:
+            continue
         if kind == "steer" and (isinstance(moment, float) or (moment and step.ending == "failed")):
             continue
         if kind.endswith("text") and pieces and pieces[-1][0] == "text":
