@@ -47,7 +47,7 @@ async def ask(
                 return CoordinatorResult(message_ids, provider, decision, None, usage, used)
             except ValueError as fault:
                 text = f"{prompt}\n\nYour last answer was not valid: {fault}. Answer again."
-                error = explained(_NOT_UNDERSTOOD, str(fault), None)
+                error = explained(_NOT_UNDERSTOOD, f"Its plan was not valid, twice: {fault}", None)
         return CoordinatorResult(message_ids, provider, None, error, usage, used)
 
     result = await ask_engine(build.provider, build.model)

@@ -37,7 +37,7 @@ def test_a_request_becomes_a_plan_a_template_and_a_run(world, live, model, provi
         ("coordinator", "On it.", True),
         ("builder", "The menu is up.", True),
     ]
-    assert done["checkpoints"][-1]["request"] == ["Menu", "Hours"]
+    assert done["checkpoints"][-1]["request"] == ["Menu"]
     assert live.get("/api/chats") == {"chats": []}
     assert live.get("/api/search", q="menu") == {"hits": []}
 
@@ -75,7 +75,8 @@ def test_an_invalid_answer_is_asked_for_once_more_and_the_request_is_kept(
     model.on("", *[bad] * 20)
     build.post("requests", message="a menu")
     (asked, *_) = build.settled()["messages"]
-    assert (asked["status"], "not valid, twice" in asked["error"]["message"]) == ("failed", True)
+    assert (asked["status"], "not valid, twice" in asked["error"]["detail"]) == ("failed", True)
+    assert asked["error"]["template"].startswith("That request was not understood.")
     assert len({request.dialogue[0] for request in model.received}) == 2
     assert len(model.received) <= 4
     model.forget_script()

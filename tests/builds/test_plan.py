@@ -77,7 +77,7 @@ def test_an_engine_marks_its_commits_and_an_undo_needs_no_model(build, model, pr
     held = model.on("1. One", *steps, Step("a b", hold=1))
     build.post("requests", message="three things")
     assert held.reached.wait(60)
-    assert "Two (step i2)" in model.last.prompt
+    assert "2 is i2" in model.last.prompt
     build.server.kill()
     build.server = build.world.serve("--live")
     assert statuses(build.until(lambda b: b["items"][2]["onPage"])) == ["done", "done", "pending"]

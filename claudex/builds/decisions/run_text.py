@@ -15,8 +15,8 @@ _MAX_PROJECT_INSTRUCTIONS = 20_000
 _IN_ORDER = "Do these now, in order, and nothing else that was asked for earlier:"
 # Not in the policy's file, because a user's own policy takes the place of that.
 _MARKS = (
-    "Keep each commit to one step, and name that step on the last line of its message, adding "
-    '`done` if it completes it: `git commit -m "SUBJECT" -m "Step: i1 done"`.'
+    "Keep each commit to one step, and name that step on the last line of its message ({names}), "
+    'adding `done` if it completes it: `git commit -m "SUBJECT" -m "Step: {first} done"`.'
 )
 
 
@@ -50,7 +50,9 @@ def run_prompt(build: Build, commit: str, unseen: Sequence[str]) -> str:
     sections.append(_IN_ORDER)
     for number, item in enumerate(build.running_items, 1):
         sections.append(f"{number}. {_step(item, item.item_id in begun)}")
-    return "\n\n".join([*sections, _MARKS])
+    ids = [item.item_id for item in build.running_items]
+    names = ", ".join(f"{number} is {item_id}" for number, item_id in enumerate(ids, 1))
+    return "\n\n".join([*sections, _MARKS.format(names=names, first=ids[0])])
 
 
 def _for_demo(item: Item) -> dict[str, object]:
@@ -67,9 +69,10 @@ def _step(item: Item, begun: bool) -> str:
         title = f"Take this earlier step off the page, and keep all the others: {title}"
     elif item.wording is not None:
         title = f"Give the element below exactly these words: {_json(item.wording)}"
-    lines = [f"{title} (step {item.item_id})", item.detail]
-    if begun:
-        lines.append("A run that was cut short had this; finish what it left.")
+    lines = [
+        title + " (A run that was cut short had this; finish what it left.)" * begun,
+        item.detail,
+    ]
     if item.errors:
         lines.append(f"It is done only when these errors are gone:\n{_quoted(item.errors)}")
     for target in item.targets:
