@@ -24,6 +24,7 @@ PARTS = (
     "review",
     "remote",
     "transfer",
+    "sessions",
     "preview",
     "builds",
     "e2b",

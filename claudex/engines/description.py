@@ -27,6 +27,7 @@ class SessionHead(NamedTuple):
     prompt: Prompt | None
     hidden: bool  # Claudex or a sub-agent started it.
     inherits: bool = False  # Its first turns are in another file.
+    title: str = ""  # By which the CLI lists it, if not by its first prompt.
 
 
 class Reader(Protocol):
@@ -34,7 +35,7 @@ class Reader(Protocol):
 
     files: list[RowFile]  # The last is the one that the CLI appends to.
     passes: int  # How often it reads each file.
-    missing: list[Words]  # Warnings about files that are gone.
+    missing: list[Words]  # Warnings about turns that cannot be reached.
 
     def turns(self) -> Iterator[ImportedTurn | None]:
         """Oldest first, with None after each row so that the caller can pause at any of them."""
@@ -48,6 +49,8 @@ class SessionFormat:
     has_header: bool  # If not, any file could be its own, so it is asked last.
     is_message: Callable[[dict[str, Any]], bool]  # Whether a row is a prompt or a reply.
     reader: Callable[[Identity, RowFile, Path], Reader]  # The path is the engine's home.
+    # By session, those that are kept in the engine's home and not in the sessions' own files.
+    titles: Callable[[Path], Mapping[str, str]] = lambda home: {}
 
 
 class Site(NamedTuple):

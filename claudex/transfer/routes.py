@@ -4,7 +4,7 @@ import mmap
 import tempfile
 from collections.abc import Awaitable, Callable
 from functools import partial
-from typing import Literal
+from typing import Annotated, Literal
 
 import msgspec
 import trio
@@ -36,6 +36,12 @@ class _HandBack(c.ChatCommand, frozen=True):
     provider: Provider
 
 
+class _List(c.Command, frozen=True):
+    limit: c.Limit | None = None
+    before: c.Name | None = None
+    q: Annotated[str, msgspec.Meta(max_length=200)] = ""
+
+
 class _Import(c.Command, frozen=True):
     provider: Provider | None = None
     session_id: c.Name | None = None
@@ -62,7 +68,9 @@ async def _terminal(call: Call) -> Response:
 
 
 async def _sessions(call: Call) -> Response:
-    return json_response({"sessions": await terminals.listed(call.gateway.services)})
+    query: _List = await call.command(_List)
+    asked = (query.limit, query.before, query.q)
+    return json_response(await terminals.listed(call.gateway.services, *asked))
 
 
 async def _import_session(call: Call) -> Response:

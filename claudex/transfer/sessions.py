@@ -3,11 +3,15 @@
 Nothing in this package opens their files for writing.
 """
 
+import glob
+import os
 import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, suppress
+from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from claudex.engines.catalog import Engines
 from claudex.engines.description import Reader
@@ -32,6 +36,14 @@ class Session(Record, frozen=True):
     hidden: bool
 
 
+class SessionFile(NamedTuple):
+    """What is known of a session before its file is opened."""
+
+    position: str  # In the list, where a greater one is newer.
+    provider: Provider
+    path: str
+
+
 class Sessions:
     """The CLIs' folders, as the engines' environment names them."""
 
@@ -39,6 +51,7 @@ class Sessions:
         self._engines = Engines(engines.values())  # A thread must not see them change.
         self._environment = environment
         self._formats = {key: engine.sessions for key, engine in engines.items() if engine.sessions}
+        self._titles = cache(lambda key: self._formats[key].titles(self._home(key)))
 
     def reads(self, provider: Provider) -> bool:
         return provider in self._formats
@@ -48,16 +61,26 @@ class Sessions:
             name = self._engines[provider].name
             raise Refusal("conflict", "Claudex cannot read {name}'s sessions.", name=name)
 
-    def all(self) -> list[Session]:
-        """Newest first. Only the head of each file is read."""
+    def files(self) -> list[SessionFile]:
+        """Newest first. None is opened."""
         found = []
         # Two engines may keep their sessions in one folder. Those are listed under the first.
         homes = {(self._engines[key].kind, self._home(key)): key for key in reversed(self._formats)}
         for provider in homes.values():
-            for path in self._current(provider).values():
+            for session_id, path in self._current(provider).items():
+                try:
+                    changed = os.stat(path).st_mtime_ns  # noqa: PTH116
+                except OSError:
+                    continue
+                found.append(SessionFile(f"{changed:020}.{session_id}.{provider}", provider, path))
+        return sorted(found, reverse=True)
+
+    def heads(self, before: str | None = None) -> Iterator[tuple[str, Session]]:
+        """Newest first, each with its position. A file is read only when it is reached."""
+        for position, provider, path in self.files():
+            if before is None or position < before:
                 with suppress(Refusal):
-                    found.append(self.describe(path, HEAD_BYTES, provider))
-        return sorted(found, key=lambda session: -session.updated_at)
+                    yield position, self.describe(Path(path), HEAD_BYTES, provider)
 
     def find(self, provider: Provider, session_id: str, last_seen: str | None = None) -> Session:
         if path := self._current(provider).get(session_id) or last_seen:
@@ -95,11 +118,12 @@ class Sessions:
         folder, prompt = head.folder, head.prompt
         is_path = isinstance(folder, str) and re.fullmatch(r"/[^\0]*", folder)
         empty = not (prompt or head.inherits or file.size > (limit or file.size))
+        title = head.title or self._titles(provider).get(head.session_id)
         return Session(
             provider,
             head.session_id,
             str(path),
-            headline(prompt.text, 60) if prompt else "",
+            headline(title or (prompt.text if prompt else ""), 60),
             well_formed(str(folder)) if is_path else None,
             updated_at,
             file.size,
@@ -115,7 +139,7 @@ class Sessions:
     def has_grown(self, provider: Provider, session_id: str, path: str, reached: int) -> bool:
         """Whether a message follows the byte `reached`. Just opening a session adds rows too."""
         with suppress(OSError):
-            now = self._current(provider).get(session_id) or Path(path)
+            now = Path(self._current(provider).get(session_id) or path)
             same = str(now) == path and now.stat().st_size >= reached
             return any(
                 map(self._formats[provider].is_message, RowFile(now, reached if same else 0))
@@ -135,11 +159,13 @@ class Sessions:
     def _home(self, provider: Provider) -> Path:
         return self._engines[provider].home(self._environment)
 
-    def _current(self, provider: Provider) -> dict[str, Path]:
+    def _current(self, provider: Provider) -> dict[str, str]:
         """By session. One that was rewound may have several files, and the last adds a newer id."""
         self.require(provider)
-        files = self._home(provider).glob(self._formats[provider].pattern)
-        named = ((UUID.findall(path.name), path) for path in files)
+        # Plain strings, since a Path for each of thousands would cost more than reading a page.
+        pattern = f"{glob.escape(str(self._home(provider)))}/{self._formats[provider].pattern}"
+        paths = glob.iglob(pattern, recursive=True)  # noqa: PTH207
+        named = ((UUID.findall(path, path.rfind("/")), path) for path in paths)
         return {ids[0]: path for ids, path in sorted(named) if ids}
 
 

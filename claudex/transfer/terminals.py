@@ -30,18 +30,30 @@ def sessions_of(services: Services) -> Sessions:
     return Sessions(services.engines, services.environment)
 
 
-async def listed(services: Services) -> list[dict[str, object]]:
-    found = await trio.to_thread.run_sync(sessions_of(services).all)
+async def listed(
+    services: Services, limit: int | None = None, before: str | None = None, words: str = ""
+) -> dict[str, object]:
+    """Those whose title or folder has the words. With a limit, `next` is the next `before`."""
     terminals = await services.history.ask(read_terminals)
     chats = {(known.provider, known.session_id): known.chat_id for known in terminals}
-    shown = []
-    for session in found:
-        chat_id = chats.get((session.provider, session.session_id))
-        if chat_id or not session.hidden:
-            fields = msgspec.to_builtins(session)
-            del fields["path"], fields["hidden"]
-            shown.append(fields | {"chatId": chat_id})
-    return shown
+    sessions, wanted = sessions_of(services), words.casefold().split()
+
+    def page() -> dict[str, object]:
+        shown: list[dict[str, object]] = []
+        last = None
+        for position, session in sessions.heads(before):
+            trio.from_thread.check_cancelled()
+            chat_id = chats.get((session.provider, session.session_id))
+            about = f"{session.title} {session.project or ''}".casefold()
+            if (chat_id or not session.hidden) and all(word in about for word in wanted):
+                if len(shown) == limit:
+                    return {"sessions": shown, "next": last}
+                fields, last = msgspec.to_builtins(session), position
+                del fields["path"], fields["hidden"]
+                shown.append(fields | {"chatId": chat_id})
+        return {"sessions": shown} | ({"next": None} if limit else {})
+
+    return await trio.to_thread.run_sync(page)
 
 
 async def of_chat(services: Services, chat_id: str) -> list[dict[str, object]]:

@@ -28,7 +28,7 @@ LAYERS = [
 ]
 # Of an engine's package, only these may touch the disk or the network.
 ENGINE_IO = {"__init__", "account", "resume_check", "session_actions", "session_reader"}
-ENGINE_IO |= {"kind", "launcher", "own_sandbox", "refresh_guard"}
+ENGINE_IO |= {"kind", "session_prompts", "launcher", "own_sandbox", "refresh_guard"}
 ENGINE_IO |= {"config_files", "instructions", "settings_files", "toolkit_reader"}
 DEPTH = {part: depth for depth, layer in enumerate(LAYERS) for part in layer}
 PURE = {

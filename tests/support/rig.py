@@ -202,6 +202,7 @@ def closed_rig(tmp_path, monkeypatch, caplog):
     monkeypatch.setattr(trio.to_thread, "run_sync", run_sync)
     monkeypatch.setattr("trio._path.run_sync", run_sync)  # What `trio.Path` calls.
     monkeypatch.setattr(trio.from_thread, "run_sync", lambda function, *args: function(*args))
+    monkeypatch.setattr(trio.from_thread, "check_cancelled", lambda: None)
     yield rig
     assert not rig.stage.running
     assert not [record for record in caplog.get_records("call") if record.exc_info]

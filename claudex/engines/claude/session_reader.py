@@ -1,6 +1,5 @@
 """Claude Code's session files: a tree of rows, each naming its parent, among much bookkeeping."""
 
-import re
 from array import array
 from collections.abc import Generator, Iterator
 from pathlib import Path
@@ -12,22 +11,18 @@ from msgspec.structs import replace
 from claudex.engines.claude import actions, approvals, prompt_rows, todos
 from claudex.engines.claude import frames as f
 from claudex.engines.claude.launch import OUR_SESSIONS
+from claudex.engines.claude.session_prompts import command_after, prompt_of, tagged, without_context
 from claudex.engines.description import SessionFormat, SessionHead
 from claudex.engines.imported_turn import ImportedTurn, Prompt, TurnBuilder
 from claudex.engines.session_file import UUID, Row, RowFile
 from claudex.protocol import events as ev
-from claudex.protocol.content import Binary
+from claudex.protocol.content import text_of
 from claudex.protocol.failures import kind_of_status
 from claudex.protocol.parts import Todo
 from claudex.protocol.records import Identity, Words
-from claudex.protocol.steps import is_note
 from claudex.protocol.text import well_formed
 
-# What the CLI itself says in the user's name.
-_NOT_TYPED = re.compile(
-    r"\s*(<(system-reminder|local-command-\w+|command-(name|message)|bash-(input|stdout|stderr)"
-    r"|task-notification|ide_\w+)>|\[Request interrupted by user)"
-)
+_TAIL_BYTES = 64_000  # The CLI keeps a session's title this near to the end, for its own list.
 _NO_MODEL = "<synthetic>"
 
 
@@ -49,30 +44,14 @@ class _Row(msgspec.Struct, rename="camel"):
     tool_call_ended: str | None = None
 
 
-def prompt_of(row: Row) -> Prompt | None:
-    """What the user typed, if that is what the row holds."""
-    if row.get("isSidechain") or row.get("isMeta") or row.get("isCompactSummary"):
-        return None
+def _goes_on(row: Row) -> bool:
+    """Whether the row cannot begin a conversation. Some releases gave such a row no parent."""
     match row:
-        case {"type": "user", "uuid": str(key), "message": {"content": content}}:
-            pass
-        case {  # Typed while the engine was working.
-            "uuid": str(key),
-            "attachment": {"type": "queued_command", "commandMode": "prompt", "prompt": content},
-        }:
-            pass
-        case _:
-            return None
-    texts, files = [], []
-    for block in content if isinstance(content, list) else [{"text": content}]:
-        match block:
-            case {"type": "tool_result"}:
-                return None
-            case {"text": str(text)} if not (_NOT_TYPED.match(text) or is_note(text)):
-                texts.append(text)
-            case {"source": {"media_type": str(media_type), "data": str(data), "type": "base64"}}:
-                files.append(Binary(media_type, data))
-    return Prompt(key, "\n".join(texts), files) if files or any(map(str.strip, texts)) else None
+        case {"type": "assistant"} | {"subtype": "compact_boundary"} | {"isCompactSummary": True}:
+            return True
+        case {"message": {"content": [{"type": "tool_result"}, *_]}}:
+            return True
+    return False
 
 
 def is_reply(row: Row) -> bool:
@@ -104,19 +83,31 @@ class Reader:
     def _branch(self) -> Generator[None, None, bytearray]:
         """For each row, whether it leads to the newest message. Others were rewound."""
         indexes: dict[int, int] = {}  # By the uuid's hash, which takes a third of the memory.
-        parents, newest = array("l"), -1
+        parents, prompts, newest = array("l"), bytearray(), -1
         for index, row in enumerate(self._file):
             uuid, parent = row.get("uuid"), row.get("parentUuid") or row.get("logicalParentUuid")
-            # Where a parent was lost with a damaged line, the message before stands in for it.
-            parents.append(indexes.get(hash(str(parent)), newest) if parent else -1)
+            # Where a parent is lost, the message before stands in for it.
+            parents.append(
+                indexes.get(hash(str(parent)), newest) if parent or _goes_on(row) else -1
+            )
+            prompts.append(False)
             if isinstance(uuid, str) and hash(uuid) not in indexes and not row.get("isSidechain"):
-                indexes[hash(uuid)] = index
-                if row.get("type") in ("user", "assistant") or prompt_of(row):
+                indexes[hash(uuid)], prompts[index] = index, bool(prompt_of(row))
+                if row.get("type") in ("user", "assistant") or prompts[index]:
                     newest = index
             yield None
         branch = bytearray(len(parents))
         while newest >= 0:
             branch[newest], newest = True, parents[newest]
+        # A rewind to the very start cannot be told from a chain that broke at a prompt.
+        if earlier := prompts.count(True, 0, branch.find(True)):
+            self.missing.append(
+                Words.of(
+                    "incomplete",
+                    "This session starts over partway through. Earlier turns left out: {count}.",
+                    count=earlier,
+                )
+            )
         return branch
 
     def _read(self, row: Row) -> ImportedTurn | None:
@@ -192,16 +183,13 @@ class Reader:
     def _user(self, row: _Row) -> None:
         for block in row.message.blocks:
             if block.type == "text":
-                self._cli_message(row.uuid, block.text)
+                self._cli_message(row.uuid, without_context(block.text))
             elif self._turn:
                 self._result(self._turn, block, row)
 
     def _cli_message(self, uuid: str, text: str) -> None:
-        if text.startswith("<local-command-std"):
-            self._command = None
-        elif text.startswith("<command-") and (name := _tagged("command-name", text)):
-            self._command = Prompt(uuid, f"{name} {_tagged('command-args', text)}".strip())
-        elif self._turn and text.startswith("[Request interrupted by user"):
+        self._command = command_after(self._command, uuid, text)
+        if self._turn and text.startswith("[Request interrupted by user"):
             self._turn.set_status("interrupted")
         elif self._turn and text.startswith("<task-notification>"):
             _record_task_end(self._turn, text)
@@ -220,9 +208,9 @@ class Reader:
 
 def _record_task_end(turn: TurnBuilder, text: str) -> None:
     """A sub-agent or a background command has ended."""
-    if action := turn.reply.actions.get(_tagged("tool-use-id", text)):
-        status = {"completed": "done", "failed": "failed"}.get(_tagged("status", text), "unknown")
-        output = _tagged("result", text) or _tagged("summary", text)
+    if action := turn.reply.actions.get(tagged("tool-use-id", text)):
+        status = {"completed": "done", "failed": "failed"}.get(tagged("status", text), "unknown")
+        output = tagged("result", text) or tagged("summary", text)
         turn.act(replace(action, status=status, output=output))
 
 
@@ -238,18 +226,32 @@ def _record_answer(turn: TurnBuilder, call: f.Block, result: f.Block, outcome: A
     turn.reply.add(ev.ApprovalResolved(asked.approval_id, answered))
 
 
-def _tagged(name: str, text: str) -> str:
-    return text.partition(f"<{name}>")[2].partition(f"</{name}>")[0].strip()
-
-
 def _head(file: RowFile) -> SessionHead:
     name = file.path.stem if UUID.fullmatch(file.path.stem) else None
-    folder = prompt = None
+    folder = prompt = command = None
     for row in file:
         name, folder = name or row.get("sessionId"), folder or row.get("cwd")
-        if prompt := prompt_of(row):
+        if prompt := prompt_of(row) or (command if is_reply(row) else None):
             break
-    return SessionHead(name, folder, prompt, hidden=str(name).startswith(OUR_SESSIONS))
+        match row:
+            case {"type": "user", "message": {"content": content}}:
+                command = command_after(command, "", without_context(text_of(content)))
+            case {"subtype": "local_command"}:
+                command = None
+    hidden = str(name).startswith(OUR_SESSIONS)
+    return SessionHead(name, folder, prompt, hidden, title=_title(file))
+
+
+def _title(file: RowFile) -> str:
+    """The last that the user gave the session, or else that the CLI made up."""
+    given = made = ""
+    for row in RowFile(file.path, max(0, file.size - _TAIL_BYTES)):
+        match row:
+            case {"type": "custom-title", "customTitle": str(title)}:
+                given = title
+            case {"type": "ai-title", "aiTitle": str(title)}:
+                made = title
+    return given or made
 
 
 FORMAT = SessionFormat(

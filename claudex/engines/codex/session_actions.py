@@ -24,6 +24,7 @@ from claudex.protocol.parts import Action, ActionKind
 _TOOLS: dict[str, tuple[ActionKind, str]] = {
     "exec_command": ("command", "cmd"),
     "shell": ("command", "command"),
+    "container.exec": ("command", "command"),
     "shell_command": ("command", "command"),
     "view_image": ("read", "path"),
     "spawn_agent": ("agent", "message"),
@@ -44,7 +45,9 @@ class ActionReader:
             case {"type": "custom_tool_call", "name": "exec", "call_id": str(key), "input": script}:
                 self._scripts[key] = Action(key, "tool", str(script), tool="script")
             case {"name": "apply_patch", "call_id": str(key), "input": str(patch)}:
-                turn.act(Action(key, "edit", ", ".join(_PATCHED.findall(patch)), diff=patch))
+                self._call(key, "apply_patch", {"input": patch})
+            case {"type": "local_shell_call", "call_id": str(key), "action": dict(arguments)}:
+                self._call(key, "shell", arguments)
             case {"type": "function_call", "name": str(name), "call_id": str(key)}:
                 self._call(key, name, _arguments(payload.get("arguments")))
             case {"call_id": str(key), "output": output}:
@@ -63,6 +66,11 @@ class ActionReader:
 
     def _call(self, key: str, name: str, arguments: Row) -> None:
         match name, arguments:
+            case ("apply_patch", {"input": str(patch)}) | (
+                _,
+                {"command": ["apply_patch", str(patch)]},
+            ):
+                self._turn.act(Action(key, "edit", ", ".join(_PATCHED.findall(patch)), diff=patch))
             case "update_plan", {"plan": list(steps)}:
                 rows = (step for step in steps if isinstance(step, dict))
                 todos = tuple(actions.todo(row.get("step", ""), row.get("status")) for row in rows)
@@ -112,15 +120,23 @@ def _as_sent(stored: Row) -> f.Item | None:
 
 
 def _ended(action: Action, output: Any) -> Action:
+    if isinstance(output, dict):  # `{content, success}`, in the first releases.
+        output = output.get("content", "")
     text = text_of(output) if isinstance(output, list) else str(output)
+    match _arguments(text):
+        case {"output": str(body), "metadata": {"exit_code": int(code)}}:
+            return _exited(action, code, body)
     header, _, body = text.partition("Output:\n")
     if exited := _EXIT_CODE.search(header):
-        code = int(exited[1])
-        shown = code if action.kind == "command" else None
-        return replace(action, status="failed" if code else "done", exit_code=shown, output=body)
+        return _exited(action, int(exited[1]), body)
     # Any other answer is free text, in which a refusal cannot be told from a success.
     ran = action.kind in ("read", "agent") or header.startswith("Script completed")
     return replace(action, status="done" if ran else "unknown", output=body or header)
+
+
+def _exited(action: Action, code: int, output: str) -> Action:
+    shown = code if action.kind == "command" else None
+    return replace(action, status="failed" if code else "done", exit_code=shown, output=output)
 
 
 def _arguments(text: object) -> Row:

@@ -1,13 +1,14 @@
 """Codex's session files, its rollouts: what the model was sent and what happened, in order.
 
 A thread that was forked or rewound goes on in a new rollout, which names the place in an older
-one where it starts.
+one where it starts. Until September 2025 a rollout was a header and then bare items.
 """
 
 import hashlib
 import math
 import re
 from collections.abc import Generator, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from claudex.engines.codex.server import CLIENT
@@ -26,6 +27,13 @@ _NOT_TYPED = re.compile(
     r"\s*(# AGENTS\.md instructions|<(environment_context|user_instructions|turn_aborted|skill"
     r"|user_shell_command|subagent_notification)>)"
 )
+# What the editor extension and the app put before the user's words.
+_PREAMBLE = re.compile(
+    r"\s*(# (?:Context from my IDE setup|Files mentioned by the user):.*?)"
+    r"^## My request(?: for Codex)?:\s*",
+    re.DOTALL | re.MULTILINE,
+)
+_FOLDER = re.compile(r"<environment_context>\s*(?:<cwd>|Current working directory: )([^<\n]+)")
 _SKILL = re.compile(r"<skill>\n(.*)</skill>", re.DOTALL)
 _ROLLOUT = "rollout-*.jsonl"
 _AROUND_IMAGE = re.compile(r"<image( name=.*)?>|</image>")
@@ -35,6 +43,28 @@ _KINDS: dict[str, Kind] = {
     "server_overloaded": "overloaded",
     "usage_limit_exceeded": "usage_limit",
 }
+
+
+def rows_of(file: RowFile) -> Iterator[Row]:
+    """In today's shape, whichever release wrote them."""
+    began = None
+    for number, row in enumerate(file):
+        if (wrapped := _wrapped(row)) is not row:
+            # A bare item has no time, and no id to tell two prompts of the same words apart.
+            began = wrapped["timestamp"] = row.get("timestamp", began)
+            row["id"] = row.get("id") or f"row-{number}"
+        yield wrapped
+
+
+def _wrapped(row: Row) -> Row:
+    match row:
+        case {"payload": _}:
+            return row
+        case {"id": str(), "timestamp": str()} if "type" not in row:
+            return {"type": "session_meta", "payload": row}
+        case {"type": "message" | "reasoning"} | {"type": str(), "call_id": _}:
+            return {"type": "response_item", "payload": row}
+    return row
 
 
 def prompt_of(row: Row) -> Prompt | None:
@@ -60,7 +90,10 @@ def prompt_of(row: Row) -> Prompt | None:
     key = (
         item.get("id") or hashlib.sha256(ascii((row.get("timestamp"), texts)).encode()).hexdigest()
     )
-    return Prompt(str(key), "\n".join(texts), files)
+    if found := _PREAMBLE.match(typed := "\n".join(texts)):
+        request = Prompt(str(key), typed[found.end() :].rstrip(), files)
+        return request.expanded(found[1].strip(), ())
+    return Prompt(str(key), typed, files)
 
 
 def _typed(text: str, label: str) -> bool:
@@ -79,7 +112,7 @@ def is_reply(row: Row) -> bool:
 
 def meta_of(file: RowFile) -> Row:
     """What a rollout says of itself before anything else; empty if this is none."""
-    for row in file:
+    for row in rows_of(file):
         match row:
             case {"type": "session_meta", "payload": dict(meta)}:
                 return meta
@@ -141,7 +174,7 @@ class Reader:
 
     def _rows(self) -> Iterator[Row]:
         for file, end in zip(self.files, self._ends, strict=True):
-            for row in file:
+            for row in rows_of(file):
                 if isinstance(ordinal := row.get("ordinal"), int) and ordinal >= end:
                     break
                 yield row
@@ -212,11 +245,27 @@ def _end(turn: TurnBuilder, ending: Row) -> None:
 def _head(file: RowFile) -> SessionHead | None:
     if not (meta := meta_of(file)):
         return None
-    prompt = next(filter(None, map(prompt_of, file)), None)
+    folder, prompt = meta.get("cwd"), None
+    for row in rows_of(file):
+        if prompt := prompt_of(row):
+            break
+        match row:
+            case {"payload": {"content": parts}} if found := _FOLDER.search(text_of(parts)):
+                folder = folder or found[1]
     of_agent = isinstance(meta.get("source"), dict) and "subagent" in meta["source"]
     hidden = meta.get("originator") == CLIENT or of_agent
     name = meta.get("id") or file.path.stem
-    return SessionHead(name, meta.get("cwd"), prompt, hidden, bool(meta.get("history_base")))
+    return SessionHead(name, folder, prompt, hidden, bool(meta.get("history_base")))
+
+
+def _titles(home: Path) -> dict[str, str]:
+    titles = {}
+    with suppress(OSError):
+        for row in RowFile(home / "session_index.jsonl"):
+            match row:
+                case {"id": str(session_id), "thread_name": str(title)}:
+                    titles[session_id] = title
+    return titles
 
 
 FORMAT = SessionFormat(
@@ -224,6 +273,7 @@ FORMAT = SessionFormat(
     resume="codex resume",
     head=_head,
     has_header=True,
-    is_message=lambda row: bool(prompt_of(row) or is_reply(row)),
+    is_message=lambda row: bool(prompt_of(_wrapped(row)) or is_reply(_wrapped(row))),
     reader=Reader,
+    titles=_titles,
 )

@@ -14,11 +14,15 @@ import { baseName, bytes, moment } from "../text/format.js";
 import { t } from "../text/i18n.js";
 import { Dialog } from "./Dialog.js";
 
-const LISTED = 100;
+const PAGE = 100;
+const TYPING_MS = 200;
 
 export function Import() {
-  const found = useLoad(() => get("/sessions"), []);
   const [filter, setFilter] = useState("");
+  const page = async (q, before) => ({ q, ...(await get("/sessions", { limit: PAGE, q, before })) });
+  const found = useLoad(() => page(filter), [filter], filter ? TYPING_MS : 0);
+  const [longer, setLonger] = useState(null); // A first page, and the list that has grown from it.
+  const paging = useTask();
   const [progress, setProgress] = useState(null);
   const { run, pending } = useTask();
   const picker = useRef();
@@ -59,14 +63,17 @@ export function Import() {
       </li>
     `;
   };
-  function list({ sessions }) {
-    const wanted = filter.trim().toLowerCase();
-    const shown = sessions.filter((s) => `${s.title} ${s.project}`.toLowerCase().includes(wanted));
-    const more = t("Only the newest {count} are listed. Filter to find others.", { count: LISTED });
+  function list(first) {
+    const { q, sessions, next } = longer?.first === first ? longer : first;
+    const more = () =>
+      paging.run(async () => {
+        const older = await page(q, next);
+        setLonger({ ...older, first, sessions: [...sessions, ...older.sessions] });
+      });
     return html`
-      ${shown.length === 0 && html`<p class="quiet">${t("No terminal session was found.")}</p>`}
-      <ul class="sessions">${shown.slice(0, LISTED).map(row)}</ul>
-      ${shown.length > LISTED && html`<p class="quiet">${more}</p>`}
+      ${sessions.length === 0 && html`<p class="quiet">${t("No terminal session was found.")}</p>`}
+      <ul class="sessions">${sessions.map(row)}</ul>
+      ${next && html`<${Button} onClick=${more}>${t("Show more")}<//>`}
     `;
   }
   const share = progress?.total ? { max: progress.total, value: progress.done } : {};
@@ -82,6 +89,7 @@ export function Import() {
       <p class="quiet">${t("A session is copied into a chat. Its own files are not changed.")}</p>
       <input
         autofocus
+        maxlength="200"
         aria-label=${t("Filter by title or folder")}
         placeholder=${t("Filter by title or folder")}
         value=${filter}
