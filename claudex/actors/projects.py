@@ -6,8 +6,8 @@ import msgspec
 import trio
 from msgspec.structs import replace
 
-from claudex import attachments as files
 from claudex.actors.services import Services
+from claudex.attachments.intake import examine, examine_picked
 from claudex.projects import project
 from claudex.protocol import commands as c
 from claudex.protocol.content import MAX_ATTACHMENT_BYTES
@@ -74,9 +74,7 @@ async def workspace(services: Services, place: Place, provider: Provider) -> Wor
 
 
 async def upload(services: Services, name: str, data: bytes) -> Attachment:
-    examined = await trio.to_thread.run_sync(
-        files.examine, name, data, services.engines.without_pdf()
-    )
+    examined = await examine(name, data, services.engines.without_pdf())
     await services.history.ask(stored.put_upload, examined)
     return examined.attachment
 
@@ -111,8 +109,7 @@ async def attachments(
     for name in dict.fromkeys(prompt.files):
         assert found  # A prompt with files and no project has been refused.
         data = await trio.to_thread.run_sync(project.read_file, found, name, MAX_ATTACHMENT_BYTES)
-        without_pdf = services.engines.without_pdf()
-        examined = await trio.to_thread.run_sync(files.examine_picked, name, data, without_pdf)
+        examined = await examine_picked(name, data, services.engines.without_pdf())
         await services.history.ask(stored.put_upload, examined)
         picked.append(examined.attachment.attachment_id)
     return tuple(await uploaded(services, (*prompt.attachments, *picked), providers))

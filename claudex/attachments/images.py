@@ -1,87 +1,171 @@
-"""The one image pipeline: decode, turn upright, shrink, encode. All of it blocks.
+"""The one image pipeline: decode, turn upright, shrink, encode.
 
-Pillow is imported late, to keep an idle gateway small. For a damaged file, its decoders raise
-whatever they run into.
+It blocks, and runs in the decoder's process. Pillow is imported late, to keep the gateway small.
 """
 
 import io
 import math
-import warnings
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+from claudex.attachments.faults import Unreadable
 
 if TYPE_CHECKING:
     from PIL.Image import Image
+    from PIL.ImageFile import ImageFile
 
-_FORMATS = ("PNG", "JPEG", "GIF", "WEBP", "BMP", "TIFF")
+_MAX_PIXELS = 50_000_000  # As decoded, at up to four bytes each.
+_FORMATS = ("PNG", "JPEG", "GIF", "WEBP", "BMP", "TIFF", "AVIF", "HEIF")
+_PHOTO_FORMATS = ("JPEG", "MPO", "AVIF", "HEIF")
 _MODEL_FORMATS = ("PNG", "JPEG", "WEBP")
 _MODEL_SIDE = 2_000
 _MODEL_BYTES = 3_700_000  # Under 5 MB as base64.
+_MAX_PIECES = 20
+_TALL = 2.5  # Height over width. A phone's screen is less, and its scrolling screenshot more.
+_OVERLAP = 100  # Rows that two pieces share, so that each line of text is whole in one.
+_BAND_PIXELS = 1_000_000
 _ORIENTATION = 0x0112
 
 
-class UnknownFormat(Exception):
-    pass
+class Encoded(NamedTuple):
+    data: bytes
+    media_type: str
 
 
-class TooManyPixels(Exception):
-    """A small file can unpack into gigabytes."""
+class Shown(NamedTuple):
+    """A model is sent `pieces` if there are any, and otherwise `whole`."""
+
+    whole: Encoded
+    shrunk: bool
+    pieces: tuple[Encoded, ...] = ()
 
 
-def for_model(data: bytes) -> tuple[bytes, str, bool]:
-    """The file, its media type and whether it was shrunk. One that models accept is unchanged."""
-    from PIL import Image
+def for_model(data: bytes) -> Shown:
+    """A file that models accept is unchanged. A tall one is cut up, as are a scan's pages."""
+    image = _open(data, _MODEL_SIDE)
+    kind, given = image.format or "", Encoded(data, image.get_format_mimetype() or "")
+    photo = kind in _PHOTO_FORMATS
+    if kind == "TIFF" and (pages := getattr(image, "n_frames", 1)) > 1:
+        if pages > _MAX_PIECES:
+            raise Unreadable("pages")
+        return Shown(given, False, tuple(_pages(image, pages)))
+    was_turned = _load(image)
+    if image.height > max(_MODEL_SIDE, _TALL * image.width):
+        pieces = tuple(_packed(piece, photo) for piece in _pieces(image))
+        if len(pieces) > 1:
+            return Shown(given, False, pieces)
+    shrunk = max(image.size) > _MODEL_SIDE or len(data) > _MODEL_BYTES
+    if shrunk or was_turned or kind not in _MODEL_FORMATS or image.mode in ("CMYK", "I;16"):
+        return Shown(_packed(_fit(image, _MODEL_SIDE), photo), shrunk)
+    return Shown(given, False)
 
-    opened = _decode(data)
-    kind = opened.format or ""
-    shrunk = max(opened.size) > _MODEL_SIDE or len(data) > _MODEL_BYTES
-    if shrunk or kind not in _MODEL_FORMATS or opened.getexif().get(_ORIENTATION, 1) != 1:
-        image = _fit(opened, _MODEL_SIDE).convert("RGBA")
-        flat = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image).convert("RGB")
-        lossless = [] if kind == "JPEG" else [(image, "PNG", 0)]
-        for picture, kind, quality in (*lossless, (flat, "JPEG", 88), (flat, "JPEG", 60)):
-            if len(data := _encode(picture, kind, quality=quality)) <= _MODEL_BYTES:
-                break
-    return data, f"image/{kind.lower()}", shrunk
 
-
-def for_site(data: bytes, max_side: int, max_pixels: int) -> tuple[bytes, int, int]:
+def for_site(data: bytes, max_side: int) -> tuple[bytes, int, int]:
     """A WebP and its size. Only pixels and colours are kept, so not where it was taken."""
-    opened = _decode(data, max_side, max_pixels)
-    profile = opened.info.get("icc_profile") if opened.mode in ("RGB", "RGBA") else None
+    _load(opened := _open(data, max_side))
     image = _fit(opened, max_side)
-    return _encode(image, "WEBP", quality=82, icc_profile=profile), *image.size
+    return _encode(image, "WEBP", quality=82), *image.size
 
 
-def _decode(data: bytes, wanted_side: int = 0, max_pixels: float = math.inf) -> "Image":
+def _open(data: bytes, wanted_side: int) -> "ImageFile":
+    """Reads only the header."""
+    import pi_heif
     from PIL import Image, UnidentifiedImageError
 
+    pi_heif.register_heif_opener(decode_threads=1)
+    Image.MAX_IMAGE_PIXELS = None  # It would count a JPEG's pixels before the draft.
     try:
-        with warnings.catch_warnings(action="ignore"):
-            image = Image.open(io.BytesIO(data), formats=_FORMATS)
-            if wanted_side:  # A JPEG can be decoded small at once.
-                image.draft(None, (wanted_side, wanted_side))
-            if image.width * image.height > max_pixels:
-                raise TooManyPixels
-            image.load()
-            image.getexif()  # Damaged tags warn when they are first read.
+        image = Image.open(io.BytesIO(data), formats=_FORMATS)
     except UnidentifiedImageError as error:
-        raise UnknownFormat from error
-    except Image.DecompressionBombError as error:
-        raise TooManyPixels(error) from error
+        raise Unreadable("format") from error
+    # A JPEG can be decoded small at once. A tall one needs its width.
+    width, height = image.size
+    scale = wanted_side / (min if max(width, height) > _TALL * min(width, height) else max)(
+        width, height
+    )
+    image.draft(None, (math.ceil(width * scale), math.ceil(height * scale)))
     return image
+
+
+def _load(image: "Image") -> bool:
+    """Decodes it upright, and says whether that took turning."""
+    from PIL import ImageOps
+
+    if image.width * image.height > _MAX_PIXELS:
+        raise Unreadable("pixels")
+    was_turned = bool(image.getexif().get(_ORIENTATION, 1) != 1)
+    ImageOps.exif_transpose(image, in_place=True)
+    return was_turned
+
+
+def _pages(scan: "Image", count: int) -> Iterator[Encoded]:
+    for page in range(count):
+        scan.seek(page)
+        _load(scan)
+        yield _packed(_fit(scan, _MODEL_SIDE), photo=False)
+
+
+def _pieces(image: "Image") -> Iterator["Image"]:
+    """From the top down, as wide as a model takes."""
+    step = _MODEL_SIDE - _OVERLAP
+    scale = min(1, _MODEL_SIDE / image.width, _MAX_PIECES * step / image.height)
+    width, height = _scaled(image, scale)
+    for top in range(0, height - _OVERLAP, step):
+        yield _rows(image, (width, height), top, min(height, top + _MODEL_SIDE))
 
 
 def _fit(image: "Image", max_side: int) -> "Image":
-    from PIL import ImageOps
+    width, height = _scaled(image, min(1, max_side / max(image.size)))
+    return _rows(image, (width, height), 0, height)
 
-    image = ImageOps.exif_transpose(image)
-    if image.mode.startswith("I"):  # Sixteen bits of grey, which `convert` would clip to white.
-        image = image.convert("I").point(lambda value: value / 256)
-    image = image.convert("RGBA" if image.has_transparency_data else "RGB")
-    image.thumbnail((max_side, max_side))
-    return image
+
+def _scaled(image: "Image", scale: float) -> tuple[int, int]:
+    return max(1, round(image.width * scale)), max(1, round(image.height * scale))
+
+
+def _rows(image: "Image", size: tuple[int, int], top: int, bottom: int) -> "Image":
+    """Those rows of the image as it would be at `size`.
+
+    It is converted and resized a band at a time, since each step would copy all of it.
+    """
+    from PIL import Image
+
+    width, ratio = size[0], image.height / size[1]
+    made = Image.new("RGBA" if image.has_transparency_data else "RGB", (width, bottom - top))
+    if image.mode in ("RGB", "RGBA", "P"):
+        made.info["icc_profile"] = image.info.get("icc_profile")
+    step, margin = math.ceil(_BAND_PIXELS / image.width / ratio), math.ceil(2 * ratio)
+    for row in range(top, bottom, step):
+        rows = min(step, bottom - row)
+        start, end = row * ratio, min(image.height, (row + rows) * ratio)
+        first, last = max(0, int(start) - margin), min(image.height, int(end) + margin)
+        band = _eight_bits(image.crop((0, first, image.width, last))).convert(made.mode)
+        box = (0, start - first, image.width, end - first)
+        made.paste(band.resize((width, rows), box=box), (0, row - top))
+    return made
+
+
+def _eight_bits(image: "Image") -> "Image":
+    """`convert` would clip deeper greys to white, or to black."""
+    if image.mode.startswith("I"):
+        return image.convert("I").point(lambda value: value / 256)
+    return image.point(lambda value: value * 255) if image.mode == "F" else image
+
+
+def _packed(image: "Image", photo: bool) -> Encoded:
+    """In the best form that is small enough."""
+    from PIL import Image
+
+    if not photo and len(data := _encode(image, "PNG")) <= _MODEL_BYTES:
+        return Encoded(data, "image/png")
+    flat = Image.new("RGB", image.size, "white")
+    flat.paste(image, mask=image if image.mode == "RGBA" else None)
+    flat.info = image.info
+    if len(data := _encode(flat, "JPEG", quality=88)) > _MODEL_BYTES:
+        data = _encode(flat, "JPEG", quality=60)
+    return Encoded(data, "image/jpeg")
 
 
 def _encode(image: "Image", kind: str, **options: object) -> bytes:
-    image.save(buffer := io.BytesIO(), kind, **options)
+    image.save(buffer := io.BytesIO(), kind, icc_profile=image.info.get("icc_profile"), **options)
     return buffer.getvalue()

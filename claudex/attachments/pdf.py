@@ -1,20 +1,31 @@
-"""Reading a PDF. It blocks, and for a damaged file pypdf raises whatever it runs into."""
+"""Reading a PDF. It blocks, and runs in the decoder's process."""
 
 import io
-import logging
+from typing import NamedTuple
 
+from claudex.attachments.faults import Unreadable
 from claudex.protocol.text import well_formed
 
 _MAX_PAGES = 100
 
 
-def read(data: bytes) -> tuple[int, str] | None:
-    """Its number of pages and its text. None if it has a password, no pages or too many."""
-    from pypdf import PdfReader
+class Document(NamedTuple):
+    data: bytes  # Never encrypted, which the services refuse.
+    pages: int
+    text: str
 
-    logging.getLogger("pypdf").setLevel(logging.CRITICAL)
+
+def read(data: bytes) -> Document:
+    from pypdf import PdfReader, PdfWriter
+
     reader = PdfReader(io.BytesIO(data))
-    if reader.is_encrypted or not 0 < len(reader.pages) <= _MAX_PAGES:
-        return None
+    # One that only restricts printing or copying opens with the empty password.
+    if reader.is_encrypted and not reader.decrypt(""):
+        raise Unreadable("password")
+    if not 0 < len(reader.pages) <= _MAX_PAGES:
+        raise Unreadable("pages")
+    if reader.is_encrypted:
+        PdfWriter(clone_from=reader).write(plain := io.BytesIO())
+        data = plain.getvalue()
     text = "\n\n".join(page.extract_text() for page in reader.pages)
-    return len(reader.pages), well_formed(text.strip())
+    return Document(data, len(reader.pages), well_formed(text.strip()))

@@ -36,6 +36,13 @@ class Binary(NamedTuple):
     base64: str
 
 
+def as_data_urls(images: Iterable[tuple[bytes, str]]) -> str:
+    """The pieces of one attachment, each given with its media type, as they are stored."""
+    return "\n".join(
+        f"data:{kind};base64,{base64.b64encode(data).decode()}" for data, kind in images
+    )
+
+
 def pieces(
     prompt: str,
     attachments: Sequence[Attachment],
@@ -56,6 +63,10 @@ def pieces(
         elif limit or attachment.kind == "text":
             what = f"The text of the attached PDF {name}" if limit else f"Attached file {name}"
             found.append(f"[{what}:]\n{shorten(attachment, data.decode())}\n[End of {name}.]\n")
+        elif attachment.pieces > 1:
+            found.append(f"[Attached file {name}, as {attachment.pieces} images in order:]\n")
+            urls = data.decode().splitlines()
+            found += [Binary(*url.removeprefix("data:").split(";base64,")) for url in urls]
         else:
             found.append(f"[Attached file {name}:]\n")
             found.append(Binary(attachment.media_type, base64.b64encode(data).decode()))

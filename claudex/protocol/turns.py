@@ -32,6 +32,7 @@ class Attachment(Record, frozen=True):
     tokens: int = 0
     shrunk: bool = False
     limits: dict[Provider, Literal["text_only", "refused"]] = {}
+    pieces: int = 1  # The images that it is sent as.
 
     @property
     def is_text(self) -> bool:
@@ -44,7 +45,7 @@ class Attachment(Record, frozen=True):
 
 
 class Upload(Record, frozen=True):
-    """`text` is what an engine gets in place of `data` if it is limited to `text_only`."""
+    """`text` is what an engine gets in place of `data`: a PDF's words, or an image's pieces."""
 
     attachment: Attachment
     data: bytes

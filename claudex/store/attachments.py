@@ -37,7 +37,8 @@ def read_blobs(
     """The content of each attachment, in the form that `provider` can take."""
     blobs = {}
     for record in attachments:
-        column = "CAST(text AS BLOB)" if provider in record.limits else "data"
+        as_text = provider in record.limits or record.pieces > 1
+        column = "CAST(text AS BLOB)" if as_text else "data"
         (blobs[record.attachment_id],) = _row(db, column, record.attachment_id)
     return blobs
 

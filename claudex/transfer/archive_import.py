@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from claudex.actors.gateway import Gateway
 from claudex.actors.services import Services
-from claudex.attachments import examine
+from claudex.attachments.intake import examine
 from claudex.protocol.failures import Refusal
 from claudex.protocol.records import Words
 from claudex.protocol.turns import Attachment, Chat, Upload
@@ -32,8 +32,9 @@ async def restore(gateway: Gateway, data: bytes | memoryview, send: OnProgress) 
         )
         # Attachments go first, so that one which is refused leaves no half of a chat behind.
         records: dict[str, Attachment] = {}
-        uploads = (_checked_upload(services, upload) for upload in archive.uploads())
-        while upload := await trio.to_thread.run_sync(next, uploads, None):
+        uploads = archive.uploads()
+        while given := await trio.to_thread.run_sync(next, uploads, None):
+            upload = await _checked_upload(services, given)
             await history.ask(put_upload, upload)
             records[upload.attachment.attachment_id] = upload.attachment
             await send(Progress(len(records), archive.items))
@@ -85,10 +86,10 @@ async def _new_chat(chat_id: str, archive: Archive, warnings: list[Words]) -> Ch
     return replace(exported, chat_id=chat_id, head=None, undecided=False, **place)
 
 
-def _checked_upload(services: Services, upload: Upload) -> Upload:
+async def _checked_upload(services: Services, upload: Upload) -> Upload:
     """Its content decides what it is, as for any upload."""
     claimed = upload.attachment
-    found = examine(claimed.name, upload.data, services.engines.without_pdf())
+    found = await examine(claimed.name, upload.data, services.engines.without_pdf())
     same = {"attachment_id": claimed.attachment_id, "size": claimed.size, "shrunk": claimed.shrunk}
     return replace(found, attachment=replace(found.attachment, **same))
 

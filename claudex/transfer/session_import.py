@@ -17,13 +17,12 @@ from msgspec.structs import replace
 
 from claudex.actors.gateway import Gateway
 from claudex.actors.services import Services
-from claudex.attachments import examine
-from claudex.engines.catalog import Engines
+from claudex.attachments.intake import examine
 from claudex.engines.description import Reader
 from claudex.engines.imported_turn import ImportedTurn
 from claudex.protocol.failures import Refusal
 from claudex.protocol.records import Provider, Words
-from claudex.protocol.turns import Chat, Upload
+from claudex.protocol.turns import Chat, Turn
 from claudex.store import rows
 from claudex.store.attachments import put_upload
 from claudex.transfer import store as stored
@@ -67,11 +66,9 @@ async def _copy(
     before = await history.ask(rows.find_chat, known.chat_id)
     chat = before or await _new_chat(known, session, warnings)
     reader = await trio.to_thread.run_sync(sessions_of(services).reader, session)
-    batches, added = _Batches(reader, known, chat, warnings, services.engines), 0
-    while batch := await trio.to_thread.run_sync(batches.take):
-        entries, uploads = batch
-        for upload in uploads:
-            await history.ask(put_upload, upload)
+    batches, added = _Batches(reader, known, chat), 0
+    while (batch := await trio.to_thread.run_sync(batches.take)) is not None:
+        entries = [stored.Entry(await _with_files(services, each, warnings)) for each in batch]
         if entries:
             dated = replace(chat, created_at=batches.began, updated_at=session.updated_at)
             added += await history.ask(stored.merge, dated, entries, known)
@@ -102,25 +99,42 @@ async def _new_chat(known: stored.Terminal, session: Session, warnings: list[Wor
     return Chat(known.chat_id, session.title, None, 0, 0, folder, "ask" if folder else None)
 
 
+async def _with_files(services: Services, imported: ImportedTurn, warnings: list[Words]) -> Turn:
+    """Stores the files that were pasted into its prompt."""
+    turn, records = imported.turn, []
+    for number, (media_type, data) in enumerate(imported.files, 1):
+        name = f"pasted-{number}{mimetypes.guess_extension(media_type) or ''}"
+        try:
+            content = await trio.to_thread.run_sync(
+                base64.b64decode, data.encode("ascii", "ignore")
+            )
+            upload = await examine(name, content, services.engines.without_pdf())
+        except (Refusal, binascii.Error) as error:
+            if len(warnings) < _MAX_WARNINGS:
+                warnings.append(
+                    Words.of(
+                        "attachment",
+                        "A file was left out of the prompt '{prompt}': {cause}",
+                        prompt=turn.message[:60],
+                        cause=error,
+                    )
+                )
+        else:
+            records.append(replace(upload.attachment, attachment_id=_digest(turn.turn_id, name)))
+            await services.history.ask(put_upload, replace(upload, attachment=records[-1]))
+    return replace(turn, attachments=tuple(records))
+
+
 class _Batches:
     """Turns what a reader yields into turns of one chat. `take` blocks."""
 
-    def __init__(
-        self,
-        reader: Reader,
-        known: stored.Terminal,
-        chat: Chat,
-        warnings: list[Words],
-        engines: Engines,
-    ) -> None:
-        self._without_pdf = engines.without_pdf()
+    def __init__(self, reader: Reader, known: stored.Terminal, chat: Chat) -> None:
         self.began = 0.0
         self.branch: set[str] = set()
         self._reader = reader
         self._turns = reader.turns()
         self._known = known
         self._chat = chat
-        self._warnings = warnings
         self._parent_id: str | None = None
         self._ended = False
 
@@ -133,23 +147,22 @@ class _Batches:
     def _read(self) -> int:
         return sum(file.bytes_read for file in self._reader.files)
 
-    def take(self) -> tuple[list[stored.Entry], list[Upload]] | None:
+    def take(self) -> list[ImportedTurn] | None:
         if self._ended:
             return None
-        entries: list[stored.Entry] = []
-        uploads: list[Upload] = []
+        batch: list[ImportedTurn] = []
         size, until = 0, self._read + _STEP_BYTES
         with read_errors(self._known.path):
             for imported in self._turns:
-                if imported and (entry := self._entry(imported, uploads)):
-                    entries.append(entry)
-                    size += len(msgspec.json.encode(entry))
+                if imported and (placed := self._placed(imported)):
+                    batch.append(placed)
+                    size += len(msgspec.json.encode(placed.turn))
                 if size > stored.BATCH_BYTES or self._read > until:
-                    return entries, uploads
+                    return batch
         self._ended = True
-        return entries, uploads
+        return batch
 
-    def _entry(self, imported: ImportedTurn, uploads: list[Upload]) -> stored.Entry | None:
+    def _placed(self, imported: ImportedTurn) -> ImportedTurn | None:
         turn, parent_id = imported.turn, self._parent_id
         carried = self._known.carried.get(turn.turn_id)
         if turn.message == NOTE and turn.blank and not carried:
@@ -159,33 +172,8 @@ class _Batches:
         if carried:
             return None
         self.began = self.began or turn.created_at
-        files = list(self._uploads(turn_id, imported))
-        uploads += files
-        attachments = tuple(upload.attachment for upload in files)
         place = {"turn_id": turn_id, "parent_id": parent_id, "project": self._chat.project}
-        return stored.Entry(replace(turn, attachments=attachments, **place))
-
-    def _uploads(self, turn_id: str, imported: ImportedTurn) -> list[Upload]:
-        uploads = []
-        for number, (media_type, data) in enumerate(imported.files, 1):
-            name = f"pasted-{number}{mimetypes.guess_extension(media_type) or ''}"
-            try:
-                content = base64.b64decode(data.encode("ascii", "ignore"))
-                upload = examine(name, content, self._without_pdf)
-            except (Refusal, binascii.Error) as error:
-                if len(self._warnings) < _MAX_WARNINGS:
-                    self._warnings.append(
-                        Words.of(
-                            "attachment",
-                            "A file was left out of the prompt '{prompt}': {cause}",
-                            prompt=imported.turn.message[:60],
-                            cause=error,
-                        )
-                    )
-            else:
-                record = replace(upload.attachment, attachment_id=_digest(turn_id, name))
-                uploads.append(replace(upload, attachment=record))
-        return uploads
+        return ImportedTurn(replace(turn, **place), imported.files)
 
 
 def _digest(*names: str) -> str:

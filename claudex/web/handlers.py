@@ -3,10 +3,10 @@
 import io
 import re
 from collections.abc import Awaitable, Callable
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import unquote
 
 import msgspec
@@ -15,12 +15,14 @@ import trio
 from claudex.actors.edge import CLIENT_QUEUE
 from claudex.actors.gateway import Gateway
 from claudex.actors.mailbox import Listener
-from claudex.net.connection import Connection, Write
+from claudex.net.connection import PEER_ERRORS, Connection, Write
 from claudex.protocol import commands as c
 from claudex.protocol import framing
 from claudex.protocol.failures import Refusal
 from claudex.web.http import LIMITS, Request, Response, json_response
 from claudex.web.reach import Reach
+
+T = TypeVar("T")
 
 MAX_BODY = 13_000_000  # The longest message, every character of it escaped as a surrogate pair.
 
@@ -48,6 +50,26 @@ class Call:
         )
         body = await self.read_body(MAX_BODY, too_large)
         return self.gateway.parse((read_object(body) if body else {}) | self.params, kind)
+
+    async def unless_abandoned(self, work: Callable[[], Awaitable[T]]) -> T:
+        """Once the body is read: cancels the work if the client hangs up."""
+
+        async def watch() -> None:
+            with suppress(*PEER_ERRORS):
+                if await self.connection.read_more():  # Its next request, so it is still there.
+                    return
+            nursery.cancel_scope.cancel()
+
+        refusal = Refusal("conflict", "It was stopped.")
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(watch)
+            try:
+                return await work()
+            except Refusal as raised:
+                refusal = raised
+            finally:
+                nursery.cancel_scope.cancel()
+        raise refusal
 
     async def read_body(self, limit: int, too_large: Refusal) -> bytes:
         body = io.BytesIO()

@@ -1,5 +1,7 @@
 """The HTTP routes. Most are a command spelt as a method and a path; all are closed unless open."""
 
+from functools import partial
+
 from claudex import __version__
 from claudex.actors import projects
 from claudex.protocol import commands as c
@@ -25,7 +27,8 @@ async def _upload(call: Call) -> Response:
     if not (name := call.request.query.get("name", "").strip()):
         raise Refusal("bad_request", "Give the file's name as ?name=.")
     data = await call.read_body(MAX_ATTACHMENT_BYTES, attachment_too_large())
-    return json_response(await projects.upload(call.gateway.services, name, data))
+    keep = partial(projects.upload, call.gateway.services, name, data)
+    return json_response(await call.unless_abandoned(keep))
 
 
 async def _download(call: Call) -> Response:

@@ -83,6 +83,14 @@ def test_text_and_pdfs_cross_a_switch_in_the_form_that_each_engine_takes(live, m
     assert all(":]\n$5 for @漢字\r\n" in request.dialogue[0][1] for request in model.received)
 
 
+def test_a_tall_screenshot_reaches_each_engine_in_pieces(live, model):
+    tall = live.upload("scroll.png", picture((100, 5000))).json()
+    live.say("read it", attachments=[tall["attachmentId"]])
+    assert (tall["pieces"], model.last.raw.count('"image/png"')) == (3, 3)
+    live.say("and you?", "codex")
+    assert model.last.raw.count('"input_image"') == 3
+
+
 def test_codex_is_not_sent_a_pdf_without_text(demo):
     scan = demo.upload("scan.pdf", pdf()).json()
     assert scan["limits"] == {"codex": "refused"}
@@ -103,7 +111,6 @@ def test_what_cannot_be_sent_is_refused_on_upload(demo):
         ("cut.png", picture((99, 99), noise=True)[:9000]): (400, "cannot be read"),
         ("words.png", b"just words"): (400, "is not a PNG"),
         ("program", b"\x7fELF\0\0"): (400, "is not a PNG"),
-        ("wide.txt", "text".encode("utf-16")): (400, "UTF-8"),
         ("empty.txt", b""): (400, "is empty"),
         ("cut.pdf", pdf("x")[:200]): (400, "cannot be read"),
         ("locked.pdf", pdf("x", password="p")): (400, "no password"),

@@ -2,6 +2,7 @@
 
 from playwright.sync_api import expect
 
+from tests.attachments.test_cost import slow_pdf
 from tests.support.outside import picture
 
 HAND_OVER = """(target, [type, name]) => {
@@ -37,6 +38,17 @@ def test_files_arrive_by_picker_paste_and_drop_and_survive_a_reload(tab, live, m
     assert "dropped" not in model.last.raw
     expect(chips).to_have_count(0)
     tab.audit()
+
+
+def test_an_upload_can_be_removed_before_it_is_done(tab, demo):
+    tab.visit(demo).box.fill("Words")
+    attach(tab, "slow.pdf", slow_pdf())
+    expect(tab.dock).to_contain_text("Attaching slow.pdf…")
+    tab.audit()
+    with tab.page.expect_event("requestfailed"):
+        tab.press("Remove slow.pdf")
+    expect(tab.button("Send")).to_be_enabled()
+    expect(tab.dock).not_to_contain_text("slow.pdf")
 
 
 def test_a_refused_file_and_an_engines_limit_are_said_before_sending(tab, demo):

@@ -16,12 +16,13 @@ from claudex.actors.chat.background import BackgroundCommands
 from claudex.actors.chat.feed import Feed
 from claudex.actors.chat.job_setup import JobReady
 from claudex.actors.chat.limits import Limits
+from claudex.actors.chat.picked_files import FilesRead, PickedFiles, StillReading
 from claudex.actors.chat.prewarm import Prewarmer
 from claudex.actors.chat.prompt_queue import PromptQueue
 from claudex.actors.chat.running import RunningTurns
 from claudex.actors.chat.series import BeginSeries, Followed
 from claudex.actors.chat.turn_changes import Scanned
-from claudex.actors.mailbox import Listener, Lull, Mailbox, Promise, gone
+from claudex.actors.mailbox import Envelope, Listener, Lull, Mailbox, Promise, gone
 from claudex.actors.services import Services
 from claudex.protocol import commands as c
 from claudex.protocol import leave
@@ -56,14 +57,15 @@ Request = c.AnyChatCommand | TurnRequest | BeginSeries | BeginExclusive | EndExc
 
 class ChatActor:
     def __init__(self, chat_id: str, services: Services) -> None:
-        self.mailbox = Mailbox[Request | m.Report | m.Background | JobReady | Scanned | Followed](
-            1024
-        )
+        self.mailbox = Mailbox[
+            Request | m.Report | m.Background | JobReady | Scanned | Followed | FilesRead
+        ](1024)
         self._id = chat_id
         self._services = services
         self._ask = services.history.ask
         self._feed = Feed(chat_id, services)
         self._prewarmer = Prewarmer(services, self.mailbox)
+        self._picked = PickedFiles(services, self.mailbox)
         self._limits = Limits(chat_id, services, self._feed)
         self._exclusive_task: trio.CancelScope | None = None
         self._background = BackgroundCommands(chat_id, services, self._feed)
@@ -74,6 +76,7 @@ class ChatActor:
         ending = m.Finished("interrupted")
         try:
             async with trio.open_nursery() as nursery:
+                self._nursery = nursery
                 parts = (self._id, self._services, self.mailbox, self._feed, self._prewarmer)
                 self._turns = RunningTurns(
                     *parts, self._limits, nursery, self._became_idle, lambda: self._queue.publish()
@@ -89,8 +92,9 @@ class ChatActor:
             ending = m.Finished("failed", gone().as_turn_failure)
         finally:
             self.mailbox.abandon()
+            self._picked.abandon()
             with trio.CancelScope(shield=True):
-                if self._exclusive_task:
+                if self._exclusive_task or self._picked.reading:
                     await self._services.activity.update(self._id, Activity())
                 await self._turns.abort_all(ending)
                 with suppress(Refusal):
@@ -114,6 +118,8 @@ class ChatActor:
                     await self._turns.scanned(message)
                 case Followed():
                     await self._turns.followed(message)
+                case FilesRead():
+                    await self._files_read(message)
                 case m.Background():
                     await self._background.update(message)
                 case (
@@ -130,13 +136,30 @@ class ChatActor:
                     assert_never(message)
 
     async def _answer(self, asked: Request, reply: Promise[Any], listener: Listener | None) -> None:
+        if self._picked.must_wait(asked):
+            return self._picked.put_off(Envelope(asked, reply, listener))
+        answer: object = gone()
         try:
             answer = await self._perform(asked, listener)
-            reply.give({} if answer is None else answer)
         except Refusal as refusal:
-            reply.give(refusal)
+            answer = refusal
         finally:
-            reply.give(gone())
+            if isinstance(answer, StillReading):
+                self._picked.put_off(Envelope(asked, reply, listener))
+            else:
+                reply.give({} if answer is None else answer)
+
+    async def _files_read(self, read: FilesRead) -> None:
+        put_off = self._picked.finish(read)
+        # A queue that moved on by itself has no command to perform again.
+        if read.queue_id and not (put_off and isinstance(put_off[0].message, c.ResumeQueue)):
+            with suppress(Refusal):
+                await self._send(read.prompt, read.queue_id)
+        for asked, reply, listener in put_off:
+            assert reply
+            await self._answer(asked, reply, listener)
+            self._picked.forget()
+        await self._feed.announce_chat(self._activity)
 
     async def _perform(self, command: Request, listener: Listener | None) -> object:
         match command:
@@ -235,7 +258,8 @@ class ChatActor:
 
     @property
     def _activity(self) -> Activity:
-        return Activity(busy=True) if self._exclusive_task else self._turns.activity
+        occupied = self._exclusive_task or self._picked.reading
+        return Activity(busy=True) if occupied else self._turns.activity
 
     async def _require_idle(self) -> None:
         if self._activity.busy:
@@ -247,7 +271,11 @@ class ChatActor:
         self, prompt: c.Prompt, queue_id: str | None, listener: Listener | None = None
     ) -> str:
         await self._require_idle()
-        request = await requests.for_prompt(self._services, prompt)
+        if prompt.files:
+            await self._feed.announce_chat(Activity(busy=True))
+            request = self._picked.request(prompt, queue_id, self._nursery)
+        else:
+            request = await requests.for_prompt(self._services, prompt)
         return await self._turns.start(replace(request, queue_id=queue_id), listener)
 
     async def _prewarm(self, asked: c.Prepare) -> bool:
@@ -265,6 +293,7 @@ class ChatActor:
 
     def _stop(self) -> None:
         self._turns.stop()
+        self._picked.stop()
         if self._exclusive_task:
             self._exclusive_task.cancel()
 

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import trio
 
-from claudex.attachments import images
+from claudex.attachments import decoder, images
+from claudex.attachments.faults import Unreadable
 from claudex.builds.pictures.records import Credit, Picture, Source
 from claudex.protocol.failures import Refusal, storage_errors
 from claudex.protocol.text import headline
@@ -13,9 +14,6 @@ from claudex.sandbox.local import replace_file
 
 MAX_BYTES = 25_000_000
 MAX_SIDE = 1600
-
-_MAX_PIXELS = 50_000_000
-_DECODING = trio.CapacityLimiter(2)
 
 
 def too_large() -> Refusal:
@@ -33,7 +31,7 @@ class PictureStorage:
         self, data: bytes, source: Source, name: str, credit: Credit | None = None
     ) -> Picture:
         """Raises a Refusal that says what is wrong with the file."""
-        webp, width, height = await trio.to_thread.run_sync(_convert, data, limiter=_DECODING)
+        webp, width, height = await _convert(data)
         picture_id = hashlib.sha256(webp).hexdigest()[:16]
         with storage_errors(self._folder):
             await trio.to_thread.run_sync(replace_file, self.path(picture_id), webp, 0o600)
@@ -49,14 +47,15 @@ async def read(path: Path) -> bytes:
         return await trio.Path(path).read_bytes()
 
 
-def _convert(data: bytes) -> tuple[bytes, int, int]:
+async def _convert(data: bytes) -> tuple[bytes, int, int]:
     try:
-        return images.for_site(data, MAX_SIDE, _MAX_PIXELS)
-    except images.TooManyPixels as error:
-        raise too_large() from error
-    except images.UnknownFormat as error:
-        raise Refusal(
-            "bad_request", "That is not a JPEG, PNG, WebP or GIF picture. Save it as one of those."
-        ) from error
-    except Exception as error:
-        raise Refusal("bad_request", "The picture is damaged: {cause}", cause=error) from error
+        return await decoder.run(images.for_site, data, MAX_SIDE)
+    except Unreadable as fault:
+        if fault.reason == "format":
+            raise Refusal(
+                "bad_request",
+                "That is not a JPEG, PNG, WebP or GIF picture. Save it as one of those.",
+            ) from fault
+        if fault.reason == "damaged":
+            raise Refusal("bad_request", "The picture is damaged. Save it again.") from fault
+        raise too_large() from fault

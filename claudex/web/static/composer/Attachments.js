@@ -11,7 +11,7 @@ import { choice } from "../state/choice.js";
 import { draft, editDraft } from "../state/drafts.js";
 import { t } from "../text/i18n.js";
 
-export function Attachments({ chatId, pending }) {
+export function Attachments({ chatId, uploads }) {
   const { provider, compare, rival } = useCell(choice);
   const attachments = useCell(draft, (held) => held.attachments);
   const chip = (file) => {
@@ -25,13 +25,25 @@ export function Attachments({ chatId, pending }) {
       <//>
     `;
   };
-  const awaited = (name) => html`<li class="quiet">${t("Attaching {name}…", { name })}</li>`;
+  const awaited = (upload) => {
+    const { name } = upload.file;
+    function drop() {
+      uploads.cancel(upload);
+      focusComposer();
+    }
+    return html`
+      <li class="row quiet">
+        <span class="clip">${t("Attaching {name}…", { name })}</span>
+        <${Button} icon="close" label=${t("Remove {name}", { name })} onClick=${drop} />
+      </li>
+    `;
+  };
   const limits = (compare ? [provider, rival] : [provider]).flatMap((engine) =>
     attachments.filter((file) => file.limits?.[engine]).map((file) => limit(file, engine)),
   );
   return html`
     <div class="attached stack">
-      <ul class="attachments">${attachments.map(chip)}${pending.map(awaited)}</ul>
+      <ul class="attachments">${attachments.map(chip)}${uploads.pending.map(awaited)}</ul>
       ${limits.map((text) => html`<${Callout} tone="warning" role="status" text=${text} />`)}
     </div>
   `;

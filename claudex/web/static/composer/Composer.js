@@ -46,7 +46,7 @@ export function Composer({ chatId }) {
   const filePicker = useRef();
   const uploads = useUploads(chatId, setRefusal);
   const completion = useSuggestions(chatId, box);
-  const ready = (text.trim() !== "" || attachments.length > 0) && uploads.names.length === 0;
+  const ready = (text.trim() !== "" || attachments.length > 0) && uploads.pending.length === 0;
 
   useLayoutEffect(() => {
     if (!dialog.value) box.current.focus();
@@ -90,8 +90,8 @@ export function Composer({ chatId }) {
       </div>
       <div class="composer" data-dropping=${uploads.dropping || null}>
         ${completion.word && html`<${Completion} ...${completion} />`}
-        ${attachments.length + uploads.names.length > 0 &&
-        html`<${Attachments} chatId=${chatId} pending=${uploads.names} />`}
+        ${attachments.length + uploads.pending.length > 0 &&
+        html`<${Attachments} chatId=${chatId} uploads=${uploads} />`}
         <${TextArea}
           ref=${box}
           id="message"

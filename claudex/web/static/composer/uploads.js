@@ -1,7 +1,7 @@
 // Takes files that are picked, pasted or dropped anywhere on the page into a chat's draft.
 
 import { useLayoutEffect, useState } from "preact/hooks";
-import { post } from "../state/api.js";
+import { json } from "../state/api.js";
 import { draftOf, editDraft } from "../state/drafts.js";
 
 export function useUploads(chatId, onError) {
@@ -9,24 +9,33 @@ export function useUploads(chatId, onError) {
   const [dropping, setDropping] = useState(false);
 
   async function add(list) {
-    const files = [...list];
+    const uploads = [...list].map((file) => ({ file, control: new AbortController() }));
     const refused = [];
     onError(null);
-    setPending((held) => [...held, ...files]);
+    setPending((held) => [...held, ...uploads]);
     // One at a time, so that they keep their order.
-    for (const file of files) {
+    for (const { file, control } of uploads) {
       try {
-        const attachment = await post("/attachments", file, { name: file.name });
+        const options = { body: file, query: { name: file.name }, signal: control.signal };
+        const attachment = await json("POST", "/attachments", options);
         const others = draftOf(chatId).attachments.filter(
           ({ attachmentId }) => attachmentId !== attachment.attachmentId,
         );
         editDraft(chatId, { attachments: [...others, attachment] });
       } catch (error) {
+        if (control.signal.aborted) continue;
         refused.push({ name: file.name, error });
         onError({ refused });
       }
-      setPending((held) => held.filter((other) => other !== file));
+      forget(control);
     }
+  }
+
+  const forget = (control) => setPending((held) => held.filter((one) => one.control !== control));
+
+  function cancel({ control }) {
+    control.abort();
+    forget(control);
   }
 
   function paste(event) {
@@ -51,5 +60,5 @@ export function useUploads(chatId, onError) {
     return () => leaving.abort();
   }, []);
 
-  return { add, paste, dropping, names: pending.map((file) => file.name) };
+  return { add, paste, cancel, dropping, pending };
 }

@@ -34,7 +34,7 @@ export async function request(method, path, { query = {}, body, signal } = {}) {
   throw new Refusal({ kind: "proxy", message });
 }
 
-const json = async (...args) => parse(await (await request(...args)).text());
+export const json = async (...args) => parse(await (await request(...args)).text());
 
 export const get = (path, query) => json("GET", path, { query });
 export const post = (path, body = {}, query = {}) => json("POST", path, { body, query });
