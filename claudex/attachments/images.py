@@ -73,11 +73,12 @@ def _open(data: bytes, wanted_side: int) -> "ImageFile":
     from PIL import Image, UnidentifiedImageError
 
     pi_heif.register_heif_opener(decode_threads=1)
-    Image.MAX_IMAGE_PIXELS = None  # It would count a JPEG's pixels before the draft.
     try:
         image = Image.open(io.BytesIO(data), formats=_FORMATS)
     except UnidentifiedImageError as error:
         raise Unreadable("format") from error
+    except Image.DecompressionBombError as error:
+        raise Unreadable("pixels") from error
     # A JPEG can be decoded small at once. A tall one needs its width.
     width, height = image.size
     scale = wanted_side / (min if max(width, height) > _TALL * min(width, height) else max)(
@@ -133,7 +134,7 @@ def _rows(image: "Image", size: tuple[int, int], top: int, bottom: int) -> "Imag
     width, ratio = size[0], image.height / size[1]
     made = Image.new("RGBA" if image.has_transparency_data else "RGB", (width, bottom - top))
     if image.mode in ("RGB", "RGBA", "P"):
-        made.info["icc_profile"] = image.info.get("icc_profile")
+        made.info.update(icc_profile=image.info.get("icc_profile"))
     step, margin = math.ceil(_BAND_PIXELS / image.width / ratio), math.ceil(2 * ratio)
     for row in range(top, bottom, step):
         rows = min(step, bottom - row)
@@ -160,7 +161,7 @@ def _packed(image: "Image", photo: bool) -> Encoded:
         return Encoded(data, "image/png")
     flat = Image.new("RGB", image.size, "white")
     flat.paste(image, mask=image if image.mode == "RGBA" else None)
-    flat.info = image.info
+    flat.info.update(image.info)
     if len(data := _encode(flat, "JPEG", quality=88)) > _MODEL_BYTES:
         data = _encode(flat, "JPEG", quality=60)
     return Encoded(data, "image/jpeg")

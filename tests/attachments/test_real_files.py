@@ -22,7 +22,6 @@ def examine(monkeypatch):
         return function(*arguments)
 
     monkeypatch.setattr(decoder, "run", run)
-    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", Image.MAX_IMAGE_PIXELS)
     return lambda name, data: intake.examine(name, data, ["codex"])
 
 
@@ -110,7 +109,7 @@ async def test_a_phones_photos_arrive_as_jpeg(examine):
         assert image.getpixel((9, 9)) == pytest.approx((0, 128, 128), abs=4)
 
 
-def test_shrinking_in_bands_leaves_no_seams(examine):
+def test_shrinking_in_bands_leaves_no_seams():
     noise = Image.open(io.BytesIO(picture((2100, 1100), "BMP", noise=True)))
     banded = images._fit(noise, 2000)
     difference = ImageChops.difference(banded, noise.resize(banded.size))
