@@ -1,10 +1,13 @@
 """In and out: import, export, and the way back to a terminal."""
 
+import os
+
 from playwright.sync_api import expect
 
 from tests.page.browser import NAMES
 from tests.support.api import answered
 from tests.transfer.terminal import Terminal, resume
+from tests.transfer.test_versions import claude
 
 
 def export(tab, item, path):
@@ -36,6 +39,18 @@ def test_a_terminal_session_is_imported_and_goes_on_with_the_other_engine(
     expect(tab.replies.locator(".tag")).to_have_text("Imported")
     tab.say("and here", "claude")
     assert model.last.dialogue == answered("said in a terminal", "and here")
+
+
+def test_a_long_list_of_sessions_is_paged_and_filtered(tab, demo, world):
+    for number in range(105):
+        os.utime(claude(world.home, f"Shed {number:03}"), (number, number))
+    tab.visit(demo).press("Import")
+    expect(listed := tab.dialog.get_by_role("listitem")).to_have_count(100)
+    tab.press("Show more")
+    expect(listed).to_have_count(105)
+    expect(tab.button("Show more")).to_have_count(0)
+    tab.dialog.get_by_role("textbox").fill("shed 001")
+    expect(listed).to_have_count(1)
 
 
 def test_a_chat_is_handed_back_and_its_new_turns_are_brought_in(tab, world, live, provider, other):

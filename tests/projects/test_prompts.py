@@ -155,10 +155,10 @@ def test_arguments_fill_a_command_with_or_without_an_at_sign(world, live, model,
 
 
 def test_a_picked_file_that_is_no_attachment_is_named_instead(live, model, project):
-    files = {"pkg/__init__.py": b"", "old.txt": "café".encode("latin-1"), "bad.png": b"\0"}
+    files = {"pkg/__init__.py": b"", "a.out": b"\x7fELF\0", "bad.png": b"\0"}
     (project / "pkg").mkdir()
     for name, data in files.items():
         (project / name).write_bytes(data)
     assert live.say("fill in", project=str(project), files=[*files]).status == "completed"
-    for said in ("pkg/__init__.py is empty", "old.txt cannot be shown", "bad.png cannot be shown"):
+    for said in ("pkg/__init__.py is empty", "a.out cannot be shown", "bad.png cannot be shown"):
         assert said in model.last.prompt

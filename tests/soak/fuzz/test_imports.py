@@ -19,7 +19,6 @@ from claudex.transfer.store import read_outline
 from tests.soak import scale
 from tests.soak.fuzz.spoiling import each_spoilt, garbled, spoilt
 from tests.support import tools
-from tests.support.engines import ENGINES
 from tests.support.model import Step
 from tests.support.world import World
 from tests.transfer.terminal import Terminal
@@ -107,7 +106,7 @@ async def outcome_of(rig, rng, attempt):
     for command in (c.GetChat(chat), c.ListChats(limit=3), c.PreviewHandoff(chat, provider)):
         msgspec.json.encode(await rig.gateway.perform(command))
     await exported(rig, chat, export.as_markdown)
-    Archive(await exported(rig, chat), ENGINES.keys())
+    Archive(await exported(rig, chat))
     head = (await rig.gateway.perform(c.GetChat(chat)))["head"]
     turn = await rig.send("after", provider, chat, parent_id=head, project=None)
     await trio.sleep(START_SECONDS)
