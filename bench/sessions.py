@@ -36,7 +36,7 @@ def fill(world, count, files):
 
 def first_page(server):
     start = time.perf_counter()
-    assert len(server.get(f"/api/sessions?limit={PAGE}")["sessions"]) == PAGE
+    assert len(server.http.get("/api/sessions", params={"limit": PAGE}).json()["sessions"]) == PAGE
     return (time.perf_counter() - start) * 1000
 
 

@@ -79,6 +79,9 @@ def _open(data: bytes, wanted_side: int) -> "ImageFile":
         raise Unreadable("format") from error
     except Image.DecompressionBombError as error:
         raise Unreadable("pixels") from error
+    except OSError as error:  # WebP takes its memory here, and does not say when it gets none.
+        whole_webp = data[8:12] == b"WEBP" and int.from_bytes(data[4:8], "little") + 8 == len(data)
+        raise Unreadable("cost" if whole_webp else "damaged") from error
     # A JPEG can be decoded small at once. A tall one needs its width.
     width, height = image.size
     scale = wanted_side / (min if max(width, height) > _TALL * min(width, height) else max)(

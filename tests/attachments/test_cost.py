@@ -16,7 +16,7 @@ from claudex.attachments import decoder, intake
 from claudex.attachments.faults import Unreadable
 from claudex.protocol import commands as c
 from claudex.protocol.failures import Refusal
-from tests.attachments.test_attachments import pdf
+from tests.attachments.test_attachments import pdf, picture
 from tests.support.rig import clock, closed_rig, rig, settle  # noqa: F401
 
 # ruff: noqa: F811
@@ -49,6 +49,13 @@ async def test_huge_dimensions_are_refused_and_the_largest_allowed_fit_the_bound
     with pytest.raises(Refusal, match="more than 50 megapixels"):
         await intake.examine("blank.png", blank_png(13_000), [])
     assert (await intake.examine("blank.png", blank_png(7_000, 8, 6), [])).attachment.shrunk
+
+
+async def test_a_webp_that_gets_no_memory_is_not_called_damaged():
+    data = bytearray(picture((1, 1), "WEBP", lossless=True))
+    data[21:25] = (2**28 - 1).to_bytes(4, "little")  # It now claims 16,384 pixels each way.
+    with pytest.raises(Refusal, match=r"300 MB|50 megapixels"):
+        await intake.examine("blank.webp", bytes(data), [])
 
 
 async def test_decoding_is_bounded_in_memory_and_time(monkeypatch):

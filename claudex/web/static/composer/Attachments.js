@@ -32,7 +32,7 @@ export function Attachments({ chatId, uploads }) {
       focusComposer();
     }
     return html`
-      <li class="row quiet">
+      <li class="attaching quiet">
         <span class="clip">${t("Attaching {name}…", { name })}</span>
         <${Button} icon="close" label=${t("Remove {name}", { name })} onClick=${drop} />
       </li>
