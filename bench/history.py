@@ -1,15 +1,18 @@
 """What a long history costs: sending, opening and listing with ten times as much of it."""
 
+import random
 import statistics
 import tempfile
 import time
 from contextlib import ExitStack, closing
 from pathlib import Path
 
+import trio
 from msgspec.structs import replace
 
 from bench.figures import spread, target
-from claudex.store import database, rows
+from claudex.actors.history import HistoryActor
+from claudex.store import database, erasing, rows
 from tests.support.model import Step
 from tests.support.world import World
 
@@ -17,6 +20,18 @@ MAX_RATIO = 1.5
 SIZES = {"small": (1_000, 500), "large": (10_000, 5_000)}  # Turns in the long chat, and chats.
 WARM_UP = 5
 REPLY = "A reply of ordinary length, with `some code` in it. " * 30
+ENGLISH = ("the", "of", "to", "file", "test", "change", "build", "error", "value", "which")
+CHINESE = "的一是在不了有和人这中大为上个我以要他时来用们生到作地于出就分对成会可主发年动"
+JAPANESE = "あいうえおかきくけこさしすせそたちつてとなにのはまもるをんテストファイル"
+# Two turns of one chat each, in the same five chats at either size.
+RARE = ("a walrus 北京の天気", "a penguin 企鹅")
+
+
+def prompt(chance):
+    """Different each time, in three languages, so that the index grows as a real one does."""
+    names = ("".join(chance.choices("abcdefghijklmnopqrstuvwxyz", k=6)) for _ in range(5))
+    others = ("".join(chance.choices(letters, k=30)) for letters in (CHINESE, JAPANESE))
+    return " ".join([*chance.choices(ENGLISH, k=30), *names, *others, "普通 ふつう"])
 
 
 def fill(world, turns, chats):
@@ -33,14 +48,21 @@ def fill(world, turns, chats):
         chat = rows.get_chat(db, "long")
         real, parent_id = rows.get_turn(db, "long", chat.head), None
         db.execute("DELETE FROM turns")
+        chance = random.Random(1)
         for number in range(1, turns):
+            copy = replace(real, message=prompt(chance), request_id=None)
             if number < chats:
                 other = replace(chat, chat_id=f"chat-{number}", head=f"only-{number}")
                 rows.put_chat(db, replace(other, updated_at=chat.updated_at - number))
-                rows.put_turn(db, other.chat_id, replace(real, turn_id=other.head))
-            rows.put_turn(db, "long", replace(real, turn_id=f"turn-{number}", parent_id=parent_id))
+                rows.put_turn(db, other.chat_id, replace(copy, turn_id=other.head))
+                for words in RARE if number <= 5 else ():
+                    rare = replace(copy, turn_id=f"{words} {number}", message=words)
+                    rows.put_turn(db, other.chat_id, rare)
+            rows.put_turn(db, "long", replace(copy, turn_id=f"turn-{number}", parent_id=parent_id))
             parent_id = f"turn-{number}"
         rows.put_turn(db, "long", replace(real, parent_id=parent_id))
+        db.commit()
+        erasing.scrub(db)
 
 
 def sending(until):
@@ -73,8 +95,20 @@ STEPS = {
     "send, until the prompt is stored": sending("turn.started"),
     "send, until the first text": sending("text.delta"),
 }
-# These read the whole store, and so have no target.
-SCANS = {"search for a word that is nowhere": fetching("/api/search?q=nowhere", "hits", 0)}
+SEARCHES = {
+    "a word that is nowhere": ("nowhere", 0),
+    "two Chinese characters": ("北京", 5),
+    "a Japanese phrase": ("北京の天気", 5),
+    "rare words in different turns": ("walrus 企鹅", 5),
+    "a rare word and a common one": ("penguin ordinary", 5),
+    "a word that is everywhere": ("ordinary", 50),
+    "Chinese and Japanese that are everywhere": ("普通 ふつう", 50),
+    "the third page": ("ordinary&offset=100", 50),
+}
+SEARCH_STEPS = {
+    f"search, {label}": fetching(f"/api/search?q={query}", "hits", count)
+    for label, (query, count) in SEARCHES.items()
+}
 
 
 def compare(label, step, servers, rounds):
@@ -88,10 +122,20 @@ def compare(label, step, servers, rounds):
     return statistics.median(large) / statistics.median(small)
 
 
-def checking(world):
+def starting(world):
+    """All that a start does with the store, after an orderly stop."""
     start = time.perf_counter()
+    history = HistoryActor(world.data / "live/history.sqlite3")
+    seconds = time.perf_counter() - start
+    history.close()
+    trio.run(history.run)
+    return seconds
+
+
+def starting_after_a_crash(world):
+    """This reads the whole store, and so has no target."""
     database.open_store(world.data / "live/history.sqlite3").close()
-    return time.perf_counter() - start
+    return starting(world)
 
 
 def main(rounds=60):
@@ -106,10 +150,11 @@ def main(rounds=60):
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
             worlds[name] = stack.enter_context(closing(World(folder)))
             fill(worlds[name], *size)
-        compare("check the store at start-up", checking, worlds, rounds)
+        compare("check the store after a crash", starting_after_a_crash, worlds, rounds // 10)
+        label = "check the store at start-up"
+        ratios = {label: compare(label, starting, worlds, rounds)}
         servers = {name: world.serve("--live") for name, world in worlds.items()}
-        for label, step in SCANS.items():
-            compare(label, step, servers, rounds)
-        ratios = {label: compare(label, step, servers, rounds) for label, step in STEPS.items()}
+        for label, step in (SEARCH_STEPS | STEPS).items():
+            ratios[label] = compare(label, step, servers, rounds)
     met = [target(f"10× the history: {label}", ratio, MAX_RATIO) for label, ratio in ratios.items()]
     return all(met)

@@ -5,6 +5,7 @@ import os
 import secrets
 import shutil
 import stat
+import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
@@ -68,6 +69,15 @@ def subfolder(root: Path, *names: str) -> Path:
             root /= name
             root.mkdir(mode=0o700, exist_ok=True)
     return root
+
+
+def replace_file(path: Path, content: bytes, mode: int) -> None:
+    """In one step, since a process may be reading the one before."""
+    path.parent.mkdir(0o700, parents=True, exist_ok=True)
+    with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:
+        file.write(content)
+        os.fchmod(file.fileno(), mode)
+    Path(file.name).replace(path)
 
 
 def remove_files(root: Path, pattern: str) -> None:

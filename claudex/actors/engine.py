@@ -14,6 +14,7 @@ from claudex.actors import cards
 from claudex.actors.mailbox import Lull, Mailbox, Promise, gone
 from claudex.actors.pipes import Pipes, ProcessEvent
 from claudex.actors.read_pacer import ReadPacer
+from claudex.folder import replace_file
 from claudex.protocol import machine as m
 from claudex.protocol.engine_info import EngineInfo
 from claudex.protocol.events import DELTAS
@@ -218,8 +219,8 @@ class EngineActor:
 def _save(path: Path, data: bytes) -> str | None:
     """Why it could not be saved, if so."""
     try:
-        if not path.exists() or path.read_bytes() != data:  # A running process may be reading it.
-            path.write_bytes(data)
+        if not path.exists() or path.read_bytes() != data:
+            replace_file(path, data, 0o600)
     except OSError as error:
         return f"Claudex could not write {path}: {error.strerror}"
     return None

@@ -17,7 +17,7 @@ from claudex.protocol.workspace import Place
 from claudex.store import facts, rules
 from claudex.store.chats import read_chats
 from claudex.store.handoffs import rewrite_summary
-from claudex.store.search import search_chats
+from claudex.store.search import search_page
 
 
 class Gateway:
@@ -50,8 +50,8 @@ class Gateway:
                 chats = await history.browse(read_chats, before, limit, archived)
                 busy = await services.activity.busy_chats()
                 return {"chats": [busy.get(chat.chat_id, Activity()).shown(chat) for chat in chats]}
-            case c.Search(query):
-                return {"hits": await history.browse(search_chats, query)}
+            case c.Search(query, offset, limit):
+                return await history.browse(search_page, query, offset, limit)
             case c.ListEngines():
                 return services.engines.public()
             case c.GetEngine(provider, path, access, share):
@@ -95,7 +95,7 @@ class Gateway:
                 path = path and await trio.to_thread.run_sync(project.locate, path)
                 return {"rules": await history.ask(rules.list_rules, path, chat_id)}
             case c.RemoveRule(rule_id):
-                await history.ask(rules.remove_rule, rule_id)
+                await history.erase(rules.remove_rule, rule_id)
             case c.ListFolders(path):
                 return await trio.to_thread.run_sync(project.list_folders, path)
             case c.FindFiles(path, query):

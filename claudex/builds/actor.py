@@ -104,7 +104,7 @@ class BuildActor:
         try:
             # In this order a refusal loses nothing, since the checkpoints can fill a new sandbox.
             await self._resources.sandbox.destroy()
-            await services.history.ask(remove_build, build)
+            await services.history.erase(remove_build, build)
             await trio.to_thread.run_sync(shutil.rmtree, self._resources.folder, True)
             await services.edge.announce("build.deleted", buildId=build.build_id)
             self._deleting.give({})

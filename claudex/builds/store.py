@@ -1,18 +1,27 @@
 """The queries that keep builds. Only its BuildActor writes one."""
 
 from sqlite3 import Connection
+from typing import Any
 
 import msgspec
-from msgspec.structs import fields, replace
+from msgspec.structs import replace
 
 from claudex.builds import entries
-from claudex.builds.records import LISTS, Build
+from claudex.builds.records import LISTS, Build, Checkpoint, Item, Run, Said
 from claudex.protocol.failures import Refusal
 from claudex.protocol.inbox import InboxItem
-from claudex.store import inbox, rows
+from claudex.store import damage, inbox, rows
 
+_SELECT = "SELECT id, updated_at, body FROM builds"
 _BUILD = msgspec.json.Decoder(Build)
-_LISTS = {f.name: msgspec.json.Decoder(f.type) for f in fields(Build) if f.name in LISTS}
+# What keeps the position of a damaged entry in each list. None of them is work to be done.
+_STAND_INS: dict[str, Any] = {
+    "items": Item("damaged", damage.MARK, status="cancelled", note=damage.FAILURE),
+    "messages": Said("damaged", "claudex", damage.FAILURE.message, 0, words=damage.FAILURE),
+    "checkpoints": Checkpoint("", damage.MARK, 0, (), errors=(damage.MARK,), checked=True),
+    "runs": Run("damaged", "claude", (), 0, status="failed"),
+}
+_LISTS = {name: msgspec.json.Decoder(type(entry)) for name, entry in _STAND_INS.items()}
 
 
 def put_build(
@@ -42,15 +51,15 @@ def put_build(
 
 
 def read_build(db: Connection, build_id: str) -> Build:
-    if row := db.execute("SELECT body FROM builds WHERE id = ?", (build_id,)).fetchone():
-        return _with_lists(db, _BUILD.decode(row[0]))
+    if row := db.execute(f"{_SELECT} WHERE id = ?", (build_id,)).fetchone():
+        return _build_from(db, *row)
     raise Refusal("not_found", "There is no such build.")
 
 
 def read_builds(db: Connection, unfinished: bool = False) -> list[Build]:
     """Newest first: all of them, or only those that had work running or waiting."""
-    query = "SELECT body FROM builds WHERE unsettled >= ? ORDER BY updated_at DESC"
-    return [_with_lists(db, _BUILD.decode(body)) for (body,) in db.execute(query, (unfinished,))]
+    query = f"{_SELECT} WHERE unsettled >= ? ORDER BY updated_at DESC"
+    return [_build_from(db, *row) for row in db.execute(query, (unfinished,))]
 
 
 def remove_build(db: Connection, build: Build) -> None:
@@ -58,12 +67,19 @@ def remove_build(db: Connection, build: Build) -> None:
     db.execute("DELETE FROM chats WHERE id = ?", (build.chat_id,))
 
 
-def _with_lists(db: Connection, build: Build) -> Build:
+def _build_from(db: Connection, build_id: str, at: float, body: str) -> Build:
+    """A damaged build keeps its lists, and is paused."""
+    lists: dict[str, Any] = {name: _read_list(db, build_id, name) for name in LISTS}
+    if build := damage.read(_BUILD, body, "builds"):
+        return replace(build, **lists)
+    head = next((each.commit for each in reversed(lists["checkpoints"]) if each.commit), None)
+    stand_in = Build(build_id, damage.MARK, None, "claude", "bubblewrap", at, at, **lists)
+    return replace(stand_in, head=head, pause=damage.FAILURE)
+
+
+def _read_list(db: Connection, build_id: str, name: str) -> tuple[object, ...]:
     query = "SELECT body FROM build_entries WHERE build_id = ? AND list = ? ORDER BY position"
-    lists = {
-        name: decoder.decode(
-            f"[{','.join(b for (b,) in db.execute(query, (build.build_id, name)))}]"
-        )
-        for name, decoder in _LISTS.items()
-    }
-    return replace(build, **lists)
+    return tuple(
+        damage.read(_LISTS[name], body, "build_entries") or _STAND_INS[name]
+        for (body,) in db.execute(query, (build_id, name))
+    )

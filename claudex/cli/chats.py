@@ -20,7 +20,7 @@ async def chats(settings: Settings, words: tuple[str, ...], archived: bool, limi
     """List chats, newest first, each with its id. With WORDS, search all of them."""
     async with connect(settings) as client:
         if words:
-            query = urlencode({"q": well_formed(" ".join(words))})
+            query = urlencode({"q": well_formed(" ".join(words)), "limit": limit})
             hits = (await client.call("GET", f"/api/search?{query}"))["hits"][:limit]
             rows = [
                 (h["chatId"], ": ".join(filter(None, (h["title"], h["snippet"])))) for h in hits

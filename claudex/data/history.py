@@ -8,7 +8,7 @@ from pathlib import Path
 from claudex.data import contents
 from claudex.data.manifest import Counts
 from claudex.protocol.failures import Refusal
-from claudex.store import rows, schema
+from claudex.store import rows, schema, search_index
 
 
 @contextmanager
@@ -56,7 +56,8 @@ def copy(source: Path, target: Path) -> Iterator[sqlite3.Connection]:
                 "storage", "The history in {path} is from a newer Claudex. Use that.", path=source
             )
         query = "SELECT type, name, sql FROM source.sqlite_schema WHERE name NOT GLOB 'sqlite_*'"
-        for kind, name, statement in db.execute(f"{query} ORDER BY type != 'table'").fetchall():
+        query += " AND name NOT GLOB ? ORDER BY type != 'table'"
+        for kind, name, statement in db.execute(query, (search_index.NAMES,)).fetchall():
             db.execute(statement)
             if kind == "table" and name in contents.TABLES:
                 db.execute(f"INSERT INTO main.{name} SELECT * FROM source.{name} {_chosen(name)}")

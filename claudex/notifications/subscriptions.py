@@ -16,10 +16,10 @@ import trio
 from msgspec.structs import replace
 
 from claudex.actors.devices import Devices, digest
+from claudex.folder import replace_file
 from claudex.notifications.commands import Subscribe
 from claudex.protocol.failures import Refusal, storage_errors
 from claudex.protocol.records import Record
-from claudex.sandbox.local import replace_file
 
 log = logging.getLogger(__name__)
 

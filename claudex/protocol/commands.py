@@ -208,6 +208,8 @@ class ListChats(Command, frozen=True, tag="listChats"):
 
 class Search(Command, frozen=True, tag="search"):
     q: Annotated[str, Meta(max_length=200)] = ""
+    offset: Annotated[int, Meta(ge=0, le=1_000_000)] = 0
+    limit: Limit = 50
 
 
 class ListEngines(Command, frozen=True, tag="listEngines"):

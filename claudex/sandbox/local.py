@@ -2,12 +2,12 @@
 
 import os
 import shutil
-import tempfile
 from contextlib import suppress
 from pathlib import Path
 
 import trio
 
+from claudex.folder import replace_file
 from claudex.protocol.failures import storage_errors
 from claudex.sandbox.host_info import HostInfo
 from claudex.sandbox.keyring import Keyring
@@ -58,15 +58,6 @@ def relative(name: str) -> str:
     if Path(name).is_absolute() or ".." in Path(name).parts:
         raise ValueError(f"{name} is not a name within a folder")
     return name
-
-
-def replace_file(path: Path, content: bytes, mode: int) -> None:
-    """In one step, since a process may be reading the one before."""
-    path.parent.mkdir(0o700, parents=True, exist_ok=True)
-    with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:
-        file.write(content)
-        os.fchmod(file.fileno(), mode)
-    Path(file.name).replace(path)
 
 
 def _remove(root: Path) -> None:

@@ -9,7 +9,7 @@ import msgspec
 from claudex.protocol.failures import Refusal
 from claudex.protocol.records import Provider
 from claudex.protocol.turns import Attachment, Upload
-from claudex.store import rows
+from claudex.store import damage, rows
 
 _UNSENT_SECONDS = 30 * 24 * 3600
 _RECORD = msgspec.json.Decoder(Attachment)
@@ -24,11 +24,11 @@ def put_upload(db: Connection, upload: Upload) -> None:
 
 def read_upload(db: Connection, attachment_id: str) -> Upload:
     body, data, text = _row(db, "body, data, text", attachment_id)
-    return Upload(_RECORD.decode(body), data, text)
+    return Upload(_record(body), data, text)
 
 
 def read_records(db: Connection, attachment_ids: tuple[str, ...]) -> list[Attachment]:
-    return [_RECORD.decode(_row(db, "body", key)[0]) for key in attachment_ids]
+    return [_record(_row(db, "body", key)[0]) for key in attachment_ids]
 
 
 def read_blobs(
@@ -58,6 +58,12 @@ def unsent_bytes(db: Connection) -> int:
     """Of the uploads that `drop_unsent` would forget."""
     query = f"SELECT total(length(data)) FROM attachments WHERE created_at < ? AND {_UNUSED}"
     return int(db.execute(query, (time.time() - _UNSENT_SECONDS,)).fetchone()[0])
+
+
+def _record(body: str) -> Attachment:
+    if record := damage.read(_RECORD, body, "attachments"):
+        return record
+    raise Refusal("not_found", "An attachment is damaged. Attach the file again.")
 
 
 def _row(db: Connection, columns: str, attachment_id: str) -> tuple[Any, ...]:

@@ -32,11 +32,11 @@ def stop_all(db: Connection) -> None:
 
 def _remembered(db: Connection) -> list[tuple[str, Turn]]:
     query = (
-        "SELECT chat_id, body FROM turns"
+        "SELECT chat_id, id, body FROM turns"
         " WHERE id IN (SELECT substr(name, ?) FROM facts WHERE name GLOB ?)"
     )
     found = db.execute(query, (len(_FACT) + 1, f"{_FACT}*"))
-    return [(chat_id, rows.TURN.decode(body)) for chat_id, body in found]
+    return [(chat_id, rows.turn_from(db, *row)) for chat_id, *row in found]
 
 
 def _end(

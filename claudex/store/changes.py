@@ -6,7 +6,7 @@ from sqlite3 import Connection
 from msgspec.structs import replace
 
 from claudex.protocol.turns import Changes, Turn
-from claudex.store import rows
+from claudex.store import damage, rows
 
 
 def find_changes(db: Connection, turn_id: str) -> Changes | None:
@@ -20,8 +20,9 @@ def find_deleted(db: Connection, turn_ids: Collection[str]) -> set[str]:
 
 def read_snapshotted(db: Connection) -> list[Turn]:
     """Every turn that has a diff, without its reply. It reads the whole history."""
-    found = db.execute("SELECT body FROM turns WHERE json_extract(body, '$.changes.before') > ''")
-    return [replace(rows.TURN.decode(body), parts=()) for (body,) in found]
+    before = f"json_extract({damage.sound()}, '$.changes.before')"
+    found = db.execute(f"SELECT id, body FROM turns WHERE {before} > ''")
+    return [replace(rows.turn_from(db, *row), parts=()) for row in found]
 
 
 def put_recovered(db: Connection, turn_id: str, changes: Changes) -> None:
@@ -37,5 +38,5 @@ def expire(db: Connection, turn_id: str) -> None:
 
 
 def _with_id(db: Connection, turn_id: str) -> list[tuple[str, Turn]]:
-    found = db.execute("SELECT chat_id, body FROM turns WHERE id = ?", (turn_id,))
-    return [(chat_id, rows.TURN.decode(body)) for chat_id, body in found]
+    found = db.execute("SELECT chat_id, id, body FROM turns WHERE id = ?", (turn_id,))
+    return [(chat_id, rows.turn_from(db, *row)) for chat_id, *row in found]

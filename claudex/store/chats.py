@@ -29,12 +29,12 @@ def read_chats(
     db: Connection, before: float | None, limit: int, archived: bool = False
 ) -> list[Chat]:
     found = db.execute(
-        "SELECT body FROM chats WHERE archived = ? AND updated_at < ?"
+        "SELECT id, body FROM chats WHERE archived = ? AND updated_at < ?"
         f" AND {rows.listed('id')}"
         " ORDER BY updated_at DESC LIMIT ?",
         (archived, math.inf if before is None else before, limit),
     )
-    return [rows.CHAT.decode(body) for (body,) in found]
+    return [rows.chat_from(db, *row) for row in found]
 
 
 class Page(Record, frozen=True):

@@ -6,7 +6,9 @@ from typing import Any
 import msgspec
 
 from claudex.protocol.records import Provider
-from claudex.store import rows
+from claudex.store import damage, rows
+
+_ANY = msgspec.json.Decoder()
 
 
 def allowances(provider: Provider) -> str:
@@ -27,7 +29,7 @@ def window(provider: Provider, model: str | None) -> str:
 
 def read_fact(db: Connection, name: str) -> Any:
     row = db.execute("SELECT body FROM facts WHERE name = ?", (name,)).fetchone()
-    return msgspec.json.decode(row[0]) if row else None
+    return damage.read(_ANY, row[0], "facts") if row else None
 
 
 def put_fact(db: Connection, name: str, value: Any) -> None:

@@ -11,9 +11,10 @@ from claudex.protocol.context import Exchange
 from claudex.protocol.failures import Refusal
 from claudex.protocol.records import Provider
 from claudex.protocol.turns import Turn
-from claudex.store import facts, rows
+from claudex.store import damage, facts, rows
 
 _SUMMARY = msgspec.json.Decoder(Summary)
+_CARRIED = msgspec.json.Decoder(tuple[Exchange, ...])
 
 
 def plan_turn(
@@ -40,8 +41,8 @@ def plan_turn(
 
 def plain_turns_without(db: Connection, chat_id: str, provider: Provider) -> int:
     """How many turns a plain chat has, if no session of this engine stands in it. Otherwise 0."""
-    query = """SELECT 1 FROM sessions JOIN turns ON turns.id = sessions.turn_id
-        WHERE sessions.chat_id = ? AND json_extract(turns.body, '$.provider') = ?"""
+    query = f"""SELECT 1 FROM sessions JOIN turns ON turns.id = sessions.turn_id
+        WHERE sessions.chat_id = ? AND json_extract({damage.sound()}, '$.provider') = ?"""
     if rows.get_chat(db, chat_id).project or db.execute(query, (chat_id, provider)).fetchone():
         return 0
     query = "SELECT count(*) FROM turns WHERE chat_id = ?"
@@ -53,8 +54,8 @@ def read_branch(db: Connection, chat_id: str, turn_id: str | None) -> list[Turn]
 
 
 def drop_anchor(db: Connection, chat_id: str, turn_id: str) -> None:
-    turn = rows.get_turn(db, chat_id, turn_id)
-    rows.put_turn(db, chat_id, replace(turn, anchor=None))
+    if (turn := rows.get_turn(db, chat_id, turn_id)).anchor:
+        rows.put_turn(db, chat_id, replace(turn, anchor=None))
 
 
 def forget_position(db: Connection, chat_id: str, session: str) -> None:
@@ -72,7 +73,7 @@ def read_budget(db: Connection, provider: Provider, model: str | None) -> int:
 
 def read_summaries(db: Connection, chat_id: str) -> list[Summary]:
     query = "SELECT body FROM summaries WHERE chat_id = ? ORDER BY rowid"
-    return [_SUMMARY.decode(body) for (body,) in db.execute(query, (chat_id,))]
+    return damage.readable(_SUMMARY, db.execute(query, (chat_id,)), "summaries")
 
 
 def put_summary(db: Connection, chat_id: str, summary: Summary) -> None:
@@ -88,9 +89,9 @@ def rewrite_summary(db: Connection, chat_id: str, summary_id: str, text: str) ->
     summary = replace(found[0], text=text, edited=True)
     put_summary(db, chat_id, summary)
     affected: set[Provider] = set()
-    query = "SELECT body FROM turns WHERE chat_id = ? ORDER BY rowid"
-    for (body,) in db.execute(query, (chat_id,)).fetchall():
-        turn = rows.TURN.decode(body)
+    query = "SELECT id, body FROM turns WHERE chat_id = ? ORDER BY rowid"
+    for row in db.execute(query, (chat_id,)).fetchall():
+        turn = rows.turn_from(db, *row)
         if turn.handoff and turn.handoff.summary_id == summary_id:
             affected.add(turn.provider)
         if turn.anchor and turn.provider in affected:
@@ -105,4 +106,4 @@ def put_carried(db: Connection, turn_id: str, exchanges: tuple[Exchange, ...]) -
 
 def read_carried(db: Connection, turn_id: str) -> tuple[Exchange, ...]:
     row = db.execute("SELECT body FROM told WHERE turn_id = ?", (turn_id,)).fetchone()
-    return msgspec.json.decode(row[0], type=tuple[Exchange, ...]) if row else ()
+    return (row and damage.read(_CARRIED, row[0], "told")) or ()

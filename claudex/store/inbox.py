@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from claudex.protocol import inbox
 from claudex.protocol.inbox import InboxItem
 from claudex.protocol.turns import HIDDEN_PREFIX, Turn
-from claudex.store import rows
+from claudex.store import damage, rows
 
 KEPT = 200
 KEPT_OF_A_CHAT = 20  # So that one script's chat cannot push out all the others.
@@ -37,7 +37,7 @@ def drop_last_failure(db: Connection, chat_id: str) -> None:
     """Another engine, or the same after a reset, carries on from it."""
     db.execute(
         "DELETE FROM unseen WHERE kind = 'failed'"
-        " AND id = (SELECT json_extract(body, '$.head') FROM chats WHERE id = ?)",
+        f" AND id = (SELECT json_extract({damage.sound()}, '$.head') FROM chats WHERE id = ?)",
         (chat_id,),
     )
 
@@ -53,13 +53,13 @@ def mark_seen(db: Connection, chat_id: str | None, build_id: str | None) -> int:
 
 def read_stored(db: Connection) -> list[InboxItem]:
     """What has ended, newest first, and then the waits, soonest first."""
-    bodies = db.execute("""SELECT body FROM chats WHERE instr(body, '"wait":{')""")
-    chats = [chat for (body,) in bodies if (chat := rows.CHAT.decode(body)).wait]
+    bodies = db.execute("""SELECT id, body FROM chats WHERE instr(body, '"wait":{')""")
+    chats = [chat for row in bodies if (chat := rows.chat_from(db, *row)).wait]
     waits = sorted(map(inbox.of_wait, chats), key=lambda item: item.until or 0)
     found = db.execute(
-        "SELECT unseen.body, json_extract(chats.body, '$.title')"
+        f"SELECT unseen.body, json_extract({damage.sound('chats.body')}, '$.title')"
         " FROM unseen LEFT JOIN chats ON chats.id = chat_id"
         " WHERE archived IS NOT 1 ORDER BY unseen.rowid DESC"
     )
-    ended = ((_ITEM.decode(body), title) for body, title in found)
+    ended = ((item, title) for body, title in found if (item := damage.read(_ITEM, body, "unseen")))
     return [*(replace(item, title=title or item.title) for item, title in ended), *waits]

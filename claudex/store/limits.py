@@ -26,7 +26,7 @@ def last_pick(db: Connection, chat_id: str, provider: Provider) -> Pick:
         "SELECT json_extract(body, '$.model') AS model,"
         " json_extract(body, '$.effort') AS effort, json_extract(body, '$.origin') AS origin"
         " FROM turns WHERE rowid IN (SELECT rowid FROM turns WHERE chat_id = ?)"
-        " AND json_extract(body, '$.provider') = ?"
+        " AND json_valid(body) AND json_extract(body, '$.provider') = ?"
         " AND (origin = 'user' OR origin = 'failover' AND coalesce(model, effort) NOT NULL)"
         " AND json_extract(body, '$.error.kind') IS NOT 'model_not_found'"
         " ORDER BY rowid DESC LIMIT 1",

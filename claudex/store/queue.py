@@ -10,7 +10,7 @@ from claudex.protocol.failures import Refusal
 from claudex.protocol.records import Provider
 from claudex.protocol.text import mentions
 from claudex.protocol.turns import Pick, Queued, Turn
-from claudex.store import rows
+from claudex.store import damage, rows
 
 MAX_QUEUED = 50
 _PROMPT = msgspec.json.Decoder(Enqueue)
@@ -19,7 +19,10 @@ _PROMPT = msgspec.json.Decoder(Enqueue)
 def read_queue(db: Connection, chat_id: str) -> dict[str, Enqueue]:
     """By id, the next to go first."""
     query = "SELECT id, body FROM queue WHERE chat_id = ? ORDER BY position"
-    entries = [(key, _PROMPT.decode(body)) for key, body in db.execute(query, (chat_id,))]
+    found = db.execute(query, (chat_id,))
+    entries = [
+        (key, entry) for key, body in found if (entry := damage.read(_PROMPT, body, "queue"))
+    ]
     return dict(sorted(entries, key=lambda entry: (not entry[1].now, not entry[1].steer)))
 
 

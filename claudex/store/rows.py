@@ -9,15 +9,28 @@ import msgspec
 from claudex.protocol.events import Event
 from claudex.protocol.failures import Refusal
 from claudex.protocol.turns import HIDDEN_PREFIX, Chat, Turn
+from claudex.store import damage
 
-CHAT = msgspec.json.Decoder(Chat)
-TURN = msgspec.json.Decoder(Turn)
+_CHAT = msgspec.json.Decoder(Chat)
+_TURN = msgspec.json.Decoder(Turn)
 _EVENTS: msgspec.json.Decoder[Event] = msgspec.json.Decoder(Event)
 
 
 def find_chat(db: Connection, chat_id: str) -> Chat | None:
     row = db.execute("SELECT body FROM chats WHERE id = ?", (chat_id,)).fetchone()
-    return CHAT.decode(row[0]) if row else None
+    return chat_from(db, chat_id, row[0]) if row else None
+
+
+def chat_from(db: Connection, chat_id: str, body: str) -> Chat:
+    """A damaged chat keeps its turns, and is a plain one at its newest."""
+    if chat := damage.read(_CHAT, body, "chats"):
+        return chat
+    title, head, at, archived = db.execute(
+        "SELECT title_words, (SELECT id FROM turns WHERE chat_id = ?1 ORDER BY rowid DESC),"
+        " updated_at, archived FROM chats WHERE id = ?1",
+        (chat_id,),
+    ).fetchone()
+    return Chat(chat_id, f"{damage.MARK} {title}", head, at, at, archived=bool(archived))
 
 
 def get_chat(db: Connection, chat_id: str) -> Chat:
@@ -43,10 +56,18 @@ def put_chat(db: Connection, chat: Chat) -> None:
 def get_turn(db: Connection, chat_id: str, turn_id: str) -> Turn:
     query = "SELECT body FROM turns WHERE id = ? AND chat_id = ?"
     if row := db.execute(query, (turn_id, chat_id)).fetchone():
-        return TURN.decode(row[0])
+        return turn_from(db, turn_id, row[0])
     raise Refusal(
         "not_found", "Chat '{chat_id}' has no turn '{turn_id}'.", chat_id=chat_id, turn_id=turn_id
     )
+
+
+def turn_from(db: Connection, turn_id: str, body: str) -> Turn:
+    """A damaged turn keeps its place in the chat, as a failed one that no engine is told of."""
+    if turn := damage.read(_TURN, body, "turns"):
+        return turn
+    (parent_id,) = db.execute("SELECT parent_id FROM turns WHERE id = ?", (turn_id,)).fetchone()
+    return Turn(turn_id, parent_id, damage.MARK, "claude", status="failed", error=damage.FAILURE)
 
 
 def put_turn(db: Connection, chat_id: str, turn: Turn) -> None:
@@ -67,10 +88,14 @@ def put_turn(db: Connection, chat_id: str, turn: Turn) -> None:
 
 
 def journal(db: Connection, turn_id: str) -> Iterator[Event]:
-    """The events of a running turn so far."""
+    """The events of a running turn so far, up to any that are damaged."""
     query = "SELECT events FROM journal WHERE turn_id = ? ORDER BY rowid"
     for (lines,) in db.execute(query, (turn_id,)):
-        yield from _EVENTS.decode_lines(lines)
+        try:
+            yield from _EVENTS.decode_lines(lines)
+        except (msgspec.DecodeError, UnicodeError) as error:
+            damage.report("journal", str(error))
+            return
 
 
 def attach(db: Connection, chat_id: str, attachment_ids: Iterable[str]) -> None:

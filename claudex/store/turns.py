@@ -17,16 +17,16 @@ from claudex.store.handoffs import drop_anchor, forget_position
 def find_request(db: Connection, chat_id: str, request_id: str | None) -> list[Turn]:
     # Only ids derived from this one, at any remove, have a space next, which sorts before "!".
     query = (
-        "SELECT body FROM turns WHERE chat_id = :chat"
+        "SELECT id, body FROM turns WHERE chat_id = :chat"
         " AND request_id >= :id AND request_id < :id || '!' ORDER BY rowid"
     )
     steered = (
-        "SELECT body FROM steers JOIN turns ON turns.id = turn_id"
+        "SELECT id, body FROM steers JOIN turns ON turns.id = turn_id"
         " WHERE steers.chat_id = :chat AND steers.request_id = :id"
     )
     asked = {"chat": chat_id, "id": request_id}
     found = db.execute(query, asked).fetchall() or db.execute(steered, asked)
-    return [rows.TURN.decode(body) for (body,) in found]
+    return [rows.turn_from(db, *row) for row in found]
 
 
 def begin_turns(
@@ -129,8 +129,8 @@ def record_undo(db: Connection, chat_id: str, turn_id: str, changes: Changes, no
 
 def recover(db: Connection) -> None:
     """Mark the turns that a crash left open as interrupted, keeping what they had said."""
-    for chat_id, body in db.execute("SELECT chat_id, body FROM turns WHERE running").fetchall():
-        turn = rows.TURN.decode(body)
+    for row in db.execute("SELECT chat_id, id FROM turns WHERE running").fetchall():
+        chat_id, turn = row[0], rows.get_turn(db, *row)
         events = [*rows.journal(db, turn.turn_id), TurnEnded("interrupted")]
         end_turn(db, chat_id, turn := fold(turn, events))
         inbox.put_ending(db, chat_id, turn)

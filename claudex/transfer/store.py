@@ -12,7 +12,7 @@ from claudex.protocol.draft import fold
 from claudex.protocol.failures import Refusal
 from claudex.protocol.records import Provider, Record
 from claudex.protocol.turns import Chat, Turn
-from claudex.store import handoffs, queue, rows
+from claudex.store import damage, handoffs, queue, rows
 
 BATCH_BYTES = 200_000  # A streaming chat's write may have to wait for one batch.
 
@@ -53,7 +53,7 @@ def read_terminals(db: Connection, chat_id: str | None = None) -> list[Terminal]
     """Those of one chat, or of all."""
     query = "SELECT body FROM terminals WHERE chat_id = coalesce(?, chat_id) ORDER BY rowid"
     found = db.execute(query, (chat_id,))
-    return [msgspec.json.decode(body, type=Terminal) for (body,) in found]
+    return damage.readable(msgspec.json.Decoder(Terminal), found, "terminals")
 
 
 def put_terminal(db: Connection, terminal: Terminal) -> None:

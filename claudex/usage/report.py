@@ -6,15 +6,19 @@ from datetime import date, datetime, time, timedelta, tzinfo
 from sqlite3 import Connection
 from typing import Any, NamedTuple, TypeVar
 
+from claudex.store import damage
+
 K = TypeVar("K", bound=Hashable)
 
 # Every time zone's midnight falls on a quarter of an hour, so each of these lies within one day.
 _SLOT_SECONDS = 900
+_USAGE = damage.sound("usage")
 _QUERY = f"""
 SELECT CAST(at / {_SLOT_SECONDS} AS INTEGER), provider, model, project, purpose = 'build',
-    sum(turns), total(json_extract(usage, '$.inputTokens')),
-    total(json_extract(usage, '$.cachedTokens')), total(json_extract(usage, '$.outputTokens')),
-    sum(json_extract(usage, '$.costUsd')), json_extract(usage, '$.pricing') AS pricing
+    sum(turns), total(json_extract({_USAGE}, '$.inputTokens')),
+    total(json_extract({_USAGE}, '$.cachedTokens')),
+    total(json_extract({_USAGE}, '$.outputTokens')),
+    sum(json_extract({_USAGE}, '$.costUsd')), json_extract({_USAGE}, '$.pricing') AS pricing
 FROM ledger WHERE at >= ? AND at < ? GROUP BY 1, 2, 3, 4, 5, pricing
 """
 

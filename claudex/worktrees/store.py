@@ -7,7 +7,7 @@ import msgspec
 from msgspec.structs import replace
 
 from claudex.protocol.failures import Refusal
-from claudex.store import facts, rows
+from claudex.store import damage, facts, rows
 from claudex.worktrees.records import Entry, Recipe
 
 _ENTRY = msgspec.json.Decoder(Entry)
@@ -15,7 +15,7 @@ _ENTRY = msgspec.json.Decoder(Entry)
 
 def find(db: Connection, worktree_id: str) -> Entry | None:
     row = db.execute("SELECT body FROM worktrees WHERE id = ?", (worktree_id,)).fetchone()
-    return _ENTRY.decode(row[0]) if row else None
+    return damage.read(_ENTRY, row[0], "worktrees") if row else None
 
 
 def get(db: Connection, worktree_id: str) -> Entry:
@@ -30,13 +30,13 @@ def find_around(db: Connection, path: str) -> Entry | None:
         "SELECT body FROM worktrees WHERE substr(? || '/', 1, length(folder) + 1) = folder || '/'"
     )
     row = db.execute(query, (path,)).fetchone()
-    return _ENTRY.decode(row[0]) if row else None
+    return damage.read(_ENTRY, row[0], "worktrees") if row else None
 
 
 def read_all(db: Connection, chat_id: str | None = None) -> list[Entry]:
     """Newest first: all of one chat's, or else those that have not been removed."""
     query = "SELECT body FROM worktrees WHERE ?1 IS NULL OR chat_id = ?1 ORDER BY rowid DESC"
-    entries = (_ENTRY.decode(body) for (body,) in db.execute(query, (chat_id,)))
+    entries = damage.readable(_ENTRY, db.execute(query, (chat_id,)), "worktrees")
     return [entry for entry in entries if chat_id or entry.stage != "removed"]
 
 
@@ -57,7 +57,7 @@ def last_folders(db: Connection, chat_id: str) -> dict[str, str | None]:
     """Where each engine last worked in a chat."""
     query = (
         "SELECT json_extract(body, '$.provider'), json_extract(body, '$.project')"
-        " FROM turns WHERE chat_id = ? ORDER BY rowid"
+        " FROM turns WHERE chat_id = ? AND json_valid(body) ORDER BY rowid"
     )
     return dict(db.execute(query, (chat_id,)))
 
@@ -66,8 +66,8 @@ def written_files(db: Connection, chat_id: str, project: str) -> set[str]:
     """Those that a chat's turns have changed in one folder."""
     query = (
         "SELECT json_extract(file.value, '$.path')"
-        " FROM turns, json_each(turns.body, '$.changes.files') AS file"
-        " WHERE chat_id = ? AND json_extract(body, '$.project') = ?"
+        f" FROM turns, json_each({damage.sound()}, '$.changes.files') AS file"
+        f" WHERE chat_id = ? AND json_extract({damage.sound()}, '$.project') = ?"
     )
     return {path for (path,) in db.execute(query, (chat_id, project))}
 

@@ -71,6 +71,22 @@ def test_search_finds_two_characters_and_opens_a_turn_far_back(tab, demo, world)
     expect(tab.page.locator("#turn-long-33")).to_be_in_viewport()
 
 
+def test_search_offers_the_hits_beyond_its_first_page(tab, demo, world):
+    for number in range(105):
+        store_long_chat(world, f"chat{number}", 1)
+    tab.visit(demo).page.keyboard.press("ControlOrMeta+k")
+    field, hits = tab.dialog.get_by_role("combobox"), tab.dialog.get_by_role("option")
+    field.fill("prompt")
+    expect(hits).to_have_count(50)
+    tab.press("Show more")
+    expect(hits).to_have_count(100)
+    expect(hits.nth(50)).to_have_attribute("aria-selected", "true")
+    for key in ["ArrowUp"] * 51 + ["ArrowDown"]:
+        field.press(key)
+    expect(hits).to_have_count(105)
+    expect(tab.dialog.get_by_role("button", name="Show more")).to_have_count(0)
+
+
 def test_the_handoff_can_be_seen_before_a_switch_and_after_it(tab, live, model):
     tab.visit(live).say("the word is PEAR")
     tab.use("codex")

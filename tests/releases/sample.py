@@ -10,6 +10,7 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
+from claudex.store import search_index
 from claudex.store.schema import APPLICATION_ID, MIGRATIONS
 from tests.releases import scenario
 from tests.support.world import World
@@ -26,6 +27,7 @@ def git(folder, *args, **options):
 def write(world, sample):
     home = world.data / "live"
     with scenario.store(world) as db:
+        search_index.drop(db)
         pragmas = f"PRAGMA application_id={APPLICATION_ID};\nPRAGMA user_version={len(MIGRATIONS)};"
         script = "\n".join([pragmas, *db.iterdump(), ""])
     (sample / "history.sql").write_text(script.replace(str(world.root), PLACEHOLDER))

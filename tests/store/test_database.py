@@ -51,6 +51,7 @@ def test_a_commit_survives_a_power_cut(path):
     with closing(open_store(path)) as db:
         assert db.execute("PRAGMA journal_mode").fetchone() == ("wal",)
         assert db.execute("PRAGMA synchronous").fetchone() == (2,)  # FULL
+        assert db.execute("PRAGMA fullfsync").fetchone() == (1,)
 
 
 async def test_everything_in_the_data_folder_is_private(clock, closed_rig):
@@ -98,6 +99,8 @@ UNTRUSTED = {
     "foreign": (lambda path: (path.unlink(), sql(path, "CREATE TABLE t (a)")), "another program"),
     "not a database": (lambda path: path.write_text("Dear diary\n" * 50), "damaged"),
     "truncated": (lambda path: os.truncate(path, path.stat().st_size // 2), "damaged"),
+    "emptied": (lambda path: os.truncate(path, 0), "damaged"),
+    "one byte": (lambda path: os.truncate(path, 1), "damaged"),
     "bad header": (lambda path: overwrite(path, 0, b"\0" * 100), "damaged"),
     "bad page": (lambda path: overwrite(path, 4096, b"\xff" * 4096), "damaged"),
 }
@@ -111,6 +114,17 @@ def test_a_store_that_cannot_be_trusted_is_refused_and_left_untouched(path, spoi
         open_store(path)
     assert str(path) in str(refused.value)
     assert files(path) == before
+
+
+def test_the_log_of_a_store_that_was_moved_aside_stays_out_of_a_new_one(path):
+    with closing(open_store(path)) as db:
+        transact(db, [add_row("logged")])
+        log = files(path)["history.sqlite3-wal"]
+    path.unlink()
+    path.with_name("history.sqlite3-wal").write_bytes(log)
+    open_store(path).close()
+    assert sql(path, "PRAGMA integrity_check") == [("ok",)]
+    assert sql(path, "SELECT 1 FROM sqlite_schema WHERE name = 'samples'") == []
 
 
 def test_a_newer_store_that_crashed_keeps_its_log(path):

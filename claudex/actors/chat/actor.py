@@ -360,7 +360,7 @@ class ChatActor:
         if self._activity.busy:
             await self._require_idle()
         wait = (await self._ask(rows.get_chat, self._id)).wait
-        await self._ask(chats.remove_chat, self._id)
+        await self._services.history.erase(chats.remove_chat, self._id)
         if wait:
             await self._limits.wait_ended(wait, carried_on=False)
         self._turns.forget_owed()

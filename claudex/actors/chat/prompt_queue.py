@@ -73,7 +73,7 @@ class PromptQueue:
 
     async def remove(self, queue_id: str) -> None:
         self._require_waiting(queue_id)
-        await self._ask(queue.remove, self._chat_id, queue_id)
+        await self._services.history.erase(queue.remove, self._chat_id, queue_id)
         await self._set_held(queue_id, False)
 
     def pause(self) -> None:

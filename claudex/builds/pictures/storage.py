@@ -8,9 +8,9 @@ import trio
 from claudex.attachments import decoder, images
 from claudex.attachments.faults import Unreadable
 from claudex.builds.pictures.records import Credit, Picture, Source
+from claudex.folder import replace_file
 from claudex.protocol.failures import Refusal, storage_errors
 from claudex.protocol.text import headline
-from claudex.sandbox.local import replace_file
 
 MAX_BYTES = 25_000_000
 MAX_SIDE = 1600

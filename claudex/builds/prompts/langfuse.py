@@ -19,9 +19,9 @@ from claudex.builds.prompts.settings import PromptSettings
 from claudex.builds.prompts.text import Prompt, validate
 from claudex.builds.records import PromptUsed
 from claudex.builds.service_client import Service
+from claudex.folder import replace_file
 from claudex.protocol.failures import Refusal
 from claudex.protocol.records import Words
-from claudex.sandbox.local import replace_file
 from claudex.sandbox.network.route import Route
 
 FRESH_SECONDS = 60  # As in Langfuse's own SDKs.

@@ -6,8 +6,8 @@ from pathlib import Path
 import trio
 
 from claudex.builds.services import BuildServices
+from claudex.folder import replace_file
 from claudex.protocol.failures import storage_errors
-from claudex.sandbox.local import replace_file
 
 
 async def saved(services: BuildServices) -> str | None:

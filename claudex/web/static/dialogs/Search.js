@@ -1,6 +1,7 @@
 // Search over all chats. With nothing typed it lists the newest, as a quick way between them.
 
-import { useLayoutEffect, useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { Button } from "../controls/Button.js";
 import { isComposing } from "../controls/keys.js";
 import { Loaded } from "../controls/Loaded.js";
 import { html } from "../html.js";
@@ -8,7 +9,7 @@ import { get } from "../state/api.js";
 import { chats } from "../state/chats.js";
 import { closeDialog, uncover } from "../state/overlays.js";
 import { openChat } from "../state/route.js";
-import { useLoad } from "../state/tasks.js";
+import { useLoad, useTask } from "../state/tasks.js";
 import { sought } from "../state/thread.js";
 import { t } from "../text/i18n.js";
 import { Dialog } from "./Dialog.js";
@@ -18,10 +19,13 @@ const RECENT = 8;
 export function Search() {
   const [text, setText] = useState("");
   const [active, setActive] = useState(0);
+  const field = useRef(null);
   const q = text.trim();
   const search = () => (q ? get("/search", { q }) : { hits: chats.value.list.slice(0, RECENT) });
   const found = useLoad(search, [q], q ? 100 : 0);
-  const hits = found.value?.hits ?? [];
+  const [longer, setLonger] = useState(null); // The first page, and those added to it.
+  const { hits = [], next } = (longer?.first === found.value ? longer : found.value) ?? {};
+  const paging = useTask();
   useLayoutEffect(() => {
     document.getElementById(`hit-${active}`)?.scrollIntoView({ block: "nearest" });
   }, [active]);
@@ -32,11 +36,21 @@ export function Search() {
     uncover();
     if (turnId) sought.set({ chatId, turnId });
   }
+  async function more() {
+    const page = await get("/search", { q, offset: next });
+    const fresh = page.hits.filter((hit) => !hits.some(({ chatId }) => chatId === hit.chatId));
+    setLonger({ first: found.value, hits: [...hits, ...fresh], next: page.next });
+    if (field.current?.value.trim() !== q) return;
+    if (fresh.length) setActive(hits.length);
+    field.current.focus();
+  }
+  const showMore = () => found.loading || paging.run(more);
   function press(event) {
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
     if (isComposing(event) || hits.length === 0 || !(step || event.key === "Enter")) return;
     event.preventDefault();
-    if (step) setActive((active + step + hits.length) % hits.length);
+    if (step === 1 && next && active === hits.length - 1) showMore();
+    else if (step) setActive((active + step + hits.length) % hits.length);
     else if (!found.loading) open(hits[active] ?? hits[0]);
   }
   function type({ target }) {
@@ -67,6 +81,7 @@ export function Search() {
     <${Dialog} title=${t("Search")}>
       <input
         autofocus
+        ref=${field}
         role="combobox"
         aria-label=${t("Search all chats")}
         aria-expanded=${hits.length > 0}
@@ -78,6 +93,7 @@ export function Search() {
         onKeyDown=${press}
       />
       <${Loaded} from=${found}>${list}<//>
+      ${next && html`<${Button} look="outline" onClick=${showMore}>${t("Show more")}<//>`}
     <//>
   `;
 }
