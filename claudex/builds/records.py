@@ -203,7 +203,11 @@ class Build(Record, frozen=True):
         hidden = ("port", "batch", "base", "seen", "working", *details)
         bare = msgspec.structs.replace(self, **details)
         return {k: v for k, v in msgspec.to_builtins(bare).items() if k not in hidden} | {
-            "state": "paused" if self.pause else "working" if self.batch or self.working else "idle",
+            "state": "paused"
+            if self.pause
+            else "working"
+            if self.batch or self.working
+            else "idle",
             "listening": bool(self.pending_requests),
             "lastGood": self.last_good,
         }

@@ -11,7 +11,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, suppress
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
 
 from claudex.engines.catalog import Engines
 from claudex.engines.description import Reader
@@ -36,14 +35,6 @@ class Session(Record, frozen=True):
     hidden: bool
 
 
-class SessionFile(NamedTuple):
-    """What is known of a session before its file is opened."""
-
-    position: str  # In the list, where a greater one is newer.
-    provider: Provider
-    path: str
-
-
 class Sessions:
     """The CLIs' folders, as the engines' environment names them."""
 
@@ -61,23 +52,10 @@ class Sessions:
             name = self._engines[provider].name
             raise Refusal("conflict", "Claudex cannot read {name}'s sessions.", name=name)
 
-    def files(self) -> list[SessionFile]:
-        """Newest first. None is opened."""
-        found = []
-        # Two engines may keep their sessions in one folder. Those are listed under the first.
-        homes = {(self._engines[key].kind, self._home(key)): key for key in reversed(self._formats)}
-        for provider in homes.values():
-            for session_id, path in self._current(provider).items():
-                try:
-                    changed = os.stat(path).st_mtime_ns  # noqa: PTH116
-                except OSError:
-                    continue
-                found.append(SessionFile(f"{changed:020}.{session_id}.{provider}", provider, path))
-        return sorted(found, reverse=True)
-
     def heads(self, before: str | None = None) -> Iterator[tuple[str, Session]]:
         """Newest first, each with its position. A file is read only when it is reached."""
-        for position, provider, path in self.files():
+        for changed, session_id, provider, path in sorted(self._files(), reverse=True):
+            position = f"{changed:020}.{session_id}.{provider}"
             if before is None or position < before:
                 with suppress(Refusal):
                     yield position, self.describe(Path(path), HEAD_BYTES, provider)
@@ -159,14 +137,33 @@ class Sessions:
     def _home(self, provider: Provider) -> Path:
         return self._engines[provider].home(self._environment)
 
+    def _files(self) -> Iterator[tuple[int, str, Provider, str]]:
+        """When each session last changed, its id, its engine and its path."""
+        # Two engines may keep their sessions in one folder. Those are listed under the first.
+        homes = {(self._engines[key].kind, self._home(key)): key for key in reversed(self._formats)}
+        for provider in homes.values():
+            for session_id, path in self._current(provider).items():
+                try:
+                    yield os.stat(path).st_mtime_ns, session_id, provider, path  # noqa: PTH116
+                except OSError:
+                    continue
+
     def _current(self, provider: Provider) -> dict[str, str]:
         """By session. One that was rewound may have several files, and the last adds a newer id."""
         self.require(provider)
         # Plain strings, since a Path for each of thousands would cost more than reading a page.
         pattern = f"{glob.escape(str(self._home(provider)))}/{self._formats[provider].pattern}"
-        paths = glob.iglob(pattern, recursive=True)  # noqa: PTH207
-        named = ((UUID.findall(path, path.rfind("/")), path) for path in paths)
-        return {ids[0]: path for ids, path in sorted(named) if ids}
+        current: dict[str, str] = {}
+        for path in glob.iglob(pattern, recursive=True):  # noqa: PTH207
+            if found := UUID.search(path, path.rfind("/")):
+                other = current.setdefault(found[0], path)
+                if other is not path:
+                    current[found[0]] = max(path, other, key=_by_ids)
+        return current
+
+
+def _by_ids(path: str) -> tuple[list[str], str]:
+    return UUID.findall(path, path.rfind("/")), path
 
 
 def read_errors(path: Path | str) -> AbstractContextManager[None]:
