@@ -19,7 +19,7 @@ _STAND_INS: dict[str, Any] = {
     "items": Item("damaged", damage.MARK, status="cancelled", note=damage.FAILURE),
     "messages": Said("damaged", "claudex", damage.FAILURE.message, 0, words=damage.FAILURE),
     "checkpoints": Checkpoint("", damage.MARK, 0, (), errors=(damage.MARK,), checked=True),
-    "runs": Run("damaged", "claude", (), 0, status="failed"),
+    "runs": Run("damaged", damage.ENGINE, (), 0, status="failed"),
 }
 _LISTS = {name: msgspec.json.Decoder(type(entry)) for name, entry in _STAND_INS.items()}
 
@@ -73,7 +73,7 @@ def _build_from(db: Connection, build_id: str, at: float, body: str) -> Build:
     if build := damage.read(_BUILD, body, "builds"):
         return replace(build, **lists)
     head = next((each.commit for each in reversed(lists["checkpoints"]) if each.commit), None)
-    stand_in = Build(build_id, damage.MARK, None, "claude", "bubblewrap", at, at, **lists)
+    stand_in = Build(build_id, damage.MARK, None, damage.ENGINE, "bubblewrap", at, at, **lists)
     return replace(stand_in, head=head, pause=damage.FAILURE)
 
 

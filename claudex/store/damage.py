@@ -14,6 +14,7 @@ T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 MARK = "[damaged]"  # Begins the name of what stands in for a damaged row.
+ENGINE = "unknown"
 FAILURE = Failure.of(
     "other", "This part of the history is damaged and cannot be read. A backup may still have it."
 )

@@ -67,7 +67,9 @@ def turn_from(db: Connection, turn_id: str, body: str) -> Turn:
     if turn := damage.read(_TURN, body, "turns"):
         return turn
     (parent_id,) = db.execute("SELECT parent_id FROM turns WHERE id = ?", (turn_id,)).fetchone()
-    return Turn(turn_id, parent_id, damage.MARK, "claude", status="failed", error=damage.FAILURE)
+    return Turn(
+        turn_id, parent_id, damage.MARK, damage.ENGINE, status="failed", error=damage.FAILURE
+    )
 
 
 def put_turn(db: Connection, chat_id: str, turn: Turn) -> None:

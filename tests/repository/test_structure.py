@@ -14,7 +14,7 @@ from tests.support.engines import ENGINES
 
 NAME = re.compile(rf"({'|'.join(ENGINES)})(?!x)|\bother(Than)?\(", re.IGNORECASE)
 # How trio's cancel scopes are steered.
-TRIO_FIELDS = {"deadline", "relative_deadline", "shield"}
+LIBRARY_FIELDS = {"deadline", "relative_deadline", "shield", "text_factory"}  # As trio and sqlite3 are set up.
 
 
 def lines_that_name_an_engine():
@@ -32,7 +32,7 @@ def foreign_fields(path, source):
     for node in ast.walk(ast.parse(source)):
         if isinstance(getattr(node, "ctx", None), ast.Store | ast.Del):
             field = node.value if isinstance(node, ast.Subscript) else node
-            if isinstance(field, ast.Attribute) and field.attr not in TRIO_FIELDS:
+            if isinstance(field, ast.Attribute) and field.attr not in LIBRARY_FIELDS:
                 found |= {ast.unparse(field)} if ast.unparse(field.value) != "self" else set()
     return found
 
