@@ -13,8 +13,8 @@ from tests.repository.source import ROOT, faults, sources
 from tests.support.engines import ENGINES
 
 NAME = re.compile(rf"({'|'.join(ENGINES)})(?!x)|\bother(Than)?\(", re.IGNORECASE)
-# How trio's cancel scopes are steered.
-LIBRARY_FIELDS = {"deadline", "relative_deadline", "shield", "text_factory"}  # As trio and sqlite3 are set up.
+# How trio's cancel scopes are steered, and a connection of sqlite3 is set up.
+LIBRARY_FIELDS = {"deadline", "relative_deadline", "shield", "text_factory"}
 
 
 def lines_that_name_an_engine():
