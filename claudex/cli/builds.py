@@ -6,7 +6,7 @@ import click
 
 from claudex.app import host_info_of
 from claudex.builds import templates
-from claudex.cli.common import ENGINE, become_cli, command, say
+from claudex.cli.common import ENGINE, become_cli, command, old_login_advice, say
 from claudex.engines.catalog import installed
 from claudex.protocol.failures import Refusal
 from claudex.protocol.records import Provider
@@ -29,13 +29,6 @@ async def login(settings: Settings, engine: Provider, options: tuple[str, ...]) 
     if advice := old_login_advice(settings):
         say(advice)
     become_cli(settings, engine, [*settings.engines[engine].identity.login_arguments, *options])
-
-
-def old_login_advice(settings: Settings) -> str | None:
-    """Format 1 kept a second sign-in for builds. It is never opened, so never removed either."""
-    if not (old := settings.data_dir / "logins").exists():
-        return None
-    return f"Builds no longer use the copy of a sign-in in {old}. Delete that folder."
 
 
 @click.group()

@@ -88,3 +88,10 @@ def become_cli(
     except OSError as error:
         missing = failure(engine.identity, "engine_missing", str(error))
         raise Refusal.from_failure(missing) from error
+
+
+def old_login_advice(settings: configuration.Settings) -> str | None:
+    """Format 1 kept a second sign-in for builds. It is never opened, so never removed either."""
+    if not (old := settings.data_dir / "logins").exists():
+        return None
+    return f"Builds no longer use the copy of a sign-in in {old}. Delete that folder."

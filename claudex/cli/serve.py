@@ -8,7 +8,7 @@ from urllib.parse import quote, urlencode
 import click
 
 from claudex import folder
-from claudex.cli.common import FOLDER, command, say, wait_for_signal
+from claudex.cli.common import FOLDER, command, old_login_advice, say, wait_for_signal
 from claudex.cli.gateway import Server, find_or_start
 from claudex.folder import LockOwner
 from claudex.protocol.failures import Refusal
@@ -50,6 +50,8 @@ async def serve(settings: Settings, project: str | None, no_browser: bool) -> No
         else:
             say("Claudex is in demo mode: replies are simulated. Ctrl-C stops it.")
             say("For the real engines, run `claudex --live` or `make run LIVE=1`.")
+        if advice := old_login_advice(settings):
+            say(advice)
         return await wait_for_signal(lambda: show(server))
 
 

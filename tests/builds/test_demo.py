@@ -92,10 +92,12 @@ def test_every_part_and_look_is_known_in_each_language(static, build, page, lang
         "prices",
         "questions",
     ]
-    assert subjects(static) == [
-        *(f"Add the {part} section" for part in parts),
-        *(f"Make the colours {look}" for look in ("warmer", "cooler", "darker")),
-    ]
+    english = [f"Add the {part} section" for part in parts]
+    english += [f"Make the colours {look}" for look in ("warmer", "cooler", "darker")]
+    assert len(set(subjects(static))) == len(english)
+    assert [subject for subject in subjects(static) if subject.isascii()] == (
+        english if language == "en" else []
+    )
     page.set_viewport_size(PHONE)
     page.goto((static.workspace / "index.html").as_uri())
     expect(page.locator("html")).to_have_attribute("lang", language)

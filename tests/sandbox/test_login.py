@@ -23,6 +23,7 @@ def test_the_clis_status_is_passed_on_and_an_old_copy_is_named(world):
     )
     old = put(world.data / "logins/claude/.credentials.json", "old")
     assert f"{world.data / 'logins'}. Delete" in world.run("login", "claude", "0").stderr
+    assert "logins. Delete" in world.serve().close()
     assert old.read_text() == "old"
 
 

@@ -117,9 +117,7 @@ def scripted(build: Build) -> Decision:
         for wish in (small_talk.spoken if line.spoken else small_talk.typed)(line.text)
     ]
     titles = [headline(wish[0].upper() + wish[1:], 200) for wish in wishes][:20]
-    reply = f"Simulated Coordinator: I added to the plan: {'; '.join(titles) or 'nothing'}."
-    if not titles:
-        reply += " The demo can add or remove a section, and change the colours or the title."
+    reply = small_talk.reply(" ".join(line.text for line in build.pending_requests), titles)
     items = [NewItem(title, "") for title in titles]
     return Decision(
         headline(" ".join([build.intent, *(f"{title}." for title in titles)]), 2000),

@@ -51,6 +51,30 @@ _DOUBTS = re.compile(
     r"\b(dont|too|less|undo|stop|instead)\b|太|别|別|撤销|すぎ|やめ|戻", re.IGNORECASE
 )
 _KANA = re.compile("[\u3040-\u30ff]")
+_HAN = re.compile("[\u4e00-\u9fff]")
+# What it answers when it has planned something, and when it has not.
+_REPLIES = {
+    "en": (
+        "Simulated Coordinator: I added to the plan: {}.",
+        "Simulated Coordinator: I added nothing to the plan. "
+        "The demo can add or remove a section, and change the colours or the title.",
+    ),
+    "zh": (
+        "模拟协调员：已加入计划：{}。",
+        "模拟协调员：没有向计划添加任何内容。演示可以添加或删除板块，以及更改配色或标题。",
+    ),
+    "ja": (
+        "シミュレーションのコーディネーター：計画に追加しました：{}。",
+        "シミュレーションのコーディネーター：計画には何も追加していません。"
+        "デモでできるのは、セクションの追加と削除、配色やタイトルの変更です。",
+    ),
+}
+
+
+def reply(request: str, titles: list[str]) -> str:
+    """In the language of the request."""
+    language = "ja" if _KANA.search(request) else "zh" if _HAN.search(request) else "en"
+    return _REPLIES[language][not titles].format("; ".join(titles))
 
 
 def stance(wish: str) -> Literal["add", "remove", "leave"]:

@@ -91,20 +91,20 @@ class Builder:
     def look(self, look: dict[str, Any]) -> Step:
         mood, theme = look["name"], theme_with(look["properties"])
         said = self.text("said look").format(self.text(mood))
-        return Step(f"Make the colours {mood['en']}", said, {THEME: theme})
+        return Step(self.text("did look").format(self.text(mood)), said, {THEME: theme})
 
     def rename(self, name: str) -> Step:
         name, page = name.strip(CONTENT["quotes"]), read(PAGE)
         for tag in ("<title>", "<h1>", '<a class="brand" href="./">'):
             page = swap(f"{re.escape(tag)}[^<]*", tag + escape(name), page)
-        return Step("Change the title", self.text("said title").format(name), {PAGE: page})
+        return Step(self.text("did title"), self.text("said title").format(name), {PAGE: page})
 
     def removal(self, key: str) -> Step:
         part, page = CONTENT["parts"][key], read(PAGE)
         page = swap(rf'\n *<section class="[^"]*" id="{key}">.*?</section>\n', "", page)
         page = re.sub(rf'<a [^>]*href="#{key}">.*?</a>', "", page)
         said = self.text("said absent" if page == read(PAGE) else "said removed")
-        subject = f"Remove the {part['name']['en'].lower()} section"
+        subject = self.text("did removal").format(self.text(part["name"]).lower())
         return Step(subject, said.format(self.text(part["name"])), {PAGE: page}, explained=True)
 
     def opening(self, title: str) -> Step:
@@ -140,7 +140,7 @@ class Builder:
         }.items():
             page = swap(pattern, new, page)
         theme = {THEME: theme_with(CONTENT["bakery_look"])} if self.bakery else {}
-        return Step("Add the opening section", self.text("said opening"), theme | {PAGE: page})
+        return Step(self.text("did opening"), self.text("said opening"), theme | {PAGE: page})
 
     def part(self, key: str) -> Step:
         part = CONTENT["parts"][key] | (
@@ -157,7 +157,7 @@ class Builder:
                 button = f'<a class="button{" quiet" * buttons}" href="#{key}">{name}</a>'
                 page = re.sub(r'(<div class="actions">.*?)(?=</div>)', rf"\1{button}", page)
         said = self.text("said part").format(name)
-        return Step(f"Add the {part['name']['en'].lower()} section", said, {PAGE: page})
+        return Step(self.text("did part").format(name.lower()), said, {PAGE: page})
 
     def commit(self, step: Step, mark: str) -> None:
         files = {path: text for path, text in step.files.items() if text != read(path)}

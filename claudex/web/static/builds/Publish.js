@@ -14,6 +14,7 @@ import { moment } from "../text/format.js";
 import { explain, t } from "../text/i18n.js";
 import { PublishTarget } from "./PublishTarget.js";
 import { pathOf, useBuild } from "./state.js";
+import { subjectOf } from "./words.js";
 
 /**
  * @typedef {object} Publication
@@ -57,9 +58,10 @@ function Publishing({ build }) {
       setChoosing(false);
     });
   /** @param {string} commit */
-  const subjectOf = (commit) => build.checkpoints.find((each) => each.commit === commit)?.subject;
-  const newest = build.checkpoints.findLast(({ good }) => good !== false)?.commit;
+  const nameOf = (commit) =>
+    subjectOf(build.checkpoints.find((each) => each.commit === commit)?.subject ?? "");
   const broken = build.checkpoints.some(({ commit, good }) => commit === build.head && good === false);
+  const newest = broken ? build.lastGood : build.head;
   const kind = problem?.words?.kind;
   const asking = !live || choosing || kind === "bad_token";
   const earlier = before.filter((each) => live && placeOf(each) === placeOf(live));
@@ -67,7 +69,7 @@ function Publishing({ build }) {
   /** @param {Publication} publication */
   const wayBack = ({ commit, publishedAt }) => html`
     <li class="setting">
-      <span class="grow">${subjectOf(commit)}<small>${moment(publishedAt)}</small></span>
+      <span class="grow">${nameOf(commit)}<small>${moment(publishedAt)}</small></span>
       <${Button} look="outline" disabled=${busy} onClick=${() => publish({ commit })}>
         ${t("Put back")}
       <//>
@@ -93,7 +95,7 @@ function Publishing({ build }) {
   `;
   return html`
     ${live
-      ? online(live, subjectOf(live.commit), newest === live.commit)
+      ? online(live, nameOf(live.commit), newest === live.commit)
       : html`<p>${t("Anyone with the address will be able to open the site.")}</p>`}
     ${broken &&
     html`<${Callout} text=${t("The newest version has errors. The last one that worked is used.")} />`}

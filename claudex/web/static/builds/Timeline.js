@@ -7,6 +7,7 @@ import { tell } from "../state/overlays.js";
 import { moment } from "../text/format.js";
 import { t } from "../text/i18n.js";
 import { restore } from "./state.js";
+import { subjectOf } from "./words.js";
 
 const PLAY_STEP = 1_200;
 
@@ -40,6 +41,7 @@ export function Timeline({ build, commit, settled, onTravel }) {
   }
   const where = commit ? `${index + 1}/${checkpoints.length}` : t("Now");
   const request = shown.request.join(", ");
+  const subject = subjectOf(shown.subject);
   const files = shown.files.join(", ");
   return html`
     <div class="timeline" role="group" aria-label=${t("Timeline")}>
@@ -55,14 +57,14 @@ export function Timeline({ build, commit, settled, onTravel }) {
           max=${checkpoints.length}
           value=${index}
           aria-label=${t("Version")}
-          aria-valuetext="${where}: ${shown.subject}"
+          aria-valuetext="${where}: ${subject}"
           onInput=${(event) => scrub(event.target.valueAsNumber)}
         />
         <span class="position">${settled ? where : html`<span class="mark running" />`}</span>
       </div>
       <div class="row">
         <div class="checkpoint grow">
-          <strong class="clip" title=${shown.subject}>${shown.subject}</strong>
+          <strong class="clip" title=${subject}>${subject}</strong>
           <small class="clip" title=${request}>
             ${moment(shown.createdAt)}${request && ` · ${t("For: {request}", { request })}`}
           </small>

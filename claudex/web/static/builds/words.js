@@ -12,6 +12,8 @@ export function labelOf({ simulated, sandbox }) {
 /** The server's words, which may be a failure, as the props of a Callout. */
 export function callout(words) {
   const note = words.resetsAt && t("Resets: {time}", { time: moment(words.resetsAt) });
+  const subject = words.kind === "restored" && subjectOf(words.params.subject);
+  if (subject) return { text: say({ ...words, params: { subject } }) };
   return { text: say(words), note, folded: words.detail };
 }
 
@@ -19,4 +21,17 @@ export function callout(words) {
 export function labelOfTarget({ text, tag }) {
   const letters = [...text];
   return letters.length > 40 ? `${letters.slice(0, 40).join("")}…` : text || tag;
+}
+
+/** A commit's subject. Those that Claudex writes are in English in git, and translated here. */
+export function subjectOf(subject) {
+  const [, prefix, title] = subject.match(/^(Restore|Undo): (.*)/) ?? [];
+  if (prefix === "Undo") return t("Undo: {title}", { title });
+  if (prefix) return t("Restore: {title}", { title: subjectOf(title) });
+  const ours = new Map([
+    ["Start from the template", t("Start from the template")],
+    ["Save unfinished work", t("Save unfinished work")],
+    ["Update the pictures", t("Update the pictures")],
+  ]);
+  return ours.get(subject) ?? subject;
 }
