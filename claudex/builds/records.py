@@ -150,6 +150,7 @@ class Build(Record, frozen=True):
     head: str | None = None
     base: str | None = None
     seen: str | None = None
+    upgraded: int = 0  # How many of its checkpoints are from format 1.
     working: tuple[str, ...] = ()  # The steps that new commits belong to, until all are copied out.
     items: tuple[Item, ...] = ()
     messages: tuple[Said, ...] = ()
@@ -200,7 +201,7 @@ class Build(Record, frozen=True):
     def summary(self) -> dict[str, Any]:
         """The build as the API lists it."""
         details = {**dict.fromkeys(LISTS, ()), "album": Album()}
-        hidden = ("port", "batch", "base", "seen", "working", *details)
+        hidden = ("port", "batch", "base", "seen", "upgraded", "working", *details)
         bare = msgspec.structs.replace(self, **details)
         return {k: v for k, v in msgspec.to_builtins(bare).items() if k not in hidden} | {
             "state": "paused"

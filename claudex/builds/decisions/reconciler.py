@@ -47,7 +47,10 @@ def start_run(build: Build, held: Collection[str] = ()) -> Build | None:
     if not (batch := None if build.batch and build.pause else build.batch or _next(build, held)):
         return None
     run = Run(f"r{len(build.runs) + 1}", build.provider, batch.item_ids, batch.repairs)
-    build = replace(build, batch=batch, runs=(*build.runs, run), pause=None)
+    # The errors of a run that was cut short are new only to the steps that it had.
+    goes_on = build.runs and set(build.runs[-1].item_ids) & set(batch.item_ids)
+    base = build.base if goes_on else None
+    build = replace(build, batch=batch, runs=(*build.runs, run), pause=None, base=base)
     return plan.set_status(build, batch.item_ids, "running")
 
 

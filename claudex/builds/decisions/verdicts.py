@@ -1,7 +1,6 @@
 """What the checks found in each version, and which commit each error is charged to."""
 
 from collections.abc import Collection
-from itertools import islice
 
 from msgspec.structs import replace
 
@@ -43,9 +42,14 @@ def blamed(build: Build, error: str) -> Collection[str]:
 
 
 def unchecked(build: Build) -> list[str]:
-    """Newest first. The template waits until something is built on it, as it is shown just then."""
-    recent = islice(reversed(build.checkpoints), _RECENT if len(build.checkpoints) > 1 else 0)
-    return [point.commit for point in recent if not point.checked]
+    """Newest first. The template waits until something is built on it, as it is shown just then.
+
+    Of format 1's, only the last is checked again, unless the way back leads through the others.
+    """
+    points = build.checkpoints if len(build.checkpoints) > 1 else ()
+    first = 0 if errors_at_head(build) else build.upgraded - 1
+    recent = points[max(first, len(points) - _RECENT, 0) :]
+    return [point.commit for point in reversed(recent) if not point.checked]
 
 
 def errors_at_head(build: Build) -> tuple[str, ...]:

@@ -108,7 +108,7 @@ def upgrade(build: Build) -> Build:
         if served := [n for n in old if item.item_id in points[n].item_ids]:
             last = points[served[-1]]
             points[served[-1]] = replace(last, finishes=_with(last.finishes, item.item_id))
-    return settle(replace(build, checkpoints=tuple(points))) if old else build
+    return settle(replace(build, checkpoints=tuple(points), upgraded=len(old))) if old else build
 
 
 def _status(item: Item, finished: bool, built: bool) -> ItemStatus:

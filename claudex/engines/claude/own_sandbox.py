@@ -36,6 +36,8 @@ async def _configure(cli: Cli, walls: Walls, environment: Mapping[str, str]) -> 
 
 
 def _start(walls: Walls, environment: Mapping[str, str], carried: Mapping[str, object]) -> Start:
+    # Its sandbox does not start if the path of a socket in there is too long.
+    environment = {name: text for name, text in environment.items() if name != "TMPDIR"}
     given = {**dict(walls.variables), "PATH": environment["PATH"]}
     withheld = sorted(environment.keys() - {*given, *_HARMLESS})
     within = [walls.workspace, *walls.writable]

@@ -103,7 +103,7 @@ def test_no_token_enters_a_sandbox_and_no_key_goes_online(world, netlify, remote
     for secret in (TOKEN, "the-models-own-key"):
         change(build, {"app.js": f"const key = '{secret}';"})
         for target in ({"to": "netlify"}, {"to": "git", "remote": remote.path}):
-            assert "keys or logins is in app.js" in refused(build, **target)
+            assert "keys is in app.js" in refused(build, **target)
     assert (len(netlify.deploys), remote.git("for-each-ref")) == (1, b"")
 
 
