@@ -29,7 +29,7 @@ def offered_tools(request):
 
 
 def test_a_plain_chat(kind, world, live, model):
-    """Field cases 1, 5, 9 and 13, then 6."""
+    """Field cases 1, 9 and 13, then 6."""
     secret, image = world.root / "secret", live.upload("사진 café.png", picture()).json()
     secret.write_text("SECRET")
     texts = ["/clear", f"? @{secret} $skill"]
@@ -60,10 +60,6 @@ def test_a_plain_chat(kind, world, live, model):
     assert live.say("", kind, attachments=[image["attachmentId"]], **other).status == "completed"
     assert "image/png" in model.last.raw
     assert agents.OTHER_MODELS[kind].endswith(model.last.body["model"])
-    if kind == "opencode":  # Gemini gives up instead.
-        model.on("count", Step("One two three.", cut=2), Step("One two three."))
-        assert live.say("count", kind, **other).text == "One two three."
-        assert live.turns("d")[-1]["text"] == "One two three."
     model.on("key", Step(status=401, error={"message": "invalid x-api-key"}))
     error = live.say("key", kind, **other).ended["error"]
     assert error["kind"] == "auth"
@@ -257,3 +253,24 @@ def test_a_prefix_rule_holds_and_a_steer_is_the_next_turn(kind, live, model, pro
     eventually(lambda: [turn["status"] for turn in live.turns()] == ["completed"] * 2, 60)
     assert model.last.prompt == "two"
     assert sorted(file.name for file in project.iterdir()) == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    ("chosen", "billed"),
+    [
+        ("gemini-api-key", ("api_key", "The API key from Gemini CLI, not your subscription")),
+        ("oauth-personal", ("subscription", "Your Google account")),
+    ],
+)
+def test_gemini_with_a_key_beside_a_login_says_which_is_billed(world, chosen, billed):
+    """Field case 7. The login is made up, and given as a token so that Google is not asked."""
+    agents.add_agents(world, "gemini")
+    agents.configure_gemini(world, security={"auth": {"selectedType": chosen}})
+    settings = world.home / ".gemini/settings.json"
+    settings.write_text(f'// "selectedType": "vertex-ai"\n{settings.read_text()}')
+    write_files(world.home, {".gemini/oauth_creds.json": '{"access_token": "made-up"}'})
+    world.env |= {"GOOGLE_GENAI_USE_GCA": "true", "GOOGLE_CLOUD_ACCESS_TOKEN": "made-up"}
+    world.env["CODE_ASSIST_ENDPOINT"] = world.model.url
+    billing = world.serve("--live").get("/api/engines/gemini")["billing"]
+    assert (billing["kind"], billing["message"]) == billed
+    assert world.model.logins == ({"Bearer made-up"} if chosen == "oauth-personal" else set())

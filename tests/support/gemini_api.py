@@ -14,6 +14,7 @@ DAILY_QUOTA = [
         "violations": [{"quotaId": "GenerateRequestsPerDayPerProjectPerModel"}],
     }
 ]
+CODE_ASSIST = {"currentTier": {"id": "standard-tier"}, "cloudaicompanionProject": "made-up"}
 _ROUTE = re.compile(r"/models/([^/:]+):(streamG|g)enerateContent")
 _ERRORS = {
     400: "INVALID_ARGUMENT",

@@ -35,6 +35,7 @@ class Step:
     gap: float = 0
     hold: int | None = None  # After this many deltas, wait for `release` or for the CLI to hang up.
     cut: int | None = None  # After this many deltas, drop the connection.
+    short: int | None = None  # After this many deltas, end the response as if it were whole.
     status: int | None = None
     error: dict = field(default_factory=dict)
     headers: dict = field(default_factory=dict)
@@ -105,6 +106,9 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         raw = self.rfile.read(int(self.headers.get("content-length", 0)))
+        if self.path == "/v1internal:loadCodeAssist":  # Gemini asks this about a Google login.
+            self.server.logins.add(self.headers["authorization"])
+            return self.reply(200, gemini_api.CODE_ASSIST)
         apis = {"/v1/messages": anthropic_api, "/v1/responses": openai_api}
         in_path = gemini_api.fields_of(self.path)
         if not (api := gemini_api if in_path else apis.get(self.path.split("?")[0])):
@@ -142,6 +146,8 @@ class _Handler(BaseHTTPRequestHandler):
             if sent == step.cut:
                 time.sleep(0.1)
                 raise ConnectionAbortedError
+            if sent == step.short:
+                break
             if sent == step.hold:
                 self.hold(step)
             name = f"event: {event['type']}\n" if "type" in event else ""
@@ -168,6 +174,7 @@ class ScriptedModel(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.received = []
+        self.logins = set()  # Each Google login that Gemini has presented.
         self.usage = None  # What ChatGPT's backend says of a plan's limits.
         self.refusals = []  # The message of each. A test that expects one takes it out.
         self.refuses_carried_calls = set()  # Of providers. These refusals are expected.

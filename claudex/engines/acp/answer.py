@@ -11,8 +11,11 @@ from claudex.engines.acp.session import Mark, Session, Step, choices, letters
 from claudex.engines.acp.work import Work
 from claudex.protocol import events as ev
 from claudex.protocol import machine as m
+from claudex.protocol.failures import Kind, failure
 from claudex.protocol.reply import Reply
 from claudex.protocol.turns import Anchor, Usage
+
+_LONGEST_WAIT = 120  # Seconds. Longer than any back-off, or a limit by the minute.
 
 
 class Answer:
@@ -65,6 +68,19 @@ class Answer:
         if not self.work.knows(request.tool_call):
             self._prose.settle()
         return self.work.ask(request_id, request)
+
+    def wait(self, retry: wire.Retry) -> m.Finished | None:
+        """Show a short wait. A long one ends the turn, so that another engine may take it."""
+        if self.is_over or self.reply.stopping:
+            return None
+        if retry.seconds <= _LONGEST_WAIT:
+            self._retries += 1
+            self._prose.expect_restart()
+            self.reply.retrying(self._retries, retry.reason)
+            return None
+        said = self._dialect.failure_kind(wire.Error(message=retry.reason))
+        kind: Kind = "overloaded" if said == "overloaded" else "usage_limit"
+        return m.Finished("failed", failure(self._job.engine, kind, retry.reason, retry.at))
 
     def stop(self) -> list[m.Write]:
         self.reply.mark_stopping()

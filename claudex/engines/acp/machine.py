@@ -14,7 +14,7 @@ from claudex.engines.acp.answer import Answer
 from claudex.engines.acp.dialect import SEED, Dialect
 from claudex.engines.acp.session import Mark, Session, Stage, Step, choices
 from claudex.protocol import machine as m
-from claudex.protocol.engine_info import EngineInfo
+from claudex.protocol.engine_info import Billing, EngineInfo
 from claudex.protocol.failures import Kind
 from claudex.protocol.framing import TOO_LONG, Oversized
 from claudex.protocol.handoff import Plan
@@ -133,6 +133,12 @@ class AcpMachine:
                     self._answer.update(update, self._now)
                 else:
                     session.replay(update)
+            case wire.Frame(method=wire.BILLING):
+                session.billing = wire.shaped(frame.params, Billing)
+            case wire.Frame(method=wire.RETRY, params={"sessionId": session.id}) if self._answer:
+                retry = wire.shaped(frame.params, wire.Retry)
+                if retry and (outcome := self._answer.wait(retry)):
+                    self._finish(outcome)
             case wire.Frame(id=int() | str() as request_id, method=str()):
                 self._effects += self._serve(request_id, frame)
             case wire.Frame(id=session.awaited, method=None):

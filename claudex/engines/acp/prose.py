@@ -26,6 +26,9 @@ class _Block:
             if before.strip() and after.lstrip().startswith(before.strip()[:_SAME_START]):
                 yield after
 
+    def begins_like(self, piece: str) -> bool:
+        return piece[:1] == self.pieces[0][:1]
+
     def rewrite(self, text: str) -> None:
         self.pieces, self.pauses = [text], []
 
@@ -37,6 +40,7 @@ class Prose:
         self._open: _Block | None = None
         self._thought: object = None  # The key of the open block of reasoning.
         self._last_at = math.inf
+        self._retried = False
         self._stored: defaultdict[str | None, list[str]] = defaultdict(list)
 
     @property
@@ -53,11 +57,17 @@ class Prose:
         if not self._open:
             self._open = _Block(chunk.message_id)
             self._blocks.append(self._open)
-        elif now - self._last_at > _RETRY_SECONDS:
+        elif now - self._last_at > _RETRY_SECONDS or (
+            self._retried and self._open.begins_like(chunk.content.text)
+        ):
             self._open.pauses.append(len(self._open.pieces))
         self._thought, self._last_at = None, now
         self._open.pieces.append(chunk.content.text)
         self._reply.stream(self._open, chunk.content.text)
+
+    def expect_restart(self) -> None:
+        """On a busy machine the two tries may reach us together, with no pause between them."""
+        self._retried = True
 
     def think(self, text: str) -> None:
         self._thought = self._thought or object()

@@ -14,7 +14,7 @@ from claudex.engines.acp import prompt, wire
 from claudex.engines.acp.dialect import Dialect, Seed, folder_of
 from claudex.protocol import machine as m
 from claudex.protocol.context import Exchange
-from claudex.protocol.engine_info import EngineInfo, Model
+from claudex.protocol.engine_info import Billing, EngineInfo, Model
 from claudex.protocol.failures import Kind
 from claudex.protocol.records import Record
 from claudex.protocol.turns import Anchor
@@ -66,6 +66,7 @@ class Session:
         self.id = seed.session_id if seed else self.anchor.session if self.anchor else ""
         self.mark = Mark(letters(prompt.carried_texts(job))) if seed else Mark.of(self.anchor)
         self.model: str | None = None
+        self.billing: Billing | None = None  # If its launcher knows.
         self.awaited = 0  # The id of our one open request.
         self._setup = setup
         self._dialect = dialect
@@ -120,11 +121,12 @@ class Session:
         return self._configure()
 
     def info(self) -> EngineInfo:
+        billing = self.billing or self._dialect.billing(self._setup, self.model)
         return EngineInfo(
             self._setup.engine.provider,
             self._setup.program,
             version=self._agent.agent_info.version if self._agent.agent_info else None,
-            billing=self._dialect.billing(self._setup, self.model) if self.id else None,
+            billing=billing if self.id else None,
             default_model=self.model,
             models=tuple(self._model(model.id, model.name) for model in self._models),
         )

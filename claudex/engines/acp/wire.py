@@ -17,6 +17,9 @@ VERSION = 1
 AUTH_REQUIRED = -32000
 NO_SUCH_METHOD = -32601
 INVALID_PARAMS = -32602
+# No agent sends these notifications. Its launcher adds them, as asides.
+BILLING = "_claudex/billing"
+RETRY = "_claudex/retry"
 
 
 class Error(Record, frozen=True):
@@ -197,6 +200,15 @@ class Tokens(Record, frozen=True):
 class Answered(Record, frozen=True):
     stop_reason: str = ""
     usage: Tokens | None = None
+
+
+class Retry(Record, frozen=True):
+    """A request has failed, and the agent waits `seconds`, until the date `at`, to try it again."""
+
+    session_id: str
+    reason: str
+    at: float
+    seconds: float
 
 
 _DECODER = msgspec.json.Decoder(Frame)

@@ -1,9 +1,8 @@
-"""What happens before OpenCode starts: its seed is imported, and its server gets a password."""
+"""What happens before OpenCode starts: its settings are merged, and its seed is imported."""
 
 import errno
 import json
 import logging
-import secrets
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -27,9 +26,7 @@ def find_home(environment: Mapping[str, str]) -> Path:
 
 async def prepare(environment: Mapping[str, str], launcher: Launcher, spawn: Spawn) -> Spawn:
     settings = _merged(_users_settings(environment), json.loads(spawn.env[VARIABLE]))
-    # It also serves its sessions on a port, to anybody on this machine.
-    added = {"OPENCODE_SERVER_PASSWORD": secrets.token_urlsafe(), VARIABLE: json.dumps(settings)}
-    spawn = replace(spawn, env=spawn.env | added)
+    spawn = replace(spawn, env=spawn.env | {VARIABLE: json.dumps(settings)})
     for path in spawn.files:
         if path.endswith(SEED):
             importing = replace(spawn, argv=(spawn.argv[0], "import", path))
