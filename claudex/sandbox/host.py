@@ -19,7 +19,11 @@ _TERM_SECONDS = 3  # Both CLIs need TERM, and a moment, to end commands that lef
 
 # A busy CLI finishes its turn when its parent dies, and PR_SET_PDEATHSIG follows the
 # spawning thread, which trio retires after 10 s. So a shell waits on a pipe that only we hold.
-_WATCHER = f'read _; kill -s TERM -- "-$0" && sleep {_TERM_SECONDS} && kill -s KILL -- "-$0"'
+# TERM waits, as in `_end`: OpenCode ends its commands at the end of its input, but not on TERM.
+_WATCHER = (
+    f"read _; sleep {_EOF_SECONDS}; "
+    f'kill -s TERM -- "-$0" && sleep {_TERM_SECONDS} && kill -s KILL -- "-$0"'
+)
 
 
 @asynccontextmanager

@@ -30,6 +30,7 @@ LAYERS = [
 ENGINE_IO = {"__init__", "account", "resume_check", "session_actions", "session_reader"}
 ENGINE_IO |= {"kind", "session_prompts", "launcher", "own_sandbox", "refresh_guard"}
 ENGINE_IO |= {"config_files", "instructions", "settings_files", "toolkit_reader"}
+ENGINE_IO |= {"asides", "own_server"}
 DEPTH = {part: depth for depth, layer in enumerate(LAYERS) for part in layer}
 PURE = {
     *(

@@ -134,7 +134,7 @@ class AcpMachine:
                 else:
                     session.replay(update)
             case wire.Frame(method=wire.BILLING):
-                session.billing = wire.shaped(frame.params, Billing)
+                session.bill_to(wire.shaped(frame.params, Billing))
             case wire.Frame(method=wire.RETRY, params={"sessionId": session.id}) if self._answer:
                 retry = wire.shaped(frame.params, wire.Retry)
                 if retry and (outcome := self._answer.wait(retry)):

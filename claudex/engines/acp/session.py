@@ -66,7 +66,6 @@ class Session:
         self.id = seed.session_id if seed else self.anchor.session if self.anchor else ""
         self.mark = Mark(letters(prompt.carried_texts(job))) if seed else Mark.of(self.anchor)
         self.model: str | None = None
-        self.billing: Billing | None = None  # If its launcher knows.
         self.awaited = 0  # The id of our one open request.
         self._setup = setup
         self._dialect = dialect
@@ -75,6 +74,7 @@ class Session:
         self._models: tuple[Model, ...] = ()
         self._to_set = choices(job)
         self._replayed = 0
+        self._billing: Billing | None = None  # If its launcher knows.
 
     @property
     def takes_images(self) -> bool:
@@ -87,6 +87,9 @@ class Session:
 
     def move_to(self, anchor: Anchor) -> None:
         self.anchor, self.seeded, self.mark = anchor, (), Mark.of(anchor)
+
+    def bill_to(self, billing: Billing | None) -> None:
+        self._billing = billing
 
     def initialize(self) -> m.Write:
         client = {"name": "claudex", "version": __version__}
@@ -121,7 +124,7 @@ class Session:
         return self._configure()
 
     def info(self) -> EngineInfo:
-        billing = self.billing or self._dialect.billing(self._setup, self.model)
+        billing = self._billing or self._dialect.billing(self._setup, self.model)
         return EngineInfo(
             self._setup.engine.provider,
             self._setup.program,

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from claudex.engines.acp.machine import AcpMachine
 from claudex.engines.description import Engine, InstructionFormat, Site
-from claudex.engines.gemini import launcher, sign_in
+from claudex.engines.gemini import account, launcher
 from claudex.engines.gemini.dialect import Gemini
 from claudex.protocol.engine_info import Abilities
 from claudex.protocol.records import Identity
@@ -32,6 +32,6 @@ ENGINE = Engine(
     startup_files=("settings.json", "oauth_creds.json", ".env", "GEMINI.md"),
     project_config=(".gemini", ".agents/skills"),
     instructions=InstructionFormat(_instruction_files),
-    launch=sign_in.reported,
+    launch=account.reported,
     before_launch=launcher.prepare,
 )

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from claudex.engines.acp.machine import AcpMachine
 from claudex.engines.description import Engine, InstructionFormat, Site
-from claudex.engines.opencode import launcher, server
+from claudex.engines.opencode import launcher, own_server
 from claudex.engines.opencode.dialect import OpenCode
 from claudex.protocol.engine_info import Abilities
 from claudex.protocol.records import Identity
@@ -50,6 +50,6 @@ ENGINE = Engine(
     ),
     runs_regardless=_plugins,
     instructions=InstructionFormat(_instruction_files),
-    launch=server.watched,
+    launch=own_server.watched,
     before_launch=launcher.prepare,
 )
