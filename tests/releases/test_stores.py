@@ -13,6 +13,7 @@ from claudex.protocol.turns import Turn
 from claudex.store.schema import MIGRATIONS
 from tests.releases import sample
 from tests.support.api import answered
+from tests.support.world import eventually
 
 SAMPLES = [sample.HERE / f"format-{number + 1}" for number in range(len(MIGRATIONS))]
 
@@ -43,7 +44,9 @@ def test_it_opens_whole_and_can_be_carried_on(world, model, folder):
 
 def test_an_upgraded_history_brings_only_what_its_crash_cut_short(world):
     sample.restore(SAMPLES[0], world)
-    items = world.serve("--live").get("/api/inbox")["items"]
+    server = world.serve("--live")
+    eventually(lambda: server.get("/api/builds")["builds"][0]["state"] == "paused")
+    items = server.get("/api/inbox")["items"]
     found = {(item["chatId"] or "the build", item["kind"]) for item in items}
     assert found == {("crashed", "interrupted"), ("the build", "interrupted")}
 
