@@ -19,11 +19,15 @@ _TERM_SECONDS = 3  # Both CLIs need TERM, and a moment, to end commands that lef
 
 # A busy CLI finishes its turn when its parent dies, and PR_SET_PDEATHSIG follows the
 # spawning thread, which trio retires after 10 s. So a shell waits on a pipe that only we hold.
-# TERM waits, as in `_end`: OpenCode ends its commands at the end of its input, but not on TERM.
-_WATCHER = (
-    f"read _; sleep {_EOF_SECONDS}; "
-    f'kill -s TERM -- "-$0" && sleep {_TERM_SECONDS} && kill -s KILL -- "-$0"'
-)
+# It also ends the descendants that have left the group, which not every CLI does on TERM.
+_DESCENDANTS = """{ parent[$1] = $2; all[NR] = $1 } END { for (n = 1; n <= NR; n++) {
+    for (up = parent[all[n]]; up > 1 && up != top; up = parent[up]) {}
+    if (up == top) print all[n] } }"""
+_WATCHER = f"""read _
+below=$(ps -A -o pid= -o ppid= | awk -v top="$0" '{_DESCENDANTS}')
+kill -s TERM -- "-$0" $below || [ "$below" ] && sleep {_TERM_SECONDS} &&
+    kill -s KILL -- "-$0" $below
+"""
 
 
 @asynccontextmanager

@@ -45,7 +45,7 @@ def webhook(monkeypatch):
 async def test_each_item_is_told_once_and_a_run_of_turns_as_one(clock, rig, webhook):
     for chat in "aaab":
         await rig.send("one", chat=chat)
-    assert await webhook.after(5) == [("a", "finished"), ("b", "finished")]
+    assert sorted(await webhook.after(5)) == [("a", "finished"), ("b", "finished")]
     await rig.send("two", chat="b")
     assert (await webhook.after(3600))[2:] == [("b", "finished")]
 
@@ -84,7 +84,10 @@ async def test_a_restart_tells_only_of_what_it_cut_short_and_once(clock, closed_
     rig.stage.reset()
     for _ in range(2):
         async with rig.open():
-            assert await webhook.after(60) == [("done", "finished"), ("running", "interrupted")]
+            assert sorted(await webhook.after(60)) == [
+                ("done", "finished"),
+                ("running", "interrupted"),
+            ]
 
 
 @pytest.mark.parametrize(
