@@ -210,7 +210,7 @@ def test_a_broken_page_shows_its_error_and_the_last_good_version_is_offered(
 def test_a_request_that_could_not_be_planned_is_kept_for_continue(tab, world, live, model):
     model.on(COORDINATOR, Step(status=400), decision("codex", reply="Understood now."))
     open_build(tab, Build(world, live, template="static", provider="codex")).send("a shop")
-    expect(tab.main).to_contain_text("Codex could not finish this turn.")
+    expect(tab.main).to_contain_text("Codex stopped before it had finished.")
     tab.press("Continue")
     expect(tab.replies).to_contain_text(["Understood now."])
 
