@@ -19,7 +19,7 @@ from claudex.protocol import machine as m
 from claudex.protocol.engine_info import EngineInfo
 from claudex.protocol.events import DELTAS
 from claudex.protocol.failures import Refusal, failure
-from claudex.protocol.parts import CommandEnd
+from claudex.protocol.parts import CommandEnd, Notice
 from claudex.protocol.records import Identity, Message
 from claudex.protocol.turns import BackgroundCommand
 from claudex.sandbox import Launcher
@@ -31,6 +31,8 @@ _OVERSLEPT_SECONDS = 2
 
 class Retire(Message, frozen=True):
     """Retire as soon as nothing is running or asked."""
+
+    notice: Notice | None = None  # For the replies whose background commands that ends.
 
 
 class Submit(NamedTuple):
@@ -52,6 +54,7 @@ class EngineActor:
     _on_idle: Callable[["EngineActor"], None]
     _pacer: ReadPacer
     _on_learned: Callable[[bytes], None] = lambda _: None
+    _on_held: Callable[["EngineActor"], None] = lambda _: None  # Idle, but for background commands.
 
     def __post_init__(self) -> None:
         self.mailbox = Mailbox[Inbox](1024)
@@ -64,7 +67,8 @@ class EngineActor:
         self._asking: list[Promise[EngineInfo]] = []
         self._pipes: Pipes | None = None
         self._serial = 0  # Of the process that the machine is listening to; 0 for none.
-        self._retiring = False
+        self._held = False
+        self._retiring: Retire | None = None
         self._waiting_since = self._grace_until = -math.inf
 
     async def run(self) -> None:
@@ -104,7 +108,7 @@ class EngineActor:
                 case Submit():
                     if message.chat:
                         self._chats[message.job.turn_id] = self._owner = message.chat
-                    self._idle_since, self._retiring = math.inf, False
+                    self._idle_since, self._held, self._retiring = math.inf, False, None
                     await self._step(message.job)
                 case m.Stop() | m.Decision() | m.Steering() | m.HistoryResult() | m.StopCommand():
                     await self._step(message)
@@ -115,7 +119,7 @@ class EngineActor:
                     if len(self._asking) == 1:
                         await self._step(message)
                 case Retire():
-                    self._retiring = True
+                    self._retiring = message
                 case _:
                     assert_never(message)
 
@@ -135,11 +139,15 @@ class EngineActor:
         if self._chats or self._asking or self.mailbox.waiting:
             return False
         if self._in_background and not self._retiring:
+            if not self._held:
+                self._held = True
+                self._on_held(self)
             return False
         if self._idle_since == math.inf:
             self._idle_since = trio.current_time()
             self._on_idle(self)
-        return self._retiring or trio.current_time() >= self._idle_since + self._idle_seconds
+        timed_out = trio.current_time() >= self._idle_since + self._idle_seconds
+        return bool(self._retiring) or timed_out
 
     async def _step(self, message: m.Input) -> None:
         if isinstance(message, m.Exited):  # A process that crashed may have left them running.
@@ -193,8 +201,10 @@ class EngineActor:
 
     def _background(self, commands: tuple[BackgroundCommand, ...], *ended: CommandEnd) -> None:
         if self._owner and (commands or self._in_background):
+            notice = self._retiring.notice if self._retiring and not self._serial else None
+            news = m.Background(self._engine.provider, commands, ended, notice)
             with suppress(Refusal):
-                self._owner.post(m.Background(self._engine.provider, commands, ended), urgent=True)
+                self._owner.post(news, urgent=True)
         self._in_background = commands
 
     def _report(self, report: m.Report) -> None:

@@ -24,12 +24,21 @@ from claudex.protocol import machine as m
 from claudex.protocol.draft import Draft
 from claudex.protocol.engine_info import EngineInfo
 from claudex.protocol.failures import Refusal
+from claudex.protocol.parts import Notice
 from claudex.protocol.records import Provider
 from claudex.protocol.turns import BackgroundCommand, Turn
 from claudex.protocol.workspace import Workspace
 from claudex.sandbox import Launcher
 
 MAX_IDLE = 6
+MAX_HELD = 6  # Engines that only their background commands keep.
+
+_CROWDED_OUT = Notice.of(
+    "background_stopped",
+    "Claudex stopped this reply's background commands to make room for newer ones. "
+    "At most {count} engines are kept running for them.",
+    count=MAX_HELD,
+)
 
 _Key = tuple[Provider, object]  # With the chat that owns it, or None if it serves them all.
 
@@ -46,6 +55,7 @@ class EnginePool:
     def __post_init__(self) -> None:
         self._actors: dict[_Key, EngineActor] = {}
         self._idle: list[EngineActor] = []  # The longest idle first.
+        self._held: list[EngineActor] = []  # The longest held first.
         self._stamps: dict[EngineActor, Stamp] = {}  # Of the CLI that each was started on.
         self._pacer = ReadPacer()
         self._standbys = Standbys()
@@ -183,11 +193,12 @@ class EnginePool:
         if not actor or actor.mailbox.closed or outdated:
             when_idle = (self._idle_seconds, self._became_idle)
             learn = partial(self._learned[key[0]].__setitem__, "facts")
-            equipped = self._equip(engine)
-            actor = EngineActor(engine.identity, *equipped, *when_idle, self._pacer, learn)
+            parts = (*self._equip(engine), *when_idle, self._pacer, learn, self._became_held)
+            actor = EngineActor(engine.identity, *parts)
             self._stamps[actor] = stamp
             self._start(key, actor)
         self._idle = [other for other in self._idle if other is not self._actors[key]]
+        self._held = [other for other in self._held if other is not self._actors[key]]
         return self._actors[key]
 
     def _start(self, key: _Key, actor: EngineActor) -> None:
@@ -215,11 +226,19 @@ class EnginePool:
     def _became_idle(self, actor: EngineActor) -> None:
         """Only now is a spare replaced, so that starting it does not slow the turn that took it."""
         self._idle = [*(other for other in self._idle if not other.mailbox.closed), actor]
+        self._held = [other for other in self._held if other is not actor]
         for provider, pick in self._spares.wanted().items() if self._spares else ():
             self.keep_spare(provider, *pick)
-        keys = {other: key for key, other in self._actors.items() if key[1] != m.SPARE}
-        for key in [keys[other] for other in self._idle if other in keys][:-MAX_IDLE]:
-            self._post(key, Retire())
+        self._keep_newest(self._idle, MAX_IDLE, Retire())
+
+    def _became_held(self, actor: EngineActor) -> None:
+        self._held = [*(other for other in self._held if not other.mailbox.closed), actor]
+        self._keep_newest(self._held, MAX_HELD, Retire(_CROWDED_OUT))
+
+    def _keep_newest(self, actors: list[EngineActor], count: int, retire: Retire) -> None:
+        keys = {actor: key for key, actor in self._actors.items() if key[1] != m.SPARE}
+        for key in [keys[actor] for actor in actors if actor in keys][:-count]:
+            self._post(key, retire)
 
 
 async def _gather(job: m.Job, inbox: Mailbox[m.Report], actor: EngineActor) -> Turn:

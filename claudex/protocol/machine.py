@@ -19,7 +19,7 @@ from claudex.protocol.events import Event
 from claudex.protocol.failures import Kind, failure
 from claudex.protocol.framing import Oversized
 from claudex.protocol.handoff import Plan
-from claudex.protocol.parts import Approval, CommandEnd
+from claudex.protocol.parts import Approval, CommandEnd, Notice
 from claudex.protocol.records import Failure, Identity, Message, Provider, Record
 from claudex.protocol.steps import Call, Step
 from claudex.protocol.toolkit import Shared
@@ -311,6 +311,7 @@ class Background(Message, frozen=True):
     provider: Provider
     commands: tuple[BackgroundCommand, ...]
     ended: tuple[CommandEnd, ...] = ()  # One that leaves the list without this was stopped.
+    notice: Notice | None = None  # Why Claudex has stopped them, if the user did not ask for it.
 
 
 class Described(Message, frozen=True):

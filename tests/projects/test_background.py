@@ -2,6 +2,7 @@
 
 import pytest
 
+from claudex.actors.engine_pool import MAX_HELD
 from tests.support import tools
 from tests.support.world import alive, eventually
 
@@ -49,6 +50,28 @@ def test_one_that_goes_with_the_gateway_is_stopped_and_wakes_no_model(world, liv
     live.close()
     assert fates(world.serve("--live")) == [("stopped", None)]
     assert len(model.received) == calls
+
+
+def test_engines_kept_for_them_are_capped_and_the_oldest_is_told(live, model, project, provider):
+    def serve(chat):
+        model.on(f"serve {chat}", tools.run(provider, "sleep 100", background=True))
+        live.say(f"serve {chat}", provider, chat, project=str(project), access="full")
+
+    def with_one(chats):
+        return [chat for chat in chats if live.get(f"/api/chats/{chat}")["background"]]
+
+    chats = ["first", "c", *(f"later-{number}" for number in range(MAX_HELD - 2))]
+    for chat in chats:
+        serve(chat)
+    live.say("still in use", provider, "first")
+    assert with_one(chats) == chats
+    serve("last")
+
+    eventually(lambda: len([p for p in live.descendants() if p.name() == "sleep"]) == MAX_HELD)
+    eventually(lambda: live.turns()[0]["parts"][-1].get("kind") == "background_stopped")
+    assert fates(live) == [("stopped", None)]
+    assert with_one([*chats, "last"]) == ["first", *chats[2:], "last"]
+    assert live.say("next", provider).status == "completed"
 
 
 @pytest.mark.parametrize("provider", ["claude"])

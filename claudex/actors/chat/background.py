@@ -4,13 +4,14 @@ from contextlib import suppress
 
 from claudex.actors.chat.feed import Feed
 from claudex.actors.services import Services
-from claudex.protocol.events import BackgroundUpdated
+from claudex.protocol.events import BackgroundUpdated, Noticed
 from claudex.protocol.failures import Refusal
 from claudex.protocol.machine import Background
-from claudex.protocol.parts import CommandEnd
+from claudex.protocol.parts import CommandEnd, Notice
 from claudex.protocol.records import Provider
-from claudex.protocol.turns import BackgroundCommand
+from claudex.protocol.turns import BackgroundCommand, LateAction
 from claudex.store.background import end_commands
+from claudex.store.turns import add_notice
 
 
 class BackgroundCommands:
@@ -41,16 +42,25 @@ class BackgroundCommands:
             CommandEnd(old.action_id, "stopped") for old in before if old.command_id not in left
         ]
         self._unsaved |= {end.action_id: end for end in (*gone, *news.ended)}
-        if not await self._save(last_try=False) and news.commands != before:
+        ended = await self._save(last_try=False)
+        if not ended and news.commands != before:
             self._feed.add("", BackgroundUpdated(self.listed))
+        if news.notice:
+            for turn_id in dict.fromkeys(late.turn_id for late in ended):
+                await self._explain(turn_id, news.notice)
 
     async def turns_stored(self) -> None:
         """Every turn is in the store, so an end that finds no action there never will."""
         await self._save(last_try=True)
 
-    async def _save(self, *, last_try: bool) -> bool:
-        """Whether that changed any action, which is then announced."""
-        ended = []
+    async def _explain(self, turn_id: str, notice: Notice) -> None:
+        with suppress(Refusal):
+            await self._services.history.ask(add_notice, self._chat_id, turn_id, notice)
+        self._feed.add(turn_id, Noticed(notice))
+
+    async def _save(self, *, last_try: bool) -> list[LateAction]:
+        """Gives the actions that this changed, and announces them."""
+        ended: list[LateAction] = []
         if self._unsaved:
             with suppress(Refusal):  # The disk is full. It is tried again.
                 ends = dict(self._unsaved)
@@ -59,4 +69,4 @@ class BackgroundCommands:
                     del self._unsaved[action_id]
         if ended:
             self._feed.add("", BackgroundUpdated(self.listed, ended))
-        return bool(ended)
+        return ended

@@ -13,7 +13,7 @@ const Lacks = onDemand("thread/Lacks");
 const Steer = onDemand("thread/Steer");
 const Form = onDemand("thread/Form");
 
-const WARNINGS = ["model_changed", "shared_folder", "undo_off"];
+const WARNINGS = ["model_changed", "shared_folder", "undo_off", "background_stopped"];
 
 export function Parts({ parts, running, project }) {
   const agents = new Set(parts.filter((part) => part.type === "action").map((p) => p.actionId));
