@@ -12,7 +12,7 @@ def load(tmp_path):
         path = tmp_path / "engines.toml"
         path.write_bytes(text if isinstance(text, bytes) else text.encode())
         (tmp_path / ".env").touch()
-        given = {"HOME": "/home/me", "CLAUDEX_ENGINES": str(path), **environment}
+        given = {"HOME": "/home/user", "CLAUDEX_ENGINES": str(path), **environment}
         return settings.load(given, env_file=tmp_path / ".env")
 
     return load
@@ -27,9 +27,9 @@ def test_an_entry_becomes_an_engine_of_its_kind(load):
     work, claude = loaded.engines["work"], loaded.engines["claude"]
     assert list(loaded.engines) == ["claude", "codex", "work"]
     assert (work.name, work.kind, loaded.model_of(work)) == ("Claude (work)", "claude", "opus")
-    assert loaded.command_of(work) == ("/home/me/bin/run", "claude")
-    assert str(work.home(loaded.engine_environment)) == "/home/me/.claude-work"
-    assert str(claude.home(loaded.engine_environment)) == "/home/me/.claude"
+    assert loaded.command_of(work) == ("/home/user/bin/run", "claude")
+    assert str(work.home(loaded.engine_environment)) == "/home/user/.claude-work"
+    assert str(claude.home(loaded.engine_environment)) == "/home/user/.claude"
     assert "ANTHROPIC_API_KEY" not in work.environment(loaded.engine_environment)
     assert claude.environment(loaded.engine_environment)["ANTHROPIC_API_KEY"] == SECRET
     assert work.colours != claude.colours

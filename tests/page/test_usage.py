@@ -19,7 +19,7 @@ def spend_a_month(world):
             when, size = time.time() - days * DAY, (days * 7 % 11 + 1) * 20_000
             pricing = "metered" if days > 10 else "plan"
             usage = Usage(size, size // 2, size // 20, 1, pricing=pricing)
-            spend(db, when, usage, model="claude-opus-4-5", project="/home/me/<b>shop")
+            spend(db, when, usage, model="claude-opus-4-5", project="/home/user/<b>shop")
             if days % 3:
                 spend(db, when, Usage(90_000, 0, 2_000), "codex", model="gpt-5.5")
 
