@@ -27,7 +27,8 @@ has_node() {
         process.exit(+!(major > 22 || (major == 22 && minor >= 12) || (major == 20 && minor >= 19)))'
 }
 
-# Sets $missing to the packages to install, given a manager's names for Chromium, the fonts and Node.
+# Sets $missing to the packages to install. Takes a manager's names for Chromium, the fonts, Node,
+# Firefox, WebKit's driver and Xvfb.
 find_missing() {
     missing=
     has_chromium || missing="$missing $1"
@@ -35,7 +36,10 @@ find_missing() {
     has git || missing="$missing git"
     [ "$(uname)" = Darwin ] || has bwrap || missing="$missing bubblewrap"
     [ "$(uname)" = Darwin ] || has socat || missing="$missing socat"
-    has_node || missing="$missing ${3:-nodejs npm}"
+    has_node || missing="$missing $3"
+    [ "$(uname)" = Darwin ] || has firefox-esr || has firefox || missing="$missing $4"
+    [ "$(uname)" = Darwin ] || has WebKitWebDriver || missing="$missing $5"
+    [ "$(uname)" = Darwin ] || has Xvfb || missing="$missing $6"
     [ "$(uname)" = Darwin ] || has systemd-analyze || missing="$missing systemd"
     has caddy || missing="$missing caddy"
     has espeak-ng || missing="$missing espeak-ng"
@@ -48,9 +52,9 @@ advise() {
 }
 
 if has apt-get; then
-    # Ubuntu has no package named chromium.
-    if grep -qsi ubuntu /etc/os-release; then chromium=chromium-browser; else chromium=chromium; fi
-    find_missing "$chromium" fonts-noto-cjk
+    chromium=chromium firefox=firefox-esr
+    if grep -qsi ubuntu /etc/os-release; then chromium=chromium-browser firefox=firefox; fi
+    find_missing "$chromium" fonts-noto-cjk "nodejs npm" "$firefox" webkit2gtk-driver xvfb
     # An old Node stays: apt would not replace it, and its npm conflicts with other builds of Node.
     if has node && has npm && ! has_node; then advise "$newer_node"; fi
     if [ "$(id -u)" = 0 ]; then
@@ -68,15 +72,15 @@ if has apt-get; then
     case "$missing" in *caddy*) [ ! -d /run/systemd/system ] || $as_root systemctl disable --now caddy ;; esac
     has_node || advise "$newer_node"
 elif has dnf; then
-    find_missing chromium google-noto-sans-cjk-fonts
+    find_missing chromium google-noto-sans-cjk-fonts "nodejs npm" firefox webkitgtk6.0 xorg-x11-server-Xvfb
     advise "sudo dnf install$missing"
 elif has pacman; then
-    find_missing chromium noto-fonts-cjk
+    find_missing chromium noto-fonts-cjk "nodejs npm" firefox webkitgtk-6.0 xorg-server-xvfb
     advise "sudo pacman -S --needed$missing"
 elif has brew; then
-    find_missing chromium font-noto-sans-cjk node
+    find_missing chromium font-noto-sans-cjk node firefox "" ""
     advise "brew install$missing"
 else
-    find_missing Chromium "and a CJK font"
+    find_missing Chromium "and a CJK font" Node Firefox WebKitWebDriver Xvfb
     advise "(your package manager):$missing"
 fi

@@ -24,7 +24,7 @@ _THREE_FRAMES = """async () => {
   for (let frame = 0; frame < 3; frame++) await new Promise(requestAnimationFrame);
 }"""
 # What sticks out of the window, unless a box of its own scrolls or clips it.
-_OVERFLOWING = """() => {
+OVERFLOWING = """() => {
   const held = (node) => node.parentElement.closest("pre, table, .clip, select, .unseen");
   const out = (box) => box.width > 1 && (box.left < -1 || box.right > innerWidth + 1);
   const spills = (node) => node.matches("main, .tray, .dialog-body, .panel-body")
@@ -166,7 +166,7 @@ class Tab:
             assert self.violations() == []
 
     def overflowing(self):
-        return self.page.evaluate(_OVERFLOWING)
+        return self.page.evaluate(OVERFLOWING)
 
     def violations(self):
         found = Axe().run(self.page).response["violations"]

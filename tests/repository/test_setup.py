@@ -19,6 +19,9 @@ BUILDS = {
     "node": "",
     "npm": "",
     "caddy": "",
+    "firefox": "",
+    "WebKitWebDriver": "",
+    "Xvfb": "",
     "systemd-analyze": "",
     "espeak-ng": "",
 }

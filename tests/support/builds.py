@@ -23,6 +23,11 @@ def with_packages(world, mode="live"):
     world.env["PATH"] = f"{Path(shutil.which('node')).parent}:{world.env['PATH']}"
 
 
+def _is_quiet(build):
+    busy = build["checking"] or any(run["status"] == "running" for run in build["runs"])
+    return build["state"] != "working" and not (build["listening"] or busy)
+
+
 class Build:
     def __init__(self, world, server, **choices):
         self.world, self.server = world, server
@@ -49,12 +54,7 @@ class Build:
 
     def settled(self):
         """The build once nothing is under way."""
-
-        def quiet(build):
-            busy = build["checking"] or any(run["status"] == "running" for run in build["runs"])
-            return build["state"] != "working" and not (build["listening"] or busy)
-
-        return self.until(quiet)
+        return self.until(_is_quiet)
 
     def do(self, title):
         self.post("items", title=title)
@@ -62,8 +62,9 @@ class Build:
 
     def pictured(self):
         """The build once nothing is under way, and the filler has nothing left to do."""
-        self.settled()
-        return self.until(lambda build: build["head"] and not build["album"]["busy"])
+        return self.until(
+            lambda build: _is_quiet(build) and build["head"] and not build["album"]["busy"]
+        )
 
     def upload(self, data, name="photo.png", **query):
         params = {"name": name, **query}
