@@ -196,18 +196,18 @@ class ChatActor:
             case c.Prepare():
                 return {"preparing": await self._prewarm(command)}
             case c.Interrupt():
-                if not self._activity.busy:
+                if not self._busy:
                     await self._ask(rows.get_chat, self._id)
                 self._queue.pause()
                 self._stop()
-                waited = not self._turns.activity.busy and await self._limits.cancel(self._activity)
-                return {"interrupted": self._activity.busy or waited}
+                waited = not self._turns.busy and await self._limits.cancel(self._activity)
+                return {"interrupted": self._busy or waited}
             case c.Answer():
                 await self._turns.answer(command)
             case c.StopBackground():
                 self._background.stop(command.command_id)
             case c.Enqueue():
-                busy = self._activity.busy or (not command.now and await self._limits.is_waiting())
+                busy = self._busy or (not command.now and await self._limits.is_waiting())
                 queue_id = await self._queue.add(command, busy=busy)
                 if queue_id and command.now:
                     self._stop()
@@ -223,7 +223,7 @@ class ChatActor:
             case c.RemoveQueued():
                 await self._queue.remove(command.queue_id)
             case c.ResumeQueue():
-                if not self._activity.busy:
+                if not self._busy:
                     await self._require_idle()  # A write that is owed may change the queue.
                     await self._queue.resume()
             case c.GetChat():
@@ -257,12 +257,16 @@ class ChatActor:
         return None
 
     @property
+    def _busy(self) -> bool:
+        return self._turns.busy or bool(self._exclusive_task or self._picked.reading)
+
+    @property
     def _activity(self) -> Activity:
         occupied = self._exclusive_task or self._picked.reading
         return Activity(busy=True) if occupied else self._turns.activity
 
     async def _require_idle(self) -> None:
-        if self._activity.busy:
+        if self._busy:
             raise Refusal("busy", "This chat is still answering. Wait for it, or stop it first.")
         await self._turns.save_owed()
         await self._background.turns_stored()
@@ -281,13 +285,13 @@ class ChatActor:
     async def _prewarm(self, asked: c.Prepare) -> bool:
         # A new process would end the commands that the old one keeps running.
         unfit = self._background.any_of(asked.provider) or self._services.simulated
-        if unfit or self._activity.busy or self._turns.owes_writes:
+        if unfit or self._busy or self._turns.owes_writes:
             return False
         return await self._prewarmer.begin(asked)
 
     async def _became_idle(self, completed: bool) -> None:
         await self._queue.chat_became_idle(completed)
-        if completed and not (self._activity.busy or self._turns.owes_writes):
+        if completed and not (self._busy or self._turns.owes_writes):
             with suppress(Refusal):
                 await self._prewarmer.stand_by(self._id)
 
@@ -299,7 +303,7 @@ class ChatActor:
 
     async def _flush_or_retire(self) -> bool:
         """Flush, set the alarm, and say whether it is time to retire."""
-        if not (self._activity.busy or self._turns.owes_writes):
+        if not (self._busy or self._turns.owes_writes):
             await self._background.turns_stored()
         await self._turns.flush()
         if not await self._turns.journal():
@@ -309,7 +313,7 @@ class ChatActor:
                 await self._turns.save_owed()
         deadlines = self._turns.deadlines
         deadlines += [trio.current_time() + _RESAVE_SECONDS] if self._turns.owes_writes else []
-        wanted = self._activity.busy or self._prewarmer.working or self._background.listed
+        wanted = self._busy or self._prewarmer.working or self._background.listed
         if deadlines or wanted or self._queue.held:
             self._retire_at = math.inf
         elif self._retire_at == math.inf:
@@ -357,7 +361,7 @@ class ChatActor:
         return self._activity.shown(chat)
 
     async def _delete(self) -> None:
-        if self._activity.busy:
+        if self._busy:
             await self._require_idle()
         wait = (await self._ask(rows.get_chat, self._id)).wait
         await self._services.history.erase(chats.remove_chat, self._id)

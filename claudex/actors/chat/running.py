@@ -55,11 +55,14 @@ class RunningTurns:
         return turn_id in self._runs
 
     @property
+    def busy(self) -> bool:
+        return bool(self._runs) or self._series.between_turns
+
+    @property
     def activity(self) -> Activity:
         runs = self._runs.values()
         folders = (run.turn.project for run in runs if run.turn.may_write)
-        busy = bool(runs) or self._series.between_turns
-        return Activity(busy, any(r.draft.open_approvals for r in runs), next(folders, None))
+        return Activity(self.busy, any(r.draft.open_approvals for r in runs), next(folders, None))
 
     @property
     def deadlines(self) -> list[float]:
@@ -333,7 +336,7 @@ class RunningTurns:
         await self._became_idle(turn.status == "completed" and not run.stopping)
 
     async def _became_idle(self, completed: bool) -> None:
-        if not self.activity.busy:
+        if not self.busy:
             await self._on_idle(completed)
         with suppress(Refusal):
             await self._feed.announce_chat(self.activity)
@@ -370,5 +373,5 @@ class RunningTurns:
             if not self._runs:
                 self._series.after(turn)
             await self._services.activity.update(self._chat_id, self.activity)
-            await self._feed.publish(settled=not self.activity.busy and not waiting)
+            await self._feed.publish(settled=not self.busy and not waiting)
         return turn
