@@ -55,7 +55,7 @@ def test_the_real_install_has_the_exact_versions(packages_home):
 
 def test_another_manifest_gets_another_folder(tmp_path, monkeypatch):
     before = packages.folder(tmp_path)
-    monkeypatch.setattr(templates, "files", lambda _: {"package.json": b"{}"})
+    monkeypatch.setattr(packages, "_manifest", lambda: b"{}")
     assert packages.folder(tmp_path) != before
 
 
