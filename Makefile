@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 JS_TOOLS = node_modules/.package-lock.json
 
-.PHONY: run test lint lint-js soak bench check-public screenshots vendor
+.PHONY: run test lint lint-js soak canary bench check-public screenshots vendor
 
 run: $(VENV)/.run
 	@exec $(BIN)/claudex serve $(if $(filter-out 0,$(LIVE)),--live) $(if $(wildcard .env),--env-file .env) $(ARGS)
@@ -18,6 +18,10 @@ soak: $(VENV)/.test
 	@sh scripts/system-packages.sh
 	@$(BIN)/python tests/agents/install.py
 	SOAK=1 $(BIN)/pytest -n 2 tests/soak tests/projects/test_random_repositories.py $(ARGS)
+
+canary: $(VENV)/.test
+	@sh scripts/system-packages.sh
+	$(BIN)/python -m tests.canary $(ARGS)
 
 lint: $(VENV)/.test lint-js
 	$(BIN)/ruff check .

@@ -20,9 +20,10 @@ def _packaged(package, path):
     return str(Path(importlib.util.find_spec(package).origin).parent / path)
 
 
+# `make canary` names other releases, which it has installed from npm.
 PROGRAMS = {
-    "claude": _packaged("claude_agent_sdk", "_bundled/claude"),
-    "codex": _packaged("codex_cli_bin", "bin/codex"),
+    "claude": os.getenv("CLAUDE_UNDER_TEST") or _packaged("claude_agent_sdk", "_bundled/claude"),
+    "codex": os.getenv("CODEX_UNDER_TEST") or _packaged("codex_cli_bin", "bin/codex"),
 }
 # Another Python, with Claudex installed in it, can be put under the same tests.
 CLAUDEX = [os.environ.get("PYTHON_UNDER_TEST", sys.executable), "-m", "claudex"]
