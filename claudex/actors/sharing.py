@@ -90,7 +90,8 @@ def _gather(
         if found.skills:
             folder = shared_skills.lay_out(services.home, found.skills, sharing.skill_files)
     except OSError as error:
-        notices.append(Notice.of("share", "Skills are not shared: {cause}.", cause=error))
+        cause = error.strerror
+        notices.append(Notice.of("share", "Skills are not shared: {cause}.", cause=cause))
     return Shared(found.servers, folder, toolkit.instructions_text(found.instructions)), notices
 
 

@@ -9,6 +9,7 @@ from typing import Annotated, Any, NamedTuple
 import msgspec
 from msgspec import Meta
 
+from claudex.protocol import invalid
 from claudex.protocol.failures import Refusal, os_errors
 from claudex.protocol.records import Name, Provider, Words
 
@@ -68,8 +69,9 @@ def document_of(text: str) -> dict[str, Any]:
     try:
         document = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
+        line = invalid.line_at_fault(error, text)
         raise Refusal(
-            "bad_request", "engines.toml is not valid TOML: {cause}.", cause=error
+            "bad_request", "engines.toml is not valid TOML at line {line}.", line=line
         ) from error
     if not isinstance(document.get("engines", {}), dict):
         raise Refusal(

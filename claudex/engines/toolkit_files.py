@@ -12,6 +12,7 @@ import msgspec
 from msgspec.structs import replace
 
 from claudex.engines.description import Site
+from claudex.protocol import invalid
 from claudex.protocol.parts import Notice
 from claudex.protocol.text import headline
 from claudex.protocol.toolkit import McpServer, SkillFolder, Toolkit
@@ -42,7 +43,7 @@ class ToolkitReader:
         texts = tuple(filter(None, instructions))
         return Toolkit(*found, texts, tuple(self._problems), frozenset(servers), frozenset(skills))
 
-    def text(self, path: Path, limit: int = _MAX_TEXT) -> str:
+    def text(self, path: Path, limit: int = _MAX_TEXT, *, strip: bool = True) -> str:
         """Empty if there is no such file, or it cannot be read."""
         try:
             if not path.is_file():
@@ -56,18 +57,22 @@ class ToolkitReader:
         except (OSError, ValueError) as error:
             self.unreadable(path, getattr(error, "strerror", None) or error)
         else:
-            return text.strip()
+            return text.strip() if strip else text
         return ""
 
     def config(self, path: Path, decode: Callable[..., Any], kind: type[T]) -> T:
-        """`decode` is one of msgspec's, whose errors give a place and never a value."""
+        """`decode` is one of msgspec's."""
+        if not (text := self.text(path, _MAX_CONFIG, strip=False)).strip():
+            return kind()
         try:
-            if text := self.text(path, _MAX_CONFIG):
-                found: T = decode(text, type=kind)
-                return found
+            found: T = decode(text, type=kind)
         except (msgspec.DecodeError, RecursionError) as error:
-            self.unreadable(path, error)
-        return kind()
+            place = invalid.place_at_fault(path, error, text)
+            self._problems.append(
+                Notice.of("share", "{place} has a mistake, so it is not shared.", place=place)
+            )
+            return kind()
+        return found
 
     def unreadable(self, path: Path, cause: object) -> None:
         self._problems.append(

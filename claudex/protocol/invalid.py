@@ -1,12 +1,16 @@
-"""What the validator found wrong with a request, in plain words that a page can translate."""
+"""What the validator found wrong with a request or a file, in words that a page can translate."""
 
 import re
+
+import msgspec
 
 from claudex.protocol.failures import Refusal
 
 _FAULT = re.compile(r"(?P<what>.*?)(?: - at (?:`key` in )?`\$\.?(?P<path>[^`]*)`)?", re.DOTALL)
 _NAMED = re.compile(r"Object (missing required|contains unknown) field `(.*)`", re.DOTALL)
 _BOUND = re.compile(r"Expected `(\w+)`( of length)? ([<>]=) (\d+)")
+_TOML_LINE = re.compile(r"\(at line (\d+), column \d+\)$")
+_JSON_BYTE = re.compile(r"\(byte (\d+)\)$")
 
 
 def field_at_fault(error: Exception) -> str:
@@ -15,6 +19,21 @@ def field_at_fault(error: Exception) -> str:
     assert fault
     named = _NAMED.fullmatch(fault["what"])
     return ".".join(filter(None, (fault["path"], named and named[2]))) or "$"
+
+
+def line_at_fault(error: Exception, text: str) -> int:
+    """Of a TOML or JSON text that did not parse. The last one, if it was cut short."""
+    if line := _TOML_LINE.search(str(error)):
+        return int(line[1])
+    byte = _JSON_BYTE.search(str(error))
+    return (text.encode()[: int(byte[1])] if byte else text.rstrip().encode()).count(b"\n") + 1
+
+
+def place_at_fault(path: object, error: Exception, text: str) -> str:
+    """The file with its line or key, written so that it reads the same in any language."""
+    if isinstance(error, msgspec.ValidationError):
+        return f"{path} (`{field_at_fault(error)}`)"
+    return f"{path}:{line_at_fault(error, text)}"
 
 
 def refusal(error: Exception) -> Refusal:

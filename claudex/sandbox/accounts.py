@@ -10,6 +10,7 @@ from typing import TypeVar
 import msgspec
 import trio
 
+from claudex.protocol import invalid
 from claudex.protocol.failures import Refusal
 from claudex.protocol.records import Failure, Identity
 from claudex.sandbox.network.relay import Endpoint
@@ -42,13 +43,18 @@ class NoKey(Refusal):
 
 async def read(path: Path, decode: Callable[..., T], shape: type[T]) -> T:
     """One of a CLI's files. If it is missing or empty, every field has its default."""
+    content = b""
     try:
         content = await trio.Path(path).read_bytes()
         return decode(content, type=shape) if content.strip() else shape()
     except FileNotFoundError:
         return shape()
-    except (OSError, ValueError, msgspec.DecodeError) as error:
-        raise Refusal("auth", "Cannot read {path}: {cause}.", path=path, cause=error) from error
+    except OSError as error:
+        cause = error.strerror
+        raise Refusal("auth", "Cannot read {path}: {cause}.", path=path, cause=cause) from error
+    except (ValueError, msgspec.DecodeError) as error:
+        place = invalid.place_at_fault(path, error, content.decode(errors="replace"))
+        raise Refusal("auth", "There is a mistake in {place}.", place=place) from error
 
 
 async def helper_output(argv: Sequence[str], environment: Mapping[str, str], cwd: Path) -> str:

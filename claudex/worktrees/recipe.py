@@ -6,7 +6,8 @@ from typing import NamedTuple
 import msgspec
 
 from claudex.projects.project import WORKTREE_RECIPE, Project
-from claudex.protocol.failures import Refusal
+from claudex.protocol import invalid
+from claudex.protocol.failures import Refusal, os_errors
 from claudex.worktrees.records import Recipe
 
 _MAX_BYTES = 100_000
@@ -31,17 +32,25 @@ class Recipes(NamedTuple):
 def of_repository(project: Project) -> Recipe | None:
     """It blocks."""
     file = Path(project.path, WORKTREE_RECIPE)
-    try:
+    with os_errors("conflict", "Cannot read {path}: {cause}.", path=file):
         if not file.is_file():
             return None
         if file.stat().st_size > _MAX_BYTES:
-            raise ValueError("it is over 100 kB")
-        return msgspec.toml.decode(file.read_text("utf-8-sig"), type=Recipe)
-    except (OSError, ValueError, RecursionError, msgspec.DecodeError, Refusal) as error:
+            raise Refusal("conflict", "{file} cannot be used, as it is over 100 kB.", file=file)
+        content = file.read_bytes()
+    text = ""
+    try:
+        return msgspec.toml.decode(text := content.decode("utf-8-sig"), type=Recipe)
+    except Refusal as outside:
         raise Refusal(
             "conflict",
-            "{file} cannot be used: {cause}. "
-            "It must be TOML in UTF-8, with `copy`, `setup` or `check`.",
+            "{file} cannot be used: '{pattern}' in `copy` is not a path within the project.",
             file=file,
-            cause=str(error).removesuffix("."),
+            **outside.failure.params,
+        ) from outside
+    except (ValueError, RecursionError, msgspec.DecodeError) as error:
+        raise Refusal(
+            "conflict",
+            "{place} cannot be used. It must be TOML in UTF-8, with `copy`, `setup` or `check`.",
+            place=invalid.place_at_fault(file, error, text) if text else file,
         ) from error

@@ -1,9 +1,11 @@
 """A request that does not fit is refused in our own words, never the validator's."""
 
+import msgspec
 import pytest
 
 from claudex.builds import commands as builds
 from claudex.protocol import commands as c
+from claudex.protocol import invalid
 from claudex.protocol.failures import Refusal
 
 CHAT = {"chatId": "c"}
@@ -41,3 +43,19 @@ def test_it_gets_a_plain_sentence_that_names_the_field(kind, fields, field, show
     assert failure.message.startswith(shown)
     assert f"`{field}`" in failure.message
     assert "Expected" not in f"{failure}"
+
+
+@pytest.mark.parametrize(
+    ("decode", "text", "place"),
+    [
+        (msgspec.toml.decode, "a = 1\n\nb = = 2\nc = 3\n", "file:3"),
+        (msgspec.toml.decode, "a = 1\nb = [2,\n", "file:2"),
+        (msgspec.toml.decode, 'a = "one"\n', "file (`a`)"),
+        (msgspec.json.decode, '{"note": "日本語の長い説明",\n"a": 1,,\n"b": 2\n}', "file:2"),
+        (msgspec.json.decode, '{\n"a": 1\n', "file:2"),
+    ],
+)
+def test_a_mistake_in_a_file_is_placed_without_the_parsers_words(decode, text, place):
+    with pytest.raises(msgspec.DecodeError) as raised:
+        decode(text, type=msgspec.defstruct("Settings", [("a", int)]))
+    assert invalid.place_at_fault("file", raised.value, text) == place

@@ -5,12 +5,13 @@ import { get, post, Refusal, remove } from "../state/api.js";
 import { openDialog } from "../state/overlays.js";
 import { onEvent } from "../state/socket.js";
 import { keep, recall } from "../state/storage.js";
+import { titled } from "../text/format.js";
 import { t } from "../text/i18n.js";
 
 const MAX_TITLE = 200;
 
 export const pathOf = ({ buildId }, rest = "") => `/builds/${buildId}${rest}`;
-export const nameOf = (build) => build.name || t("Untitled");
+export const nameOf = (build) => titled(build.name) || t("Untitled");
 
 /** Every build, and which sandboxes and templates can be used. */
 export const useBuilds = () => useCurrent("/builds", ({ type }) => type.startsWith("build."));

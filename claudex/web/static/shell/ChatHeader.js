@@ -9,6 +9,7 @@ import { choice } from "../state/choice.js";
 import { attempt, layout, openDialog, tell, togglePanel } from "../state/overlays.js";
 import { openChat, route } from "../state/route.js";
 import { thread } from "../state/thread.js";
+import { titled } from "../text/format.js";
 import { t } from "../text/i18n.js";
 import { Header } from "./Header.js";
 
@@ -30,7 +31,7 @@ export function ChatHeader() {
   `;
   return html`
     <${Header}
-      title=${chat?.title || (fresh ? untitled : "Claudex")}
+      title=${titled(chat?.title) || (fresh ? untitled : "Claudex")}
       tag=${chat?.archived && t("Archived")}
       menu=${chat && { label: t("Chat menu"), items: menuItems(chat, compacts) }}
     >

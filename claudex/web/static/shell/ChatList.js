@@ -7,7 +7,7 @@ import { chats, loadMoreChats, showArchived } from "../state/chats.js";
 import { unread } from "../state/inbox.js";
 import { uncover } from "../state/overlays.js";
 import { followLink, pathOf, route } from "../state/route.js";
-import { baseName, projectOf } from "../text/format.js";
+import { baseName, projectOf, titled } from "../text/format.js";
 import { t } from "../text/i18n.js";
 import { newChat } from "./shortcuts.js";
 
@@ -56,7 +56,7 @@ function row(chat, open, isUnread) {
   return html`
     <li key=${chat.chatId}>
       <a href=${pathOf(chat.chatId)} aria-current=${open ? "page" : null} onClick=${follow}>
-        <span class="clip grow" dir="auto">${chat.title || t("Untitled")}</span>
+        <span class="clip grow" dir="auto">${titled(chat.title) || t("Untitled")}</span>
         ${mark &&
         html`<span class="mark ${mark}" role="img" aria-label=${meaning} title=${meaning} />`}
       </a>

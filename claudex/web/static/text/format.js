@@ -1,6 +1,6 @@
 // Numbers, times and paths as the page's language writes them.
 
-import { language } from "./i18n.js";
+import { language, t } from "./i18n.js";
 
 const formats = new Map(); // Making one costs far more than using it.
 
@@ -13,6 +13,9 @@ function format(Kind, options, value) {
 const number = (value, options) => format(Intl.NumberFormat, options, value);
 const unit = (value, name, unitDisplay = "short") =>
   number(value, { style: "unit", unit: name, unitDisplay, maximumFractionDigits: 1 });
+
+/** A chat's or a build's name, in which the server marks one that is damaged. */
+export const titled = (name) => name?.replace(/^\[damaged]/, () => t("[damaged]"));
 
 export const compact = (value) => number(value, { notation: "compact" });
 export const percent = (share) => number(share, { style: "percent" });
