@@ -197,7 +197,7 @@ def main(rounds=9):
 
             label = f"Item to first model request, {NAMES[provider]}, {kind}"
             met.append(compare(label, rounds, bare, ours))
-        with chromium() as browser:
+        with chromium(whole=True) as browser:
             for kind in KINDS:
                 ours = partial(new_build, world, server, browser, kind)
                 label = f"New React build to first render, {kind}"

@@ -109,7 +109,7 @@ def main():
     with (
         tempfile.TemporaryDirectory() as folder,
         closing(World(Path(folder))) as world,
-        chromium() as browser,
+        chromium(whole=True) as browser,
     ):
         server = world.serve("--live")
         print(f"The page, in Chromium {browser.version}")

@@ -82,7 +82,7 @@ def main(rounds=60):
         tempfile.TemporaryDirectory() as folder,
         bare_vite(Path(folder, "bare")) as bare,
         staged(Path(folder, "ours"), "react") as ours,
-        chromium() as browser,
+        chromium(whole=True) as browser,
     ):
         ours.show()
         sides = {"bare": Side(browser, *bare), "ours": Side(browser, ours.workspace, ours.url)}

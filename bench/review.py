@@ -48,7 +48,7 @@ def main():
     with (
         tempfile.TemporaryDirectory() as folder,
         closing(World(Path(folder))) as world,
-        chromium() as browser,
+        chromium(whole=True) as browser,
     ):
         server, shop = world.serve(), Checkout.make(world)
         shop.commit({f"src/part{number}.py": code(50, "old") for number in range(50)})

@@ -17,7 +17,7 @@ def main() -> None:
     with (
         tempfile.TemporaryDirectory() as folder,
         closing(support.World(Path(folder))) as world,
-        browser.chromium() as chromium,
+        browser.chromium(whole=True) as chromium,
     ):
         scenes.play(chromium, world, IMAGES)
     print(*sorted(IMAGES.glob("*.png")), sep="\n")

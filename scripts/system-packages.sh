@@ -52,7 +52,7 @@ advise() {
 }
 
 if has apt-get; then
-    chromium=chromium firefox=firefox-esr
+    chromium="chromium chromium-headless-shell" firefox=firefox-esr
     if grep -qsi ubuntu /etc/os-release; then chromium=chromium-browser firefox=firefox; fi
     find_missing "$chromium" fonts-noto-cjk "nodejs npm" "$firefox" webkit2gtk-driver xvfb
     # An old Node stays: apt would not replace it, and its npm conflicts with other builds of Node.

@@ -11,7 +11,7 @@ settings.load_profile("seeded")
 
 @pytest.fixture
 def world(tmp_path):
-    world = World(tmp_path)
+    world = World(tmp_path, forks=True)
     yield world
     world.close()
 

@@ -23,6 +23,7 @@ addEventListener("securitypolicyviolation", (event) =>
 _THREE_FRAMES = """async () => {
   for (let frame = 0; frame < 3; frame++) await new Promise(requestAnimationFrame);
 }"""
+_VIOLATIONS = "async () => (await axe.run({ resultTypes: ['violations'] })).violations"
 # What sticks out of the window, unless a box of its own scrolls or clips it.
 OVERFLOWING = """() => {
   const held = (node) => node.parentElement.closest("pre, table, .clip, select, .unseen");
@@ -37,15 +38,19 @@ OVERFLOWING = """() => {
 expect.set_options(timeout=_PATIENCE)
 
 
-@contextmanager
-def chromium(*flags):
-    names = [os.environ.get("CHROMIUM"), "chromium", "chromium-browser", "google-chrome"]
+def launch(kind, *flags, whole=False):
+    """Unless `whole`, Chromium's headless shell will do, which draws no window for each profile."""
+    names = [os.environ.get("CHROMIUM"), None if whole else "chromium-headless-shell"]
+    names += ["chromium", "chromium-browser", "google-chrome"]
     program = next(filter(None, (shutil.which(name) for name in names if name)), None)
     assert program, "Chromium was not found. Install it, or set CHROMIUM to where it is."
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program, args=flags)
-        yield browser
-        browser.close()
+    return kind.launch(executable_path=program, args=flags)
+
+
+@contextmanager
+def chromium(*flags, whole=False):
+    with sync_playwright() as playwright, launch(playwright.chromium, *flags, whole=whole) as found:
+        yield found
 
 
 def new_profile(browser, **options):
@@ -169,7 +174,9 @@ class Tab:
         return self.page.evaluate(OVERFLOWING)
 
     def violations(self):
-        found = Axe().run(self.page).response["violations"]
+        if not self.page.evaluate("'axe' in window"):
+            self.page.evaluate(Axe().axe_script)
+        found = self.page.evaluate(_VIOLATIONS)
         return [
             (violation["id"], node["html"], node["failureSummary"])
             for violation in found

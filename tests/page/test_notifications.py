@@ -7,12 +7,13 @@ and what the double decrypts is handed to the worker through the DevTools protoc
 import io
 import json
 
+import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
 from tests.inbox.services import push_service
 from tests.inbox.test_push import endpoints
-from tests.page.browser import PHONE
+from tests.page.browser import PHONE, launch
 
 __all__ = ["push_service"]
 
@@ -41,6 +42,12 @@ TAP = """async () => {
   const [notification] = await registration.getNotifications();
   await new Promise((waitUntil) => onnotificationclick({ notification, waitUntil }));
 }"""
+
+
+@pytest.fixture(scope="module")
+def browser(browser):
+    with launch(browser.browser_type, whole=True) as whole:
+        yield whole
 
 
 def stand_in(tab, service):

@@ -23,7 +23,7 @@ AS_PHONE = {"viewport": PHONE, "is_mobile": True, "has_touch": True}
 
 @pytest.fixture(scope="module")
 def browser():
-    with chromium("--ignore-certificate-errors") as browser:
+    with chromium("--ignore-certificate-errors", whole=True) as browser:
         yield browser
 
 

@@ -55,7 +55,7 @@ def system_packages(folder, programs, **variables):
 @pytest.mark.parametrize(
     ("manager", "command"),
     [
-        ("apt-get", "sudo apt-get install chromium fontconfig fonts-noto-cjk git bubblewrap"),
+        ("apt-get", "apt-get install chromium chromium-headless-shell fontconfig fonts-noto-cjk"),
         ("dnf", "sudo dnf install chromium fontconfig google-noto-sans-cjk-fonts git"),
         ("pacman", "sudo pacman -S --needed chromium fontconfig noto-fonts-cjk git"),
         ("brew", "brew install chromium fontconfig font-noto-sans-cjk git"),
@@ -73,7 +73,7 @@ def test_with_the_right_it_installs_only_what_is_missing(tmp_path, right):
     programs = {"apt-get": 'echo "$@"', "git": "", "fc-list": "echo Noto", **BUILDS, **right}
     done = system_packages(tmp_path, programs)
     assert done.returncode == 0
-    assert done.stdout.endswith("--no-install-recommends chromium\n")
+    assert done.stdout.endswith("--no-install-recommends chromium chromium-headless-shell\n")
 
 
 def test_a_node_that_is_too_old_is_not_left_to_apt(tmp_path):

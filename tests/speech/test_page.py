@@ -86,7 +86,8 @@ def browser(sound):
         "--use-fake-device-for-media-stream",
         f"--use-file-for-fake-audio-capture={sound}%noloop",
     )
-    with chromium(*fake, "--deny-permission-prompts", "--ignore-certificate-errors") as browser:
+    flags = [*fake, "--deny-permission-prompts", "--ignore-certificate-errors"]
+    with chromium(*flags, whole=True) as browser:
         yield browser
 
 

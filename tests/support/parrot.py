@@ -12,6 +12,7 @@ TESTS = Path(__file__).parents[1]
 def add_parrot(world):
     """Returns the engine's folder. `python -m claudex` finds the copy in its working folder."""
     copy = shutil.copytree(Path(claudex.__file__).parent, world.root / "claudex")
+    world.forks = False
     program = world.root / "parrot"
     program.write_text(f'#!/bin/sh\nexec "{sys.executable}" -I "{TESTS}/support/parrot_cli.py"\n')
     program.chmod(0o755)

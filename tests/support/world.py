@@ -13,6 +13,7 @@ from pathlib import Path
 import psutil
 
 from tests.support.api import Api
+from tests.support.fork_server import Forked
 from tests.support.model import ScriptedModel
 
 
@@ -54,8 +55,9 @@ def alive(processes):
 
 
 class World:
-    def __init__(self, root):
+    def __init__(self, root, *, forks=False):
         self.root = root
+        self.forks = forks  # Servers come from the fork server, which is quicker.
         self.home = root / "home"
         self.data = root / "data"
         self.model = ScriptedModel()
@@ -158,9 +160,11 @@ class Server(Api):
     def __init__(self, world, argv):
         self.log = world.root / f"server-{len(world.servers)}.log"
         with self.log.open("w") as log:
-            self.process = subprocess.Popen(
-                argv, env=world.env, cwd=world.root, stdout=subprocess.PIPE, stderr=log, text=True
-            )
+            place = {"env": world.env, "cwd": world.root, "stderr": log}
+            if world.forks and argv[:3] == [sys.executable, "-m", "claudex"]:
+                self.process = Forked(argv[3:], **place)
+            else:
+                self.process = subprocess.Popen(argv, stdout=subprocess.PIPE, text=True, **place)
         self.printed_url = self.process.stdout.readline().strip()
         assert self.printed_url, self.log.read_text()
         super().__init__(*self.printed_url.split("/#token="))
