@@ -4,7 +4,7 @@ Meanwhile the chat can be looked at and stopped. Any other command is put off an
 order, so the request that comes back still fits the chat.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import trio
 from msgspec.structs import replace
@@ -14,13 +14,12 @@ from claudex.actors.mailbox import Envelope, Mailbox, gone
 from claudex.actors.services import Services
 from claudex.protocol import commands as c
 from claudex.protocol.failures import Refusal
-from claudex.protocol.records import Message
 from claudex.protocol.turn_request import TurnRequest
 
 _AT_ONCE = c.Interrupt | c.GetChat | c.Watch | c.StopBackground
 
 
-class FilesRead(Message, frozen=True):
+class FilesRead(NamedTuple):
     prompt: c.Prompt
     queue_id: str | None
     outcome: TurnRequest | Refusal
