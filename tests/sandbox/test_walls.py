@@ -1,14 +1,20 @@
 """What code inside bubblewrap cannot read, write or reach."""
 
 import json
+import resource
 import shutil
+import subprocess
+from functools import partial
 from pathlib import Path
 
+import psutil
 import pytest
+import trio
 
 from claudex.protocol.machine import Spawn
 from claudex.sandbox.bubblewrap import view
 from tests.sandbox.rig import as_engine, drain, output, put, script, sh, succeeds, website
+from tests.support.world import eventually
 
 # Prints the names of the things that it could get at.
 PROBE = """
@@ -124,3 +130,22 @@ async def test_a_home_and_data_under_a_system_folder_are_covered(rig, world, mon
     markers = [put(folder / "marker", "") for folder in (world.root, world.home, world.data)]
     sandbox = await rig.sandbox("bubblewrap")
     assert await sh(sandbox, 'find "$1" -name marker', world.root) == f"{markers[0]}\n"
+
+
+async def test_a_bwrap_that_dies_halfway_fails_the_start_and_leaves_no_child(walled, monkeypatch):
+    """With no room to report its child, it dies and leaves that waiting for its word."""
+    started = []
+
+    def without_room(argv, **options):
+        no_room = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (0, 0))
+        started.append(popen(argv, **options, preexec_fn=no_room))
+        return started[-1]
+
+    def command_lines():
+        return [process.info["cmdline"] for process in psutil.process_iter(["cmdline"])]
+
+    popen = subprocess.Popen
+    monkeypatch.setattr(subprocess, "Popen", without_room)
+    with trio.fail_after(15), pytest.raises(OSError, match="bwrap"):
+        await output(walled.start, script(walled, "true"))
+    eventually(lambda: started[0].args not in command_lines())

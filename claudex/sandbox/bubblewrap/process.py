@@ -54,7 +54,10 @@ async def start(
         with far:
             child = _Child(bwrap, view, far, list(services), inlet)
         stack.push_async_callback(child.end)
-        ready, ancillary, _, _ = await channel.recvmsg(1, 1024, socket.MSG_CMSG_CLOEXEC)
+        async with trio.open_nursery() as starting:
+            starting.start_soon(child.leave_no_orphan)
+            ready, ancillary, _, _ = await channel.recvmsg(1, 1024, socket.MSG_CMSG_CLOEXEC)
+            starting.cancel_scope.cancel()
         if not ready:
             raise OSError(errno.EPERM, await child.error_output(), "bwrap")
         listeners = [
@@ -127,6 +130,11 @@ class _Child:
         self.stderr = _stream(self._bwrap.stderr)
         self._init: tuple[int, int] | None = None  # Its pid and a pidfd.
 
+    async def leave_no_orphan(self) -> None:
+        """If bwrap dies as it starts, as on a full disk, its child would wait for it for ever."""
+        await pidfd.wait_and_close(pidfd.of(self._bwrap.pid))
+        os.killpg(self._bwrap.pid, signal.SIGKILL)
+
     def find_init(self) -> None:
         self._info.seek(0)
         pid = json.load(self._info)["child-pid"]
@@ -150,7 +158,7 @@ class _Child:
                     os.killpg(self._init[0], signal.SIGTERM)
                 with trio.move_on_after(_TERM_SECONDS):
                     await self.wait()
-            if self._bwrap.poll() is None:  # With its child, which may not yet die with its parent.
+            if self._bwrap.returncode is None:  # With its child, which may not yet die with it.
                 os.killpg(self._bwrap.pid, signal.SIGKILL)
             await self.wait()
             if self._init:
