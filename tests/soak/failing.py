@@ -37,6 +37,12 @@ class Fault:
             def executemany(self, sql, *values):
                 return self._counted(super().executemany, sql, *values)
 
+            def executescript(self, script):
+                """Only a start runs scripts, and test_full_disk.py makes those fail."""
+                cursor = super().executescript(script)
+                self._before = self.total_changes
+                return cursor
+
             def _counted(self, run, *arguments):
                 before = self.total_changes
                 cursor = run(*arguments)
