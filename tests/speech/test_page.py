@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 
 import pytest
 from playwright.sync_api import expect
@@ -12,8 +13,9 @@ from tests.support.builds import COORDINATOR, Build, decision
 from tests.support.devices import pair
 from tests.support.proxy import behind_caddy
 
-HOURS = "Please add the opening hours to the page."
-SMALL_TALK = "Good morning, how was your weekend?"
+# A busy machine drops a moment of the sound, so the words that matter come three times.
+HOURS = "Please add the opening hours with new opening hours for the long opening hours."
+SMALL_TALK = "How was your weekend, was it a long weekend or a short weekend for you?"
 SLOW = 120_000  # For a model on a busy machine.
 # The page's batches go by Date.now. This one stands still until a test moves it.
 _CLOCK = "window.seconds = 0; Date.now = () => 1.8e12 + seconds * 1000"
@@ -52,8 +54,17 @@ class Room(Tab):
         return self
 
     def hears(self, words):
-        found = f"[...document.querySelectorAll('textarea')].some((t) => /{words}/i.test(t.value))"
-        self.page.wait_for_function(f"() => {found}", timeout=SLOW)
+        def heard():
+            return self.page.locator("textarea").evaluate_all("(all) => all.map((t) => t.value)")
+
+        deadline = time.monotonic() + SLOW / 1000
+        while not any(re.search(words, line, re.I) for line in heard()):
+            assert time.monotonic() < deadline, (heard(), self.alert.all_inner_texts())
+            self.page.wait_for_timeout(100)
+
+    def listen_to_the_end(self, *sentences):
+        seconds = 1 + sum(1.5 + len(spoken(text)) / len(silence(1)) for text in sentences)
+        self.page.wait_for_function(f"() => recorded > {seconds}", timeout=SLOW)
 
     def overhear(self, text):
         """Add a line as if it had just been transcribed."""
@@ -112,6 +123,8 @@ def test_a_meeting_becomes_one_request_and_a_plan_item(room, world, demo):
     assert workers(demo) == []
     tab.press("Meeting")
     tab.hears("opening hours")
+    tab.listen_to_the_end(SMALL_TALK, HOURS)
+    expect(tab.dock).not_to_contain_text("Writing it down…", timeout=SLOW)
     assert (tab.sent, tab.recording) == ([], True)
     tab.audit()
     tab.at(60)
@@ -131,7 +144,7 @@ def test_a_meeting_becomes_one_request_and_a_plan_item(room, world, demo):
 def test_holding_the_keys_dictates_a_first_wish_and_holding_the_button_a_later_one(room, demo):
     def while_it_is_said():
         expect(tab.dock).to_contain_text("Listening…")
-        tab.page.wait_for_function("() => recorded > 5.5", timeout=SLOW)
+        tab.listen_to_the_end(HOURS)
 
     tab = room(HOURS).visit(demo, path="/builds")
     tab.box.fill("A site for my bakery.")
