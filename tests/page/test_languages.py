@@ -3,6 +3,7 @@
 import ast
 import json
 import re
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -38,15 +39,21 @@ FILES = [(f, e) for f in FOLDERS for e in ENDINGS if f == "locales" or e != "lat
 LITERAL = r'"(?:[^"\\]|\\.)*"'
 
 
+@cache
 def strings_in_script(path):
     source = path.read_text().replace("function plural(", "")
     texts = re.findall(rf"\b(?:t\(|plural\([^,]+,\s*{LITERAL},)\s*({LITERAL})[,)]", source)
     calls = re.findall(r"\b(?:t|plural)\(", source)
     assert len(texts) == len(calls), f"{path.name} translates something that is not a literal"
-    return map(json.loads, texts)
+    return list(map(json.loads, texts))
 
 
+@cache
 def templates_in_module(path):
+    return list(_templates(path))
+
+
+def _templates(path):
     if path.name == "failures.py":
         yield from (*ADVICE.values(), ADD_CREDIT, CHECK_COMMAND)
     if path.name == "engines_file.py":
@@ -60,12 +67,14 @@ def templates_in_module(path):
                 yield template
 
 
+@cache
 def billing_templates():
     """Who pays is the one thing that the server says on the first screen."""
     source = "".join(path.read_text() for path in (PACKAGE / "engines").rglob("*.py"))
     return set(map(json.loads, re.findall(rf"Billing\.of\(\s*{LITERAL},\s*({LITERAL})", source)))
 
 
+@cache
 def first_screen_strings():
     """Those of every module that main.js imports, directly or not."""
     paths = [STATIC / "main.js"]
