@@ -28,6 +28,11 @@ def target(label, value, limit, unit="×", *, at_least=False):
     return figure.share <= 1
 
 
+def out_of_reach(label, value, limit):
+    """A target that fails no run. docs/performance.md says why it cannot be met."""
+    target(f"{label} (not enforced)", value, limit)
+
+
 def spread(samples):
     low, median, high = statistics.quantiles(samples, n=4)
     return f"{median:.1f} ({low:.1f} to {high:.1f})"

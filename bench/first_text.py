@@ -1,6 +1,7 @@
 """The wait for a reply's first text: in a new chat, and on a later turn."""
 
 import itertools
+import sqlite3
 import statistics
 import tempfile
 import time
@@ -8,7 +9,7 @@ from contextlib import closing
 from pathlib import Path
 
 from bench.bare import BareClaude, BareCodex
-from bench.figures import spread, target
+from bench.figures import out_of_reach, spread, target
 from tests.support.engines import NAMES
 from tests.support.world import World
 
@@ -65,7 +66,28 @@ def later_turn(world, server, provider, bare, rounds=60):
             "Claudex": lambda prompt: first_text(server, provider, chat, prompt),
         }
         theirs, ours = interleaved(sides, rounds, PAUSE_SECONDS, 5, lambda: same_work(world.model))
+    out_of_reach(f"Later turn, {NAMES[provider]}", ours / theirs, 1.2)
     return target(f"Later turn, {NAMES[provider]}: added", ours - theirs, 25, " ms")
+
+
+def floor(world, server, rounds=30):
+    """What any gateway adds that is asked by HTTP and keeps a prompt safe before it passes it on."""
+    print(f"The least that a turn can cost, in ms, {rounds} times each")
+    with closing(sqlite3.connect(world.root / "floor.sqlite3", isolation_level=None)) as db:
+        db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; CREATE TABLE t (x)")
+        sides = {
+            "an empty request": lambda _: timed(server.get, "/api/health"),
+            "a synchronous commit": lambda text: timed(
+                db.execute, "INSERT INTO t VALUES (?)", [text]
+            ),
+        }
+        interleaved(sides, rounds, PAUSE_SECONDS, 2)
+
+
+def timed(work, *arguments):
+    start = time.perf_counter()
+    work(*arguments)
+    return time.perf_counter() - start
 
 
 def main():
@@ -77,4 +99,5 @@ def main():
             server = world.serve("--live")
             met.append(new_chat(world, server, provider, bare))
             met.append(later_turn(world, server, provider, bare))
+            floor(world, server)
     return all(met)

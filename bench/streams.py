@@ -14,7 +14,7 @@ import trio
 from trio_websocket import open_websocket_url
 
 from bench import replayer
-from bench.figures import spread, target
+from bench.figures import out_of_reach, spread, target
 from tests.support.world import Server, World
 
 HERE = Path(__file__).parent
@@ -116,6 +116,10 @@ def paced(server, bare):
     print(f"Percent of a core for 10 chats at {RATE} deltas a second, in {ROUNDS} rounds")
     for name in sides:
         print(f"  {name} {spread(shares[name])}; delay: {percentiles(heard[name])}")
+    bare_delay, our_delay = (
+        statistics.median(ms for pairs in heard[name] for ms in delays(pairs)) for name in sides
+    )
+    out_of_reach("Delay with 10 chats", our_delay / bare_delay, 4)
     bare_share, our_share = map(statistics.median, shares.values())
     return target("CPU for 10 chats", our_share / bare_share, 2)
 

@@ -57,7 +57,7 @@ class EnginePool:
         self._idle: list[EngineActor] = []  # The longest idle first.
         self._held: list[EngineActor] = []  # The longest held first.
         self._stamps: dict[EngineActor, Stamp] = {}  # Of the CLI that each was started on.
-        self._pacer = ReadPacer(self._nursery)
+        self._pacer = ReadPacer()
         self._standbys = Standbys()
         self._learned: dict[Provider, dict[str, bytes]] = defaultdict(dict)
         self._leaving: dict[EngineActor, Provider] = {}  # Dismissed, but still finishing a turn.

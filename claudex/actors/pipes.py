@@ -45,15 +45,14 @@ class Pipes:
         self._closed_at = math.inf
         self._streaming = False
         self._mailbox = mailbox
-        self._pacer = pacer
-        self._stdout: int | None = None  # Its descriptor, while that waits for the beat.
+        self._pacer = pacer or ReadPacer()
         self._scope = trio.CancelScope()
         self._to_stdin, self._for_stdin = trio.open_memory_channel[bytes](1024)
         self._stderr = bytearray()
 
     def write(self, data: bytes) -> bool:
         """False if the process has stopped reading."""
-        self.set_streaming(False)
+        self._streaming = False
         try:
             self._to_stdin.send_nowait(data)
         except trio.WouldBlock:
@@ -63,8 +62,6 @@ class Pipes:
     def set_streaming(self, streaming: bool) -> None:
         """Whether its latest output was a delta. Only then may its reads be paced."""
         self._streaming = streaming
-        if self._pacer and self._stdout is not None and not streaming:
-            self._pacer.release(self._stdout)
 
     def set_idle(self, idle: bool) -> None:
         """An idle process is left to exit by itself. Once it is closed, that is settled."""
@@ -129,6 +126,8 @@ class Pipes:
 
     async def _read(self, stdout: trio.abc.ReceiveStream, reading: trio.CancelScope) -> None:
         buffer = LineBuffer()
+        # Only a pipe is sure to give in one read all that came during a pause.
+        may_pace = isinstance(stdout, trio.lowlevel.FdStream)
         while data := await stdout.receive_some(_READ_SIZE):
             lines = buffer.feed(bytes(data))
             if len(data) >= _FLOOD:  # More is on its way, and each batch has its price.
@@ -137,19 +136,10 @@ class Pipes:
                         lines += buffer.feed(bytes(await stdout.receive_some(_READ_SIZE)))
             if lines:
                 await self._report(Output(lines))
-            if self._streaming and len(data) < _FLOOD:
-                await self._pace(stdout)
+            if may_pace and self._streaming and len(data) < _FLOOD:
+                await self._pacer.pace(self)
         await self._report(Output(buffer.close()))
         reading.relative_deadline = _DRAIN_SECONDS
-
-    async def _pace(self, stdout: trio.abc.ReceiveStream) -> None:
-        # Only a pipe is sure to give in one read all that came during a pause.
-        if self._pacer and isinstance(stdout, trio.lowlevel.FdStream):
-            self._stdout = stdout.fileno()
-            try:
-                await self._pacer.pace(self._stdout)
-            finally:
-                self._stdout = None
 
     async def _report(self, news: Output | Exited) -> None:
         await self._mailbox.send(ProcessEvent(self.serial, news))
