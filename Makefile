@@ -12,7 +12,7 @@ test: $(VENV)/.test $(JS_TOOLS)
 	@sh scripts/system-packages.sh
 	@$(BIN)/python scripts/speech_model.py
 	@$(BIN)/python tests/agents/install.py
-	$(BIN)/pytest -n 3 $(ARGS)
+	$(BIN)/pytest -n 4 --dist worksteal $(ARGS)
 
 soak: $(VENV)/.test
 	@sh scripts/system-packages.sh

@@ -71,7 +71,7 @@ def later_turn(world, server, provider, bare, rounds=60):
 
 
 def floor(world, server, rounds=30):
-    """What any gateway adds that is asked by HTTP and keeps a prompt safe before it passes it on."""
+    """What any gateway adds if it is asked by HTTP, and stores a prompt before passing it on."""
     print(f"The least that a turn can cost, in ms, {rounds} times each")
     with closing(sqlite3.connect(world.root / "floor.sqlite3", isolation_level=None)) as db:
         db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; CREATE TABLE t (x)")
