@@ -7,7 +7,6 @@ order, so the request that comes back still fits the chat.
 from typing import Any, NamedTuple
 
 import trio
-from msgspec.structs import replace
 
 from claudex.actors.chat import requests
 from claudex.actors.mailbox import Envelope, Mailbox, gone
@@ -68,7 +67,7 @@ class PickedFiles:
     def finish(self, read: FilesRead) -> list[Envelope[Any]]:
         """Returns what was put off. A stop counts even if it came just after the reading."""
         stopped = self._reading and self._reading.cancel_called
-        self._read = replace(read, outcome=_stopped()) if stopped else read
+        self._read = read._replace(outcome=_stopped()) if stopped else read
         put_off, self._put_off, self._reading = self._put_off, [], None
         return put_off
 
