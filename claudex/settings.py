@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import platformdirs
-from dotenv import dotenv_values
 
 from claudex.builds import settings as browsers
 from claudex.builds.pictures import settings as images
@@ -170,6 +169,8 @@ def _read(named: Path | None) -> dict[str, str]:
     path = named or platformdirs.user_config_path("claudex") / ".env"
     if not named and not path.exists():
         return {}
+    from dotenv import dotenv_values
+
     unreadable = os_errors("bad_request", "Cannot read {path}: {cause}.", path=path)
     try:
         with unreadable, path.open(encoding="utf-8-sig") as file:

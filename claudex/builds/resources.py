@@ -19,7 +19,7 @@ from claudex.builds.checks.leaks import Scanner
 from claudex.builds.demo_machine import DemoBuilderMachine
 from claudex.builds.idle import IdleTimer
 from claudex.builds.preview import live, replay
-from claudex.builds.prompts import Prompts
+from claudex.builds.prompts.library import Prompts
 from claudex.builds.records import Build, Checkpoint, Template
 from claudex.builds.services import BuildServices
 from claudex.protocol.failures import Refusal, storage_errors

@@ -1,6 +1,5 @@
 """The hunks of a unified diff, in time that stays modest whatever the text."""
 
-import difflib
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from typing import NamedTuple
@@ -65,7 +64,9 @@ def _changes(old: Sequence[str], new: Sequence[str], offset: int) -> Iterator[_C
     if not 1 < len(old) * len(new) <= _MAX_PAIRS:
         yield from [_Change(offset, offset + len(old), new)] if old or new else []
         return
-    for tag, start, end, first, last in difflib.SequenceMatcher(None, old, new).get_opcodes():
+    from difflib import SequenceMatcher
+
+    for tag, start, end, first, last in SequenceMatcher(None, old, new).get_opcodes():
         if tag != "equal":
             yield _Change(offset + start, offset + end, new[first:last])
 

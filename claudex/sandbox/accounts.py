@@ -13,7 +13,7 @@ import trio
 from claudex.protocol import invalid
 from claudex.protocol.failures import Refusal
 from claudex.protocol.records import Failure, Identity
-from claudex.sandbox.network.relay import Endpoint
+from claudex.sandbox.network.route import Endpoint
 
 T = TypeVar("T")
 

@@ -11,7 +11,7 @@ from claudex.sandbox import accounts
 from claudex.sandbox.accounts import Account
 from claudex.sandbox.environment import RELAY_URL
 from claudex.sandbox.host_info import HostInfo
-from claudex.sandbox.network.relay import Endpoint
+from claudex.sandbox.network.route import Endpoint
 
 _FRESH_SECONDS = 300  # As long as a CLI itself keeps what its key command printed.
 _MIN_SECRET_LENGTH = 8  # A local server's key such as "none" would be found in any page.

@@ -1,4 +1,4 @@
-"""The routes for import, export and hand-back."""
+"""The routes for import, export and hand-back. What answers one is imported when first asked."""
 
 import mmap
 import tempfile
@@ -13,8 +13,6 @@ from claudex.net.connection import Write
 from claudex.protocol import commands as c
 from claudex.protocol.failures import Refusal, os_errors
 from claudex.protocol.records import Provider
-from claudex.transfer import archive_import, session_import, terminals
-from claudex.transfer.export import as_json, as_markdown
 from claudex.transfer.progress import Ended, OnProgress
 from claudex.transfer.store import read_outline
 from claudex.web.handlers import Call, Route
@@ -23,8 +21,8 @@ from claudex.web.http import Response, json_response
 MAX_EXPORT = 2_000_000_000
 
 _FORMATS = {
-    "markdown": (as_markdown, "text/markdown; charset=utf-8", "md"),
-    "json": (as_json, "application/json", "json"),
+    "markdown": ("text/markdown; charset=utf-8", "md"),
+    "json": ("application/json", "json"),
 }
 
 
@@ -49,31 +47,42 @@ class _Import(c.Command, frozen=True):
 
 
 async def _export(call: Call) -> Response:
+    from claudex.transfer import export
+
     query: _Export = await call.command(_Export)
-    services, (render, content_type, suffix) = call.gateway.services, _FORMATS[query.format]
+    services, (content_type, suffix) = call.gateway.services, _FORMATS[query.format]
+    render = export.as_json if query.format == "json" else export.as_markdown
     outline = await services.history.browse(read_outline, query.chat_id)
     headers = {"content-disposition": f'attachment; filename="{query.chat_id}.{suffix}"'}
     return Response(partial(render, services, outline), content_type, headers=headers)
 
 
 async def _hand_back(call: Call) -> Response:
+    from claudex.transfer import terminals
+
     query: _HandBack = await call.command(_HandBack)
     return json_response(await terminals.hand_back(call.gateway, query.chat_id, query.provider))
 
 
 async def _terminal(call: Call) -> Response:
+    from claudex.transfer import terminals
+
     query: c.ChatCommand = await call.command(c.ChatCommand)
     sessions = await terminals.of_chat(call.gateway.services, query.chat_id)
     return json_response({"sessions": sessions})
 
 
 async def _sessions(call: Call) -> Response:
+    from claudex.transfer import terminals
+
     query: _List = await call.command(_List)
     asked = (query.limit, query.before, query.q)
     return json_response(await terminals.listed(call.gateway.services, *asked))
 
 
 async def _import_session(call: Call) -> Response:
+    from claudex.transfer import session_import
+
     query: _Import = await call.command(_Import)
     provider, session_id, path = query.provider, query.session_id, query.path
     if provider and session_id and not path:
@@ -87,6 +96,8 @@ async def _import_session(call: Call) -> Response:
 
 async def _import_export(call: Call) -> Response:
     """The upload goes to a nameless file, and is read from there by mapping it."""
+    from claudex.transfer import archive_import
+
     too_large = Refusal("too_large", "An export can be imported up to 2 GB.")
     disk = os_errors("storage", "The file could not be kept while it is read: {cause}.")
     with disk, tempfile.TemporaryFile() as file:

@@ -7,8 +7,9 @@ import pytest
 import trio
 from trio.testing import MockClock
 
-from claudex.builds.prompts import COORDINATOR, RUN_POLICY, Prompts, langfuse
+from claudex.builds.prompts import COORDINATOR, RUN_POLICY, langfuse
 from claudex.builds.prompts import settings as prompt_settings
+from claudex.builds.prompts.library import Prompts
 from claudex.sandbox.network.route import Route
 from tests.support.builds import Build, decision
 from tests.support.outside import Double, Langfuse

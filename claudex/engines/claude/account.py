@@ -10,7 +10,7 @@ from claudex.engines.claude import own_sandbox
 from claudex.sandbox import accounts
 from claudex.sandbox.accounts import Account, NoKey
 from claudex.sandbox.host_info import Cli, HostInfo, SignIn
-from claudex.sandbox.network.relay import Endpoint
+from claudex.sandbox.network.route import Endpoint
 
 LOGIN_FILE = ".credentials.json"
 STATE_FILE = ".claude.json"

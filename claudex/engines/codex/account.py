@@ -13,7 +13,7 @@ from claudex.protocol.machine import Spawn
 from claudex.sandbox import accounts, host
 from claudex.sandbox.accounts import Account, NoKey
 from claudex.sandbox.host_info import Cli, HostInfo, SignIn
-from claudex.sandbox.network.relay import Endpoint
+from claudex.sandbox.network.route import Endpoint
 
 LOGIN_FILE = "auth.json"
 

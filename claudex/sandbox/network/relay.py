@@ -2,8 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import aclosing, suppress
-from dataclasses import dataclass, field
-from urllib.parse import SplitResult, unquote, urlsplit
+from urllib.parse import unquote, urlsplit
 
 import h11
 
@@ -11,21 +10,9 @@ from claudex.net.connection import Connection
 from claudex.net.server import Accept
 from claudex.protocol.failures import Refusal
 from claudex.sandbox.network.forwarding import UNUSABLE, Upstream, refuse, serve
-from claudex.sandbox.network.route import Route
+from claudex.sandbox.network.route import Endpoint
 
 _METHODS = (b"GET", b"HEAD", b"POST")
-
-
-@dataclass(frozen=True, slots=True)
-class Endpoint:
-    url: str
-    route: Route = field(repr=False)
-    headers: Mapping[str, str | None] = field(default_factory=dict, repr=False)  # None drops one.
-
-    def below(self, path: str, query: str) -> SplitResult:
-        base = urlsplit(self.url)
-        query = "&".join(filter(None, (base.query, query)))
-        return base._replace(path=base.path.rstrip("/") + path, query=query)
 
 
 async def run(endpoints: Callable[[], Awaitable[Mapping[str, Endpoint]]], accept: Accept) -> None:

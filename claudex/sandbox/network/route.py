@@ -4,7 +4,7 @@ import base64
 import ssl
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from typing import TYPE_CHECKING
 from urllib.parse import SplitResult, unquote, urlsplit
@@ -92,3 +92,15 @@ async def _send_connect(stream: trio.abc.Stream, proxy: SplitResult, target: str
     answer = await connection.receive()
     if not (isinstance(answer, h11.Response) and 200 <= answer.status_code < 300):
         raise ConnectionRefusedError("your proxy refused the connection")
+
+
+@dataclass(frozen=True, slots=True)
+class Endpoint:
+    url: str
+    route: Route = field(repr=False)
+    headers: Mapping[str, str | None] = field(default_factory=dict, repr=False)  # None drops one.
+
+    def below(self, path: str, query: str) -> SplitResult:
+        base = urlsplit(self.url)
+        query = "&".join(filter(None, (base.query, query)))
+        return base._replace(path=base.path.rstrip("/") + path, query=query)
