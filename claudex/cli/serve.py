@@ -1,11 +1,13 @@
 """`claudex serve`."""
 
+import gc
 import os
 import sys
 import threading
 from urllib.parse import quote, urlencode
 
 import click
+import trio
 
 from claudex import folder
 from claudex.cli.common import FOLDER, command, old_login_advice, say, wait_for_signal
@@ -13,6 +15,8 @@ from claudex.cli.gateway import Server, find_or_start
 from claudex.folder import LockOwner
 from claudex.protocol.failures import Refusal
 from claudex.settings import DEFAULT_PORT, Settings
+
+_SETTLED_SECONDS = 5
 
 
 @click.command()
@@ -52,7 +56,19 @@ async def serve(settings: Settings, project: str | None, no_browser: bool) -> No
             say("For the real engines, run `claudex --live` or `make run LIVE=1`.")
         if advice := old_login_advice(settings):
             say(advice)
-        return await wait_for_signal(lambda: show(server))
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(_collect_import_garbage)
+            await wait_for_signal(lambda: show(server))
+            nursery.cancel_scope.cancel()
+        return None
+
+
+async def _collect_import_garbage() -> None:
+    """Imports leave a megabyte of it, which was frozen with the rest for a quicker start."""
+    await trio.sleep(_SETTLED_SECONDS)
+    gc.unfreeze()
+    gc.collect()
+    gc.freeze()
 
 
 def _open_browser(url: str) -> None:
