@@ -85,9 +85,9 @@ def test_a_project_changes_only_the_keys_that_it_names(read):
 @pytest.mark.parametrize(
     ("provider", "name", "text", "cause"),
     [
-        ("claude", ".claude.json", '{"mcpServers": {"key": "hunter2",}}', "trailing comma"),
+        ("claude", ".claude.json", '{"mcpServers": {"key": "hunter2",}}', ":1 has a mistake"),
         ("claude", ".claude/CLAUDE.md", "h\0i\0", "not UTF-8"),
-        ("codex", ".codex/config.toml", "key = hunter2", "line 1"),
+        ("codex", ".codex/config.toml", "\nkey = hunter2", ":2 has a mistake"),
         ("codex", ".codex/AGENTS.md", "x" * 300_000, "over 256 kB"),
     ],
     ids=lambda value: value[:20],
