@@ -128,6 +128,7 @@ class Tab:
         expect(self.page.get_by_label("Access", exact=True)).to_have_value(level)
 
     def send(self, text):
+        expect(self.page.locator("dialog:modal")).to_have_count(0)  # Behind one, keys are lost.
         self.box.fill(text)
         self.box.press("Enter")
         expect(self.box).to_have_value("")

@@ -1,5 +1,6 @@
-"""The microphone on the page. Chromium's fake one plays synthesised speech to a real model."""
+"""The microphone on the page, with synthesised speech and a real model."""
 
+import base64
 import json
 import re
 import time
@@ -13,9 +14,8 @@ from tests.support.builds import COORDINATOR, Build, decision
 from tests.support.devices import pair
 from tests.support.proxy import behind_caddy
 
-# A busy machine drops a moment of the sound, so the words that matter come three times.
-HOURS = "Please add the opening hours with new opening hours for the long opening hours."
-SMALL_TALK = "How was your weekend, was it a long weekend or a short weekend for you?"
+HOURS = "Please add the opening hours to the page."
+SMALL_TALK = "How was your weekend?"
 SLOW = 120_000  # For a model on a busy machine.
 # The page's batches go by Date.now. This one stands still until a test moves it.
 _CLOCK = "window.seconds = 0; Date.now = () => 1.8e12 + seconds * 1000"
@@ -36,14 +36,30 @@ _WATCH = """{
     }
   };
 }"""
+# On a busy machine Chromium's fake microphone drops moments of its sound. A buffer drops none.
+_PLAY = """async (wav) => {
+  const { buffer: bytes } = Uint8Array.from(atob(wav), (byte) => byte.charCodeAt(0));
+  const buffer = await new OfflineAudioContext(1, 1, 48000).decodeAudioData(bytes);
+  AudioContext.prototype.createMediaStreamSource = function () {
+    const source = new AudioBufferSourceNode(this, { buffer });
+    source.start();
+    return source;
+  };
+}"""
+
+
+def said(*sentences):
+    return wav(*(silence(1.5) + spoken(text) for text in sentences), silence(3))
 
 
 class Room(Tab):
-    """A tab whose microphone plays the same sentences from their start whenever it is opened."""
+    """A tab that hears `sentences` whenever its microphone is opened, or else the fake one."""
 
-    def __init__(self, context):
+    def __init__(self, context, sentences):
         super().__init__(context)
         self.page.add_init_script(f"{_CLOCK}; {_WATCH}")
+        if sentences:
+            self.page.add_init_script(f"({_PLAY})('{base64.b64encode(said(*sentences)).decode()}')")
         self.lines = self.page.locator(".transcript textarea")
         self.alert = self.dock.get_by_role("alert")
 
@@ -87,29 +103,22 @@ class Room(Tab):
 
 
 @pytest.fixture(scope="module")
-def sound(tmp_path_factory):
-    return tmp_path_factory.mktemp("microphone") / "sound.wav"
-
-
-@pytest.fixture(scope="module")
-def browser(sound):
-    fake = (
-        "--use-fake-device-for-media-stream",
-        f"--use-file-for-fake-audio-capture={sound}%noloop",
-    )
+def browser(tmp_path_factory):
+    """Its fake microphone says HOURS over and over."""
+    (sound := tmp_path_factory.mktemp("microphone") / "sound.wav").write_bytes(said(HOURS))
+    fake = ("--use-fake-device-for-media-stream", f"--use-file-for-fake-audio-capture={sound}")
     flags = [*fake, "--deny-permission-prompts", "--ignore-certificate-errors"]
     with chromium(*flags, whole=True) as browser:
         yield browser
 
 
 @pytest.fixture
-def room(browser, sound, world):
+def room(browser, world):
     """It asks for `world` so that the tabs close before the servers do."""
     tabs = []
 
     def room(*sentences, permissions=("microphone",), **options):
-        sound.write_bytes(wav(*(silence(1.5) + spoken(text) for text in sentences), silence(1)))
-        tabs.append(Room(new_profile(browser, permissions=permissions, **options)))
+        tabs.append(Room(new_profile(browser, permissions=permissions, **options), sentences))
         return tabs[-1]
 
     yield room
@@ -169,7 +178,7 @@ def test_holding_the_keys_dictates_a_first_wish_and_holding_the_button_a_later_o
 
 def test_a_paired_device_is_heard_through_a_proxy(room, world):
     with behind_caddy(world) as caddy:
-        tab = room(HOURS)
+        tab = room()
         build = Build(world, caddy.server)
         tab.page.goto(f"{caddy.url}/build/{build.id}#token={pair(caddy.server).token}")
         tab.press("Meeting")

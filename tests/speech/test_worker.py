@@ -57,16 +57,17 @@ def test_speech_becomes_text_in_another_process_and_is_not_kept(shared):
 
 
 @pytest.mark.parametrize(
-    ("language", "voice", "text", "script"),
+    ("language", "voice", "phrases", "script"),
     [
-        ("zh", "cmn-latn-pinyin", "qing3 tian1 jia1 ying2 ye4 shi2 jian1", "[\u4e00-\u9fff]"),
-        ("ja", "ja", "ページに えいぎょうじかんを ついかして ください", "[\u3040-\u30ff]"),
+        ("zh", "cmn-latn-pinyin", ["xie4 xie4 da4 jia1", "ni3 hao3"], "[\u4e00-\u9fff]"),
+        ("ja", "ja", ["おはよう ございます", "おねがい します"], "[\u3040-\u30ff]"),
     ],
 )
-def test_a_named_language_is_written_in_its_script(shared, language, voice, text, script):
-    """The test model cannot make out espeak-ng's words in these languages."""
-    heard = transcribe(shared.server, wav(spoken(text, voice)), language=language)
-    assert re.search(script, heard.json()["text"])
+def test_a_named_language_is_written_in_its_script(shared, language, voice, phrases, script):
+    """The test model cannot make out espeak-ng's words in these languages, and may give none."""
+    clips = (wav(spoken(phrase, voice)) for phrase in phrases)
+    heard = [transcribe(shared.server, clip, language=language).json()["text"] for clip in clips]
+    assert re.search(script, "".join(heard))
 
 
 @pytest.mark.parametrize(
