@@ -39,8 +39,8 @@ def convert(size: str, model: Path, environment: Path) -> None:
     if not environment.exists():
         wanted = (*_CONVERTER, f"ctranslate2=={version('ctranslate2')}")
         subprocess.run([sys.executable, "-m", "venv", environment], check=True)
-        install = [environment / "bin/pip", "install", "--quiet", "--no-compile"]
-        subprocess.run([*install, *wanted], check=True)
+        install = ("install", "--quiet", "--no-compile", *wanted)
+        subprocess.run([environment / "bin/pip", *install], check=True)
     options = ("--force", "--quantization", "int8", "--copy_files", *_COPIED)
     source = ("--model", f"openai/whisper-{size}", "--output_dir", str(model))
     subprocess.run([environment / "bin/ct2-transformers-converter", *source, *options], check=True)
