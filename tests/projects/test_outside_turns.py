@@ -132,7 +132,8 @@ def test_a_prompt_between_turns_is_declined_whatever_sent_it(world, model, proje
     assert [request.prompt for request in model.received] == ["one", "two", "three"]
 
 
-GOAL = Step(tools=[("exec", 'text(await tools.create_goal({objective: "Never stop"}))')])
+CREATE_GOAL = "(tools.create_goal ?? tools.goals__create_goal)"  # Newer Codex has the second.
+GOAL = Step(tools=[("exec", f'text(await {CREATE_GOAL}({{objective: "Never stop"}}))')])
 
 
 def test_a_goal_that_codex_starts_on_is_stopped_and_does_not_return(world, model, full):

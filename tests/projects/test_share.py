@@ -43,13 +43,15 @@ def test_tools_follow_the_work_until_the_setting_is_turned_off(
         "tidy.",
         f"{other.title()}.",
     ]
-    assert not any(word in model.last.raw for word in ("OTTER", "ABOUT-tidy", "mcp__notes"))
+    assert not any(word in model.last.raw for word in ("OTTER", "mcp__notes"))
+    assert not toolkits.is_listed("tidy", model.last)
 
     model.on("three", tools.mcp(provider, "notes", "secret"))
     stream = live.say("three", provider, share=True)
     assert (stream.notices, stream.of("approval.requested")) == ([], [])
     assert f"token of {len(SECRET)}," in tools.last_result(model.last)
-    assert (model.last.raw.count("Always say OTTER."), "ABOUT-tidy" in model.last.raw) == (1, True)
+    assert model.last.raw.count("Always say OTTER.") == 1
+    assert toolkits.is_listed("tidy", model.last)
 
     listed = live.get(f"/api/engines/{provider}", project=str(project), share=True)["commands"]
     assert "tidy" in [command["name"] for command in listed]
@@ -89,14 +91,14 @@ def test_trust_and_access_hold_for_what_is_shared(world, live, model, project, p
         live.answer(stream.approval(), "deny")
         stream.finish()
     assert "token of" not in model.last.raw
-    assert ("ABOUT-theirs" in model.last.raw, started()) == (False, {"mine"})
+    assert (toolkits.is_listed("theirs", model.last), started()) == (False, {"mine"})
 
     found = live.get("/api/project", path=str(project))
     live.post(
         "/api/project/trust", path=str(project), fingerprint=found["fingerprint"], trusted=True
     )
     live.say("three", provider)
-    assert ("ABOUT-theirs" in model.last.raw, started()) == (True, {"mine", "theirs"})
+    assert (toolkits.is_listed("theirs", model.last), started()) == (True, {"mine", "theirs"})
 
 
 def test_a_bad_server_costs_only_itself_and_an_own_name_wins(
@@ -144,7 +146,8 @@ def test_what_the_user_turned_off_stays_off(world, live, model, project, provide
     assert (
         live.say("one", provider, project=str(project), access="full", share=True).text == "Done."
     )
-    assert not any(words in model.last.raw for words in ("token of", "ABOUT-deploy"))
+    assert "token of" not in model.last.raw
+    assert not toolkits.is_listed("deploy", model.last)
     live.say("/deploy", provider, command="deploy")
     assert "BODY-deploy" in model.last.raw
 

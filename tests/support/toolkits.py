@@ -58,3 +58,8 @@ def skill(world, provider, name, text=None, project=None):
 
 def instructions(world, provider, text):
     write(world.home / {"claude": ".claude/CLAUDE.md", "codex": ".codex/AGENTS.md"}[provider], text)
+
+
+def is_listed(name, request):
+    """Whether the model was told of this skill. Newer Codex gives the name and no description."""
+    return f"ABOUT-{name}" in request.raw or f"- {name}: (file: " in request.raw
