@@ -16,6 +16,8 @@ from playwright.sync_api import Error
 from bench.bare import Bare
 from bench.figures import target
 from claudex.builds import packages, prompts, templates
+from claudex.engines.codex import permissions
+from claudex.protocol.workspace import Walls
 from tests.page.browser import chromium
 from tests.support.builds import Build, with_packages
 from tests.support.engines import NAMES
@@ -28,8 +30,14 @@ KINDS = ("bubblewrap", "native")
 HEADING = "Your page begins here."
 
 
-def cold_claude(world, folder):
+def walls_of(world, folder):
+    readable = (str(Path(PROGRAMS["codex"]).resolve().parents[1]),)  # Its own helpers are there.
+    return Walls(str(folder), (str(world.root / "tmp"),), readable, (str(world.home),), (), ())
+
+
+def cold_claude(world, folder, walled):
     flags = ["-p", "--input-format=stream-json", "--output-format=stream-json", "--verbose"]
+    flags += ['--settings={"sandbox": {"enabled": true, "failIfUnavailable": true}}'] * walled
     cli = Bare(
         [PROGRAMS["claude"], *flags, "--permission-mode=bypassPermissions"], world.env, folder
     ).start()
@@ -38,14 +46,17 @@ def cold_claude(world, folder):
     cli.close()
 
 
-def cold_codex(world, folder):
+def cold_codex(world, folder, walled):
     def call(number, method, **params):
         cli.write({"id": number, "method": method, "params": params})
         return cli.until(lambda frame: "result" in frame)["result"]
 
     cli = Bare([PROGRAMS["codex"], "app-server"], world.env, folder).start()
     call(1, "initialize", clientInfo={"name": "bench", "version": "0"})
-    thread = call(2, "thread/start", sandbox="danger-full-access", approvalPolicy="never")["thread"]
+    access = {"sandbox": "danger-full-access"}
+    if walled:
+        access = {"config": permissions.walled(walls_of(world, folder))}
+    thread = call(2, "thread/start", approvalPolicy="never", **access)["thread"]
     call(3, "turn/start", threadId=thread["id"], input=[{"type": "text", "text": "Add a menu"}])
     cli.until(lambda frame: frame.get("method") == "turn/completed")
     cli.close()
@@ -189,8 +200,9 @@ def main(rounds=9):
         for kind, (provider, cold) in product(KINDS, COLD.items()):
             build = Build(world, server, template="static", provider=provider, sandbox=kind)
 
-            def bare(cold=cold, build=build):
-                return to_first_request(model, lambda: cold(world, build.workspace))
+            # In a native build the CLI starts its own sandbox, so the bare one does too.
+            def bare(cold=cold, build=build, walled=kind == "native"):
+                return to_first_request(model, lambda: cold(world, build.workspace, walled))
 
             def ours(build=build):
                 return to_first_request(model, lambda: one_item(build, model))

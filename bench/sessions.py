@@ -14,7 +14,7 @@ from tests.support.world import World
 
 COUNTS = (500, 5_000)
 PAGE = 100  # As the Import dialog asks.
-ROUNDS = 15
+ROUNDS = 40
 MAX_RATIO = 1.5
 
 

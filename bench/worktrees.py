@@ -12,7 +12,7 @@ from bench.projects import make_repository
 from tests.support.engines import NAMES
 from tests.support.world import World
 
-ROUNDS = {100: 7, 10_000: 5}  # By the number of files.
+ROUNDS = {100: 21, 10_000: 11}  # By the number of files.
 PAUSE_SECONDS = 1
 
 

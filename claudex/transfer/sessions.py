@@ -3,6 +3,7 @@
 Nothing in this package opens their files for writing.
 """
 
+import fnmatch
 import glob
 import os
 import re
@@ -151,15 +152,27 @@ class Sessions:
     def _current(self, provider: Provider) -> dict[str, str]:
         """By session. One that was rewound may have several files, and the last adds a newer id."""
         self.require(provider)
-        # Plain strings, since a Path for each of thousands would cost more than reading a page.
-        pattern = f"{glob.escape(str(self._home(provider)))}/{self._formats[provider].pattern}"
         current: dict[str, str] = {}
-        for path in glob.iglob(pattern, recursive=True):  # noqa: PTH207
-            if found := UUID.search(path, path.rfind("/")):
+        for folder, name in _matching(self._home(provider), self._formats[provider].pattern):
+            if found := UUID.search(name):
+                path = folder + name
                 other = current.setdefault(found[0], path)
                 if other is not path:
                     current[found[0]] = max(path, other, key=_by_ids)
         return current
+
+
+def _matching(home: Path, pattern: str) -> Iterator[tuple[str, str]]:
+    """Each file's folder, which ends in a slash, and its name.
+
+    Plain strings, since a Path for each of thousands would cost more than reading a page.
+    """
+    folders, _, names = pattern.rpartition("/")
+    below = f"{glob.escape(str(home))}/{folders}/"
+    for folder in glob.iglob(below, recursive=True):  # noqa: PTH207
+        with suppress(OSError):
+            listed = fnmatch.filter(os.listdir(folder), names)  # noqa: PTH208
+            yield from ((folder, name) for name in listed if name[0] != ".")
 
 
 def _by_ids(path: str) -> tuple[list[str], str]:

@@ -5,6 +5,7 @@ goes back to the newest one that cannot, and lists the steps that are wanted sin
 """
 
 from collections.abc import Collection
+from itertools import islice
 
 from msgspec.structs import replace
 
@@ -37,11 +38,15 @@ def rewrite(build: Build) -> Build:
         if line.intent is not None and not any(number in span for span in stale)
     )
     number, intent = next(sound, (-1, ""))
-    steps = [
-        f"- {headline(f'{item.title}: {item.detail}' if item.detail else item.title, _MAX_STEP)}"
-        for item in build.items
+    wanted = (
+        item
+        for item in reversed(build.items)
         if item.status not in ("cancelled", "undone", "failed")
         and not item.undoes
         and max(item.added_at, item.overruled_at) > number
+    )
+    steps = [
+        f"- {headline(f'{item.title}: {item.detail}' if item.detail else item.title, _MAX_STEP)}"
+        for item in islice(wanted, _MAX_STEPS)
     ]
-    return replace(build, intent="\n".join([intent, *steps[-_MAX_STEPS:]]).strip())
+    return replace(build, intent="\n".join([intent, *reversed(steps)]).strip())
