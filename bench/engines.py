@@ -1,12 +1,11 @@
 """What a second account and an editor cost, beside the first account and the API."""
 
 import tempfile
-import time
 from contextlib import closing
 from pathlib import Path
 
 from bench.figures import target
-from bench.first_text import PAUSE_SECONDS, first_text, interleaved
+from bench.first_text import PAUSE_SECONDS, first_text, interleaved, timed
 from tests.support.accounts import add_engines, work_entry
 from tests.support.editor import Editor
 from tests.support.world import World
@@ -22,15 +21,6 @@ def second_account(server):
     }
     built_in, added = interleaved(sides, ROUNDS, PAUSE_SECONDS, 3)
     return target("An added account", added / built_in, 1.2)
-
-
-def timed(say):
-    def side(prompt):
-        start = time.perf_counter()
-        say(prompt)
-        return time.perf_counter() - start
-
-    return side
 
 
 def through_an_editor(world, server):

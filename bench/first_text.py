@@ -76,18 +76,21 @@ def floor(world, server, rounds=30):
     with closing(sqlite3.connect(world.root / "floor.sqlite3", isolation_level=None)) as db:
         db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; CREATE TABLE t (x)")
         sides = {
-            "an empty request": lambda _: timed(server.get, "/api/health"),
-            "a synchronous commit": lambda text: timed(
-                db.execute, "INSERT INTO t VALUES (?)", [text]
+            "an empty request": timed(lambda _: server.get("/api/health")),
+            "a synchronous commit": timed(
+                lambda text: db.execute("INSERT INTO t VALUES (?)", [text])
             ),
         }
         interleaved(sides, rounds, PAUSE_SECONDS, 2)
 
 
-def timed(work, *arguments):
-    start = time.perf_counter()
-    work(*arguments)
-    return time.perf_counter() - start
+def timed(say):
+    def side(prompt):
+        start = time.perf_counter()
+        say(prompt)
+        return time.perf_counter() - start
+
+    return side
 
 
 def main():
