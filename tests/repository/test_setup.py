@@ -55,7 +55,11 @@ def system_packages(folder, programs, **variables):
 @pytest.mark.parametrize(
     ("manager", "command"),
     [
-        ("apt-get", "apt-get install chromium chromium-headless-shell fontconfig fonts-noto-cjk"),
+        (
+            "apt-get",
+            "sudo apt-get install chromium chromium-headless-shell fontconfig fonts-noto-cjk"
+            " git bubblewrap",
+        ),
         ("dnf", "sudo dnf install chromium fontconfig google-noto-sans-cjk-fonts git"),
         ("pacman", "sudo pacman -S --needed chromium fontconfig noto-fonts-cjk git"),
         ("brew", "brew install chromium fontconfig font-noto-sans-cjk git"),
