@@ -20,8 +20,9 @@ class Worktrees(Protocol):
     async def is_ready(self, worktree: Worktree) -> bool:
         """False if it is still to be made. Raises a Refusal if it has gone."""
 
-    async def open(self, chat_id: str, turn: Turn, tell: Tell, meanwhile: Meanwhile) -> None:
-        """Return once the turn's worktree is checked out and set up.
+    async def open(self, chat_id: str, turn: Turn, tell: Tell, meanwhile: Meanwhile) -> bool:
+        """Return once the turn's worktree is checked out and set up: True if it is untouched, as
+        git has only just written its files and no command has run in it.
 
         If it has to be made, `meanwhile` runs too. Its event is set once the folder exists.
         """

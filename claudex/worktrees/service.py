@@ -83,17 +83,18 @@ class WorktreeService:
             )
         return True
 
-    async def open(self, chat_id: str, turn: Turn, tell: Tell, meanwhile: Meanwhile) -> None:
-        worktree = turn.worktree
+    async def open(self, chat_id: str, turn: Turn, tell: Tell, meanwhile: Meanwhile) -> bool:
+        worktree, untouched = turn.worktree, False
         assert worktree
         if turn.may_write:  # Or the check would judge a mixture of before and after.
             await self.checks.stop(worktree.worktree_id)
         # The two turns of a compare that only reads have the same one.
         async with self._making.setdefault(worktree.worktree_id, trio.Lock()):
             if not await self.is_ready(worktree):
-                await self._make(chat_id, worktree, tell, meanwhile)
+                untouched = await self._make(chat_id, worktree, tell, meanwhile)
         if turn.rival_id and turn.may_write:
             self._began[turn.turn_id] = trio.current_time()
+        return untouched
 
     def turn_ended(self, turn: Turn) -> None:
         if turn.worktree and (began := self._began.pop(turn.turn_id, None)) is not None:
@@ -128,23 +129,26 @@ class WorktreeService:
 
     async def _make(
         self, chat_id: str, worktree: Worktree, tell: Tell, meanwhile: Meanwhile
-    ) -> None:
-        progress = WorktreeSetup(worktree.branch)
+    ) -> bool:
+        progress, exists = WorktreeSetup(worktree.branch), trio.Event()
         await tell(ev.WorktreeUpdated(progress))
-        exists, failure = trio.Event(), None
-        async with trio.open_nursery() as nursery:
-            nursery.start_soon(meanwhile, exists)
-            try:
-                await self._begin(chat_id, worktree)
-                exists.set()
-                for name in await self.check_out(worktree):
-                    await tell(ev.Noticed(_filter_off(name)))
-            except Refusal as refusal:  # The nursery would wrap it in a group.
-                failure = refusal
-                nursery.cancel_scope.cancel()
-        if failure:
-            raise failure
-        project, recipes = await self.recipes(worktree.origin_project)
+        begun = await self.history.ask(store.find, worktree.worktree_id)
+
+        async def check_out() -> None:
+            if not (entry := begun):
+                await self.history.ask(store.put, entry := Entry(worktree, chat_id, time.time()))
+            await self.register(entry, again=begun is not None)
+            exists.set()
+            for name in await self.check_out(worktree):
+                await tell(ev.Noticed(_filter_off(name)))
+
+        try:
+            async with trio.open_nursery() as nursery:
+                nursery.start_soon(check_out)
+                nursery.start_soon(meanwhile, exists)
+                project, recipes = await self.recipes(worktree.origin_project)
+        except* Refusal as refusals:
+            raise refusals.exceptions[0] from None
         if recipes.withheld:
             await tell(ev.Noticed(_untrusted()))
         wanted = recipes.in_force
@@ -157,12 +161,7 @@ class WorktreeService:
             progress = await self._set_up(wanted.setup, worktree, progress, tell)
         await self.history.ask(store.change, worktree.worktree_id, {"stage": "ready"})
         await tell(ev.WorktreeUpdated(replace(progress, step="ready")))
-
-    async def _begin(self, chat_id: str, worktree: Worktree) -> None:
-        begun = await self.history.ask(store.find, worktree.worktree_id)
-        if not (entry := begun):
-            await self.history.ask(store.put, entry := Entry(worktree, chat_id, time.time()))
-        await self.register(entry, again=begun is not None)
+        return not (begun or wanted.setup)
 
     async def _set_up(
         self, command: str, worktree: Worktree, before: WorktreeSetup, tell: Tell

@@ -192,3 +192,16 @@ def test_two_accounts_of_one_kind_can_race(world, model, repository):
     assert (turn["provider"], turn["rival"]["provider"]) == ("work", "claude")
     written = [(folder / "app.py").read_text() for folder in registered(repository)]
     assert written == ["one\nby claude\n"] * 2
+
+
+@pytest.mark.parametrize("setup", ["", "echo set > app.py"], ids=["untouched", "set up"])
+def test_an_edit_that_keeps_the_size_just_after_the_checkout_is_seen(
+    live, model, repository, setup
+):
+    """Git compares sizes and whole seconds, so it could miss either edit."""
+    set_recipe(live, repository, setup=setup)
+    model.on("task", tools.run("codex", "echo two > app.py"), Step("Done."))
+    stream, _, folder = begin(live, repository, provider="codex")
+    assert (folder / "app.py").read_text() == "two\n"
+    live.post(f"/api/chats/c/turns/{stream.turn_id}/undo")
+    assert (folder / "app.py").read_text() == ("set\n" if setup else "one\n")

@@ -53,7 +53,7 @@ class JobSetup:
         await self.mailbox.send(outcome)
 
     async def _prepare(self, job: Job, lost: SessionLost | None) -> JobReady:
-        services, turn = self.services, self.turn
+        services, turn, untouched = self.services, self.turn, False
         if lost and job.task != "aside":
             branch = await services.history.browse(read_branch, job.chat_id, turn.parent_id)
             refused = lost.refused or job.plan.refused
@@ -64,7 +64,7 @@ class JobSetup:
         elif self.place:
             if turn.worktree:
                 ahead = partial(self._start_ahead, job, self.place, turn.worktree)
-                await services.worktrees.open(job.chat_id, turn, self._tell, ahead)
+                untouched = await services.worktrees.open(job.chat_id, turn, self._tell, ahead)
             job = replace(
                 job, workspace=await projects.workspace(services, self.place, job.provider)
             )
@@ -77,7 +77,7 @@ class JobSetup:
             await services.history.ask(put_carried, turn.turn_id, job.plan.exchanges)
         if job.workspace and turn.may_write and not lost:
             self.prewarmer.start_engine(job)  # It has no prompt yet, so it cannot write.
-            for notice in await self.changes.begin(job.chat_id, job.workspace.path):
+            for notice in await self.changes.begin(job.chat_id, job.workspace.path, untouched):
                 await self._notify(notice)
         await self.prewarmer.make_way(job)
         return JobReady(job)

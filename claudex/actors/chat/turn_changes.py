@@ -44,7 +44,7 @@ class TurnChanges:
         self._last_step.set()
         self._closed = False
 
-    async def begin(self, chat_id: str, folder: str) -> list[Notice]:
+    async def begin(self, chat_id: str, folder: str, untouched: bool) -> list[Notice]:
         """Take the first snapshot. Gives what the user should know."""
         services, notices = self._services, []
         if await services.activity.writers(folder) - {chat_id}:
@@ -55,7 +55,9 @@ class TurnChanges:
                     "and Undo will ask about any file that either could have changed.",
                 )
             )
-        tracker = self._tracker = await services.snapshots.track(self._turn.turn_id, folder)
+        tracker = self._tracker = await services.snapshots.track(
+            self._turn.turn_id, folder, untouched
+        )
         try:
             await tracker.begin(services.engines[self._turn.provider].placeholders)
         except Refusal as refusal:

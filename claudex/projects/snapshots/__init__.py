@@ -38,10 +38,11 @@ class Snapshots:
         self._undoing = trio.Lock()
         self._untidy = trio.Event()
 
-    async def track(self, turn_id: str, project: str) -> Tracker:
+    async def track(self, turn_id: str, project: str, untouched: bool = False) -> Tracker:
         """The caller begins it, and must close it."""
         folder, access = Path(project), self.store_of(project)
-        tracker = Tracker(turn_id, folder, access, self._scanner(access.store, bytes(folder)))
+        scanner = self._scanner(access.store, bytes(folder), untouched)
+        tracker = Tracker(turn_id, folder, access, scanner)
         async with self._undoing:
             for other in self._working_in(folder):
                 other.meet(tracker)
@@ -111,8 +112,8 @@ class Snapshots:
     def _access(self, path: Path) -> StoreAccess:
         return self._stores.setdefault(path, StoreAccess(Store(path)))
 
-    def _scanner(self, store: Store, folder: bytes) -> Scanner:
-        return Scanner(store, Folder(folder, bytes(self.data_dir)))
+    def _scanner(self, store: Store, folder: bytes, untouched: bool = False) -> Scanner:
+        return Scanner(store, Folder(folder, bytes(self.data_dir)), untouched)
 
 
 def _upgrade(store: Store, turn: Turn) -> TurnRecord:

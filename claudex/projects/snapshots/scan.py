@@ -54,6 +54,7 @@ class Scan(msgspec.Struct, frozen=True):
 class Scanner:
     store: Store
     folder: Folder
+    untouched: bool = False  # Git has just checked it out, so no file needs reading to be sure.
 
     def begin(self, latest: Scan | None) -> Scan:
         """The scan that a turn starts from. `latest` only saves work."""
@@ -116,6 +117,8 @@ class Scanner:
         survey = baseline.create()
         if repository and not survey.folders and self.folder.ignored(baseline, [b"."]):
             return self._begin_anew(None, latest)  # The repository above wants nothing of it.
+        if self.untouched:
+            baseline.settle()
         changed, untracked = self.folder.changed_and_untracked(baseline)
         if len(changed) >= _MANY:  # As in a copy of a repository, where only their times differ.
             baseline.git("update-index", "-q", "--ignore-submodules", "--refresh", worst=1)
