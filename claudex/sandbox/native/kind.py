@@ -82,10 +82,14 @@ class OnLinux(_EngineOutside, Bubblewrap):
         links, packages = self._folder / "node_modules", self._host_info.packages.resolve()
         with storage_errors(self._folder):
             links.mkdir(exist_ok=True)
+            missing = {package.name: package for package in packages.glob("*")}
             for link in links.iterdir():
-                link.unlink()
-            for package in packages.glob("*"):
-                (links / package.name).symlink_to(package)
+                if missing.get(link.name) == link.readlink():
+                    del missing[link.name]
+                else:
+                    link.unlink()
+            for name, package in missing.items():
+                (links / name).symlink_to(package)
 
 
 class OnMac(_EngineOutside, Seatbelt):
