@@ -153,26 +153,30 @@ class Sessions:
         """By session. One that was rewound may have several files, and the last adds a newer id."""
         self.require(provider)
         current: dict[str, str] = {}
-        for folder, name in _matching(self._home(provider), self._formats[provider].pattern):
-            if found := UUID.search(name):
-                path = folder + name
+        for folder, names in _matching(self._home(provider), self._formats[provider].pattern):
+            for found in filter(None, map(UUID.search, names)):
+                path = folder + found.string
                 other = current.setdefault(found[0], path)
                 if other is not path:
                     current[found[0]] = max(path, other, key=_by_ids)
         return current
 
 
-def _matching(home: Path, pattern: str) -> Iterator[tuple[str, str]]:
-    """Each file's folder, which ends in a slash, and its name.
+def _matching(home: Path, pattern: str) -> Iterator[tuple[str, list[str]]]:
+    """Each folder, which ends in a slash, with the names of its files that match.
 
-    Plain strings, since a Path for each of thousands would cost more than reading a page.
+    With thousands of files, a Path for each, or glob's two listings of a folder for `**`, would
+    cost more than reading a page.
     """
-    folders, _, names = pattern.rpartition("/")
-    below = f"{glob.escape(str(home))}/{folders}/"
-    for folder in glob.iglob(below, recursive=True):  # noqa: PTH207
+    above, _, files = pattern.rpartition("/")
+    is_file = re.compile(rf"(?!\.){fnmatch.translate(files)}").match
+    folders = glob.glob(f"{glob.escape(str(home))}/{above.removesuffix('/**')}/")  # noqa: PTH207
+    while folders:
         with suppress(OSError):
-            listed = fnmatch.filter(os.listdir(folder), names)  # noqa: PTH208
-            yield from ((folder, name) for name in listed if name[0] != ".")
+            listed = os.listdir(folder := folders.pop())  # noqa: PTH208
+            yield folder, (names := list(filter(is_file, listed)))
+            if above.endswith("/**") and len(names) < len(listed):
+                folders += [f"{folder}{name}/" for name in {*listed} - {*names} if name[0] != "."]
 
 
 def _by_ids(path: str) -> tuple[list[str], str]:
