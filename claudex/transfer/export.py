@@ -56,3 +56,9 @@ def _ancestry(outline: Outline) -> Iterator[str]:
     while turn_id:
         yield turn_id
         turn_id = outline.parents[turn_id]
+
+
+FORMATS = {
+    "markdown": (as_markdown, "text/markdown; charset=utf-8", "md"),
+    "json": (as_json, "application/json", "json"),
+}

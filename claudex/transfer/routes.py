@@ -20,11 +20,6 @@ from claudex.web.http import Response, json_response
 
 MAX_EXPORT = 2_000_000_000
 
-_FORMATS = {
-    "markdown": ("text/markdown; charset=utf-8", "md"),
-    "json": ("application/json", "json"),
-}
-
 
 class _Export(c.ChatCommand, frozen=True):
     format: Literal["markdown", "json"] = "markdown"
@@ -50,8 +45,7 @@ async def _export(call: Call) -> Response:
     from claudex.transfer import export
 
     query: _Export = await call.command(_Export)
-    services, (content_type, suffix) = call.gateway.services, _FORMATS[query.format]
-    render = export.as_json if query.format == "json" else export.as_markdown
+    services, (render, content_type, suffix) = call.gateway.services, export.FORMATS[query.format]
     outline = await services.history.browse(read_outline, query.chat_id)
     headers = {"content-disposition": f'attachment; filename="{query.chat_id}.{suffix}"'}
     return Response(partial(render, services, outline), content_type, headers=headers)
