@@ -4,23 +4,18 @@ import os
 import shutil
 import subprocess
 from contextlib import contextmanager
-from pathlib import Path
 
 from selenium import webdriver
 
-
-def _program(*names):
-    found = next(filter(None, map(shutil.which, names)), None)
-    assert found, f"{names[0]} was not found. Run scripts/system-packages.sh."
-    return found
+from tests.page.browser import find_program
+from tests.support.world import CACHE
 
 
 def _geckodriver():
     """Debian has no package of it."""
     if found := shutil.which("geckodriver"):
         return found
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "claudex-tests")
-    program = cache / "geckodriver/bin/geckodriver"
+    program = CACHE / "geckodriver/bin/geckodriver"
     if not program.exists():
         assert shutil.which("micromamba"), "Install geckodriver, or micromamba to fetch it."
         create = ["create", "--quiet", "--yes", "--prefix", program.parents[1]]
@@ -36,7 +31,7 @@ def _environment(home, proxy):
 @contextmanager
 def firefox(home, proxy):
     options = webdriver.FirefoxOptions()
-    options.binary_location = _program("firefox-esr", "firefox")
+    options.binary_location = find_program("firefox-esr", "firefox")
     options.add_argument("-headless")
     service = webdriver.FirefoxService(_geckodriver(), env=_environment(home, proxy))
     with webdriver.Firefox(options, service) as driver:
@@ -45,7 +40,8 @@ def firefox(home, proxy):
 
 @contextmanager
 def _screen():
-    argv = [_program("Xvfb"), "-displayfd", "1", "-nolisten", "tcp", "-screen", "0", "1400x1000x24"]
+    argv = [find_program("Xvfb"), "-displayfd", "1", "-nolisten", "tcp"]
+    argv += ["-screen", "0", "1400x1000x24"]
     with subprocess.Popen(argv, stdout=subprocess.PIPE, text=True) as server:
         try:
             yield f":{server.stdout.readline().strip()}"
@@ -59,6 +55,6 @@ def webkit(home, proxy):
     with _screen() as display:
         env = _environment(home, proxy) | {"DISPLAY": display, "NO_AT_BRIDGE": "1"}
         env["WEBKIT_DISABLE_COMPOSITING_MODE"] = "1"  # Without a GPU, that only costs time.
-        service = webdriver.WebKitGTKService(_program("WebKitWebDriver"), env=env)
+        service = webdriver.WebKitGTKService(find_program("WebKitWebDriver"), env=env)
         with webdriver.WebKitGTK(webdriver.WebKitGTKOptions(), service) as driver:
             yield driver

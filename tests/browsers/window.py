@@ -1,14 +1,13 @@
 """A browser's window, used with real clicks and keys. Each step waits until it can be taken."""
 
 import time
-from urllib.parse import quote
 
 from selenium.common import exceptions
 from selenium.webdriver import Keys
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.select import Select
 
-from tests.page.browser import OVERFLOWING
+from tests.page.browser import OVERFLOWING, address
 
 _PATIENCE = 30
 _NOT_YET = (
@@ -26,11 +25,12 @@ addEventListener("unhandledrejection", (event) => keep(event.reason));
 addEventListener("securitypolicyviolation", (event) => keep(`CSP: ${event.violatedDirective}`));
 """
 _SHOWN = """
-const [selector, name] = arguments;
-const within = selector.startsWith("dialog") ? null : document.querySelector("dialog:modal");
+const [selector, name, inReach] = arguments;
+const modal = inReach && document.querySelector("dialog:modal");
 const nameOf = (node) => (node.ariaLabel ?? node.textContent).trim();
-return [...(within ?? document).querySelectorAll(selector)]
-  .filter((node) => node.checkVisibility() && (name === null || nameOf(node) === name));
+return [...document.querySelectorAll(selector)]
+  .filter((node) => node.checkVisibility() && (!modal || modal.contains(node)))
+  .filter((node) => name === null || nameOf(node) === name);
 """
 
 
@@ -55,9 +55,7 @@ class Window:
         return self.driver.execute_script("return sessionStorage.errors ?? ''").splitlines()
 
     def visit(self, server, chat=None, project=None):
-        fragment = f"&project={quote(str(project), safe='')}" if project else ""
-        path = f"/chat/{chat}" if chat else "/"
-        self.driver.get(f"{server.url}{path}#token={server.token}{fragment}")
+        self.driver.get(address(server, chat, project))
         self._loaded()
 
     def reload(self):
@@ -68,11 +66,12 @@ class Window:
         self.driver.execute_script(_LISTEN)
         self.find(".mode")
 
-    def _shown(self, selector, name=None):
-        return self.driver.execute_script(_SHOWN, selector, name)
+    def _shown(self, selector, name=None, in_reach=False):
+        """What is behind a dialog is out of reach, but it still shows."""
+        return self.driver.execute_script(_SHOWN, selector, name, in_reach)
 
     def _last(self, selector, name=None):
-        found = self._shown(selector, name)
+        found = self._shown(selector, name, in_reach=True)
         assert found, f"nothing shows as {selector} {name or ''}"
         return found[-1]
 

@@ -23,7 +23,13 @@ addEventListener("securitypolicyviolation", (event) =>
 _THREE_FRAMES = """async () => {
   for (let frame = 0; frame < 3; frame++) await new Promise(requestAnimationFrame);
 }"""
-_VIOLATIONS = "async () => (await axe.run({ resultTypes: ['violations'] })).violations"
+_VIOLATIONS = """async () => {
+  const grave = axe._audit.rules.filter((rule) => ["serious", "critical"].includes(rule.impact));
+  const usual = grave.filter((rule) => rule.enabled
+    && !rule.tags.some((tag) => axe._audit.tagExclude.includes(tag)));
+  const runOnly = { type: "rule", values: usual.map((rule) => rule.id) };
+  return (await axe.run({ runOnly, resultTypes: ["violations"] })).violations;
+}"""
 # What sticks out of the window, unless a box of its own scrolls or clips it.
 OVERFLOWING = """() => {
   const held = (node) => node.parentElement.closest("pre, table, .clip, select, .unseen");
@@ -38,12 +44,22 @@ OVERFLOWING = """() => {
 expect.set_options(timeout=_PATIENCE)
 
 
+def find_program(*names):
+    found = next(filter(None, map(shutil.which, filter(None, names))), None)
+    assert found, f"{names[-1]} was not found. Run scripts/system-packages.sh."
+    return found
+
+
+def address(server, chat=None, project=None, path="/"):
+    fragment = f"&project={quote(str(project), safe='')}" if project else ""
+    path = f"/chat/{chat}" if chat else path
+    return f"{server.url}{path}#token={server.token}{fragment}"
+
+
 def launch(kind, *flags, whole=False):
     """Unless `whole`, Chromium's headless shell will do, which draws no window for each profile."""
     names = [os.environ.get("CHROMIUM"), None if whole else "chromium-headless-shell"]
-    names += ["chromium", "chromium-browser", "google-chrome"]
-    program = next(filter(None, (shutil.which(name) for name in names if name)), None)
-    assert program, "Chromium was not found. Install it, or set CHROMIUM to where it is."
+    program = find_program(*names, "chromium", "chromium-browser", "google-chrome")
     return kind.launch(executable_path=program, args=flags)
 
 
@@ -98,9 +114,7 @@ class Tab:
         return [e for e in self._errors if not any(re.search(p, e) for p in self._excused)]
 
     def visit(self, server, chat=None, project=None, path="/"):
-        fragment = f"&project={quote(str(project), safe='')}" if project else ""
-        path = f"/chat/{chat}" if chat else path
-        self.page.goto(f"{server.url}{path}#token={server.token}{fragment}")
+        self.page.goto(address(server, chat, project, path))
         expect(self.page.locator(".mode")).to_be_visible()
         return self
 
@@ -146,9 +160,9 @@ class Tab:
     def wait_until_idle(self):
         expect(self.page.locator(".reply[data-status=running], .dock .stop")).to_have_count(0)
 
-    def until(self, check):
+    def until(self, check, patience=_PATIENCE, pause=10):
         """Poll, letting Playwright run meanwhile: a Wire carries messages only then."""
-        return eventually(lambda: self.page.wait_for_timeout(10) or check(), _PATIENCE / 1000)
+        return eventually(lambda: self.page.wait_for_timeout(pause) or check(), patience / 1000)
 
     def transferred(self):
         """The bytes of every response so far, as they crossed the wire, headers included."""
@@ -181,7 +195,6 @@ class Tab:
         return [
             (violation["id"], node["html"], node["failureSummary"])
             for violation in found
-            if violation["impact"] in ("serious", "critical")
             for node in violation["nodes"]
         ]
 

@@ -3,7 +3,6 @@
 import base64
 import json
 import re
-import time
 
 import pytest
 from playwright.sync_api import expect
@@ -71,12 +70,10 @@ class Room(Tab):
 
     def hears(self, words):
         def heard():
-            return self.page.locator("textarea").evaluate_all("(all) => all.map((t) => t.value)")
+            lines = self.page.locator("textarea").evaluate_all("(all) => all.map((t) => t.value)")
+            return any(re.search(words, line, re.I) for line in lines)
 
-        deadline = time.monotonic() + SLOW / 1000
-        while not any(re.search(words, line, re.I) for line in heard()):
-            assert time.monotonic() < deadline, (heard(), self.alert.all_inner_texts())
-            self.page.wait_for_timeout(100)
+        self.until(heard, SLOW, pause=100)
 
     def listen_to_the_end(self, *sentences):
         seconds = 1 + sum(1.5 + len(spoken(text)) / len(silence(1)) for text in sentences)
