@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -46,6 +47,17 @@ def provider(request):
 @pytest.fixture
 def other(provider):
     return "codex" if provider == "claude" else "claude"
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """What is collected lasts the whole run, so searching it for garbage is lost time."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def pytest_sessionfinish(session):

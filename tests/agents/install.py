@@ -2,11 +2,12 @@
 
 import fcntl
 import hashlib
-import os
 import shutil
 import subprocess
 import sys
 from pathlib import Path
+
+from platformdirs import user_cache_path
 
 PINS = [Path(__file__).with_name(name) for name in (".npmrc", "package.json", "package-lock.json")]
 
@@ -14,8 +15,7 @@ PINS = [Path(__file__).with_name(name) for name in (".npmrc", "package.json", "p
 def installed():
     """The `node_modules` of exactly these pins."""
     digest = hashlib.sha256(b"".join(file.read_bytes() for file in PINS)).hexdigest()[:16]
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "claudex-tests")
-    folder = cache / f"agents-{digest}"
+    folder = user_cache_path("claudex-tests") / f"agents-{digest}"
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)

@@ -37,16 +37,33 @@ def add_agents(world, *kinds, text=""):
     """Set both up, and write an engines.toml of `text` and then an entry for each of `kinds`."""
     file = world.root / "engines.toml"
     file.write_text("\n".join([text, *map(entry, kinds)]))
+    (catalog := world.root / "opencode-models.json").write_text(json.dumps(_catalog()))
     world.env |= {
         "CLAUDEX_ENGINES": str(file),
         "GEMINI_API_KEY": "dummy-key",
         "GOOGLE_GEMINI_BASE_URL": world.model.url,
-        "NODE_COMPILE_CACHE": str(installed().with_name("compiled")),  # It halves Gemini's start.
         "OPENCODE_DISABLE_MODELS_FETCH": "1",
         "OPENCODE_DISABLE_DEFAULT_PLUGINS": "1",
+        # Its own catalog and its optimising compiler are two thirds of OpenCode's start.
+        "OPENCODE_MODELS_PATH": str(catalog),
+        "BUN_JSC_useDFGJIT": "0",
     }
     configure_gemini(world)
     configure_opencode(world)
+
+
+def _catalog():
+    """In the format of models.dev."""
+    traits = {
+        **dict.fromkeys(("attachment", "reasoning", "temperature", "tool_call"), True),
+        "release_date": "2025-09-29",
+        "modalities": {"input": ["text", "image", "pdf"], "output": ["text"]},
+        "limit": {"context": 200_000, "output": 64_000},
+        "cost": {"input": 3, "output": 15},
+    }
+    names = [models["opencode"].partition("/")[2] for models in (MODELS, OTHER_MODELS)]
+    service = {"id": "anthropic", "name": "Anthropic", "npm": "@ai-sdk/anthropic", "env": []}
+    return {"anthropic": service | {"models": {n: {"id": n, "name": n, **traits} for n in names}}}
 
 
 def configure_gemini(world, **settings):

@@ -45,16 +45,16 @@ class Build:
     def patch(self, route="", **body):
         return self.server.http.patch(f"{self.path}/{route}".rstrip("/"), json=body)
 
-    def until(self, check, seconds=60):
+    def until(self, check, seconds=60, pause=0.02):
         def reached():
             build = self.get()
             return check(build) and build
 
-        return eventually(reached, seconds)
+        return eventually(reached, seconds, pause)
 
     def settled(self):
         """The build once nothing is under way."""
-        return self.until(_is_quiet)
+        return self.until(_is_quiet, pause=0.1)
 
     def do(self, title):
         self.post("items", title=title)

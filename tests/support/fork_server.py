@@ -1,10 +1,13 @@
 """Starts `claudex` by forking a process that has done its imports, which are most of a start.
 
-As a program, this is that process. A child differs from a real start only in what /proc says that
-its command line and environment were.
+As a program, this is that process. A child differs from a real start in what /proc says that its
+command line and environment were, and in its memory: it has some modules before it needs them, and
+frees nothing that would make it copy its parent's pages.
 """
 
+import atexit
 import gc
+import importlib
 import json
 import os
 import signal
@@ -13,6 +16,8 @@ import subprocess
 import sys
 from contextlib import suppress
 from functools import cache
+
+_AHEAD = ("claudex.cli.serve", "claudex.builds.actor", "claudex.builds.creation", "httpcore")
 
 
 @cache
@@ -105,10 +110,25 @@ def _become_claudex(caller, stdout, stderr):
     sys.argv[1:] = args
 
 
+def _leave(statuses):
+    """After the threads and the other exit handlers, and before the modules are taken apart."""
+    if statuses and isinstance(statuses[0], int):
+        sys.stdout.flush()
+        os._exit(statuses[0])
+
+
 if __name__ == "__main__":
     gc.disable()
-    import claudex.cli.serve  # noqa: F401
+    atexit.register(_leave, statuses := [])
+    for name in _AHEAD:
+        importlib.import_module(name)
     from claudex.__main__ import main
 
+    gc.collect()
+    gc.unfreeze = lambda: None
     _become_claudex(*_fork_for_each_request())
-    main()
+    try:
+        main()
+    except SystemExit as ending:
+        statuses.append(ending.code)
+        raise

@@ -11,6 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import psutil
+from platformdirs import user_cache_path
 
 from tests.support.api import Api
 from tests.support.fork_server import Forked
@@ -26,16 +27,17 @@ PROGRAMS = {
     "claude": os.getenv("CLAUDE_UNDER_TEST") or _packaged("claude_agent_sdk", "_bundled/claude"),
     "codex": os.getenv("CODEX_UNDER_TEST") or _packaged("codex_cli_bin", "bin/codex"),
 }
+CACHE = user_cache_path("claudex-tests")
 # Another Python, with Claudex installed in it, can be put under the same tests.
 CLAUDEX = [os.environ.get("PYTHON_UNDER_TEST", sys.executable), "-m", "claudex"]
 
 
-def eventually(check, seconds=15):
+def eventually(check, seconds=15, pause=0.02):
     """Poll until `check` returns something true, and return that."""
     deadline = time.monotonic() + seconds
     while not (value := check()):
         assert time.monotonic() < deadline, f"still not so after {seconds} s"
-        time.sleep(0.02)
+        time.sleep(pause)
     return value
 
 
@@ -81,6 +83,7 @@ class World:
             "ANTHROPIC_API_KEY": "dummy-key",
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
             "SCRIPTED_KEY": "dummy-key",
+            "NODE_COMPILE_CACHE": str(CACHE / "compiled"),  # It halves the start of Gemini and npm.
         }
         self.configure_codex()
 
