@@ -160,9 +160,9 @@ class Tab:
     def wait_until_idle(self):
         expect(self.page.locator(".reply[data-status=running], .dock .stop")).to_have_count(0)
 
-    def until(self, check, patience=_PATIENCE, pause=10):
+    def until(self, check):
         """Poll, letting Playwright run meanwhile: a Wire carries messages only then."""
-        return eventually(lambda: self.page.wait_for_timeout(pause) or check(), patience / 1000)
+        return eventually(lambda: self.page.wait_for_timeout(10) or check(), _PATIENCE / 1000)
 
     def transferred(self):
         """The bytes of every response so far, as they crossed the wire, headers included."""

@@ -3,6 +3,7 @@
 import base64
 import json
 import re
+import time
 
 import pytest
 from playwright.sync_api import expect
@@ -13,7 +14,7 @@ from tests.support.builds import COORDINATOR, Build, decision
 from tests.support.devices import pair
 from tests.support.proxy import behind_caddy
 
-HOURS = "Please add the opening hours to the page."
+WISH = "Please add a gallery to the page."  # The tiny model is sure of "gallery".
 SMALL_TALK = "How was your weekend?"
 SLOW = 120_000  # For a model on a busy machine.
 # The page's batches go by Date.now. This one stands still until a test moves it.
@@ -70,10 +71,12 @@ class Room(Tab):
 
     def hears(self, words):
         def heard():
-            lines = self.page.locator("textarea").evaluate_all("(all) => all.map((t) => t.value)")
-            return any(re.search(words, line, re.I) for line in lines)
+            return self.page.locator("textarea").evaluate_all("(all) => all.map((t) => t.value)")
 
-        self.until(heard, SLOW, pause=100)
+        deadline = time.monotonic() + SLOW / 1000
+        while not any(re.search(words, line, re.I) for line in heard()):
+            assert time.monotonic() < deadline, (heard(), self.alert.all_inner_texts())
+            self.page.wait_for_timeout(100)
 
     def listen_to_the_end(self, *sentences):
         seconds = 1 + sum(1.5 + len(spoken(text)) / len(silence(1)) for text in sentences)
@@ -101,8 +104,8 @@ class Room(Tab):
 
 @pytest.fixture(scope="module")
 def browser(tmp_path_factory):
-    """Its fake microphone says HOURS over and over."""
-    (sound := tmp_path_factory.mktemp("microphone") / "sound.wav").write_bytes(said(HOURS))
+    """Its fake microphone says WISH over and over."""
+    (sound := tmp_path_factory.mktemp("microphone") / "sound.wav").write_bytes(said(WISH))
     fake = ("--use-fake-device-for-media-stream", f"--use-file-for-fake-audio-capture={sound}")
     flags = [*fake, "--deny-permission-prompts", "--ignore-certificate-errors"]
     with chromium(*flags, whole=True) as browser:
@@ -125,19 +128,19 @@ def room(browser, world):
 
 
 def test_a_meeting_becomes_one_request_and_a_plan_item(room, world, demo):
-    tab = room(SMALL_TALK, HOURS).open(Build(world, demo))
+    tab = room(SMALL_TALK, WISH).open(Build(world, demo))
     assert workers(demo) == []
     tab.press("Meeting")
-    tab.hears("opening hours")
-    tab.listen_to_the_end(SMALL_TALK, HOURS)
+    tab.hears("gallery")
+    tab.listen_to_the_end(SMALL_TALK, WISH)
     expect(tab.dock).not_to_contain_text("Writing it down…", timeout=SLOW)
     assert (tab.sent, tab.recording) == ([], True)
     tab.audit()
     tab.at(60)
-    expect(tab.page.locator(".plan li[data-status=done]")).to_have_text([re.compile("hours")])
+    expect(tab.page.locator(".plan li[data-status=done]")).to_have_text([re.compile("gallery")])
     (request,) = tab.sent
-    assert re.search("weekend.*opening hours", request, re.S)
-    expect(tab.page.frame_locator("iframe.now").locator("body")).to_contain_text("Opening hours")
+    assert re.search("weekend.*gallery", request, re.S)
+    expect(tab.page.frame_locator("iframe.now").locator("body")).to_contain_text("Gallery")
     tab.press("End meeting")
     assert not tab.recording
 
@@ -150,16 +153,16 @@ def test_a_meeting_becomes_one_request_and_a_plan_item(room, world, demo):
 def test_holding_the_keys_dictates_a_first_wish_and_holding_the_button_a_later_one(room, demo):
     def while_it_is_said():
         expect(tab.dock).to_contain_text("Listening…")
-        tab.listen_to_the_end(HOURS)
+        tab.listen_to_the_end(WISH)
 
-    tab = room(HOURS).visit(demo, path="/builds")
+    tab = room(WISH).visit(demo, path="/builds")
     tab.box.fill("A site for my bakery.")
     for key in ("Control", "Shift", "Space"):
         tab.page.keyboard.down(key)
     while_it_is_said()
     for key in ("Control", "Shift", "Space"):
         tab.page.keyboard.up(key)
-    tab.hears(r"^A site for my bakery\. \w.*hours")
+    tab.hears(r"^A site for my bakery\. \w.*gallery")
     assert not tab.recording
 
     tab.send("A menu")
@@ -168,9 +171,9 @@ def test_holding_the_keys_dictates_a_first_wish_and_holding_the_button_a_later_o
     tab.page.mouse.down()
     while_it_is_said()
     tab.page.mouse.up()
-    tab.hears("hours")
+    tab.hears("gallery")
     tab.press("Send now")
-    expect(tab.page.locator(".prompt").last).to_contain_text(re.compile("Owner.*hours"))
+    expect(tab.page.locator(".prompt").last).to_contain_text(re.compile("Owner.*gallery"))
 
 
 def test_a_paired_device_is_heard_through_a_proxy(room, world):
@@ -179,7 +182,7 @@ def test_a_paired_device_is_heard_through_a_proxy(room, world):
         build = Build(world, caddy.server)
         tab.page.goto(f"{caddy.url}/build/{build.id}#token={pair(caddy.server).token}")
         tab.press("Meeting")
-        tab.hears("opening hours")
+        tab.hears("gallery")
         tab.page.close()
 
 
@@ -232,7 +235,7 @@ def test_a_batch_whose_answer_was_lost_survives_a_reload_and_counts_once(room, w
 
 
 def test_a_download_shows_its_progress_and_what_is_said_meanwhile_is_heard(room, world, hub):
-    tab = room(HOURS, locale="zh-CN").open(Build(world, world.serve()))
+    tab = room(WISH, locale="zh-CN").open(Build(world, world.serve()))
     tab.press("会议")
     expect(tab.dock).to_contain_text(re.compile(r"正在下载语音模型 tiny.*[1-9]\d / \d\d MB"))
     tab.audit()
@@ -242,11 +245,11 @@ def test_a_download_shows_its_progress_and_what_is_said_meanwhile_is_heard(room,
     tab.press("会议")
     expect(tab.dock).to_contain_text("正在转写")
     hub.release.set()
-    tab.hears("hours")
+    tab.hears("gallery")
 
 
 def test_speech_that_failed_can_be_tried_again_in_the_chosen_language(room, world, demo):
-    tab = room(HOURS).open(Build(world, demo))
+    tab = room(WISH).open(Build(world, demo))
     tab.excuse("ERR_FAILED")
     tab.page.route("**/transcriptions*", lambda route: route.abort(), times=1)
     tab.press("Meeting")
@@ -254,7 +257,7 @@ def test_speech_that_failed_can_be_tried_again_in_the_chosen_language(room, worl
     expect(tab.alert).to_contain_text("cannot be reached", timeout=SLOW)
     assert not tab.recording
     tab.press("Try again")
-    tab.hears("hours")
+    tab.hears("gallery")
     assert any(url.endswith("/transcriptions?language=en") for url in tab.requests)
 
 

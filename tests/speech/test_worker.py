@@ -21,7 +21,7 @@ from tests.speech.voice import (
 )
 from tests.support.world import World, alive, eventually
 
-HOURS = "Please add the opening hours to the page."
+WISH = "Please add a gallery to the page."  # The tiny model is sure of "gallery".
 
 
 def status_when(server, check):
@@ -44,13 +44,13 @@ def shared(tmp_path_factory):
 
 
 def test_speech_becomes_text_in_another_process_and_is_not_kept(shared):
-    samples = spoken(HOURS)
+    samples = spoken(WISH)
     heard = transcribe(shared.server, wav(samples)).json()
-    assert "opening hours" in heard["text"]
+    assert "gallery" in heard["text"]
     assert heard["seconds"] == pytest.approx(len(samples) / 2 / RATE, abs=0.02)
     kept = b"".join(path.read_bytes() for path in shared.root.rglob("*") if path.is_file())
     assert samples[20_000:20_100] not in kept
-    assert b"opening hours" not in kept
+    assert b"gallery" not in kept
     (worker,) = workers(shared.server)
     assert worker.environ()["ORT_DISABLE_TELEMETRY"] == "1"
     assert shared.model.received == []
