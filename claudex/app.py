@@ -18,7 +18,7 @@ from pathlib import Path
 
 import trio
 
-from claudex import folder
+from claudex import folder, memory
 from claudex.actors import snapshot_upkeep
 from claudex.actors.activity import ActivityActor
 from claudex.actors.alarm_clock import AlarmClock
@@ -140,7 +140,8 @@ async def open_gateway(
     """Run the actors. `serve` may start tasks that serve clients, and these outlive the chats."""
     home = folder.subfolder(settings.data_dir, "live" if settings.live else "demo")
     shared_skills.clear(home)
-    history, edge, activity = HistoryActor(home / "history.sqlite3"), EdgeActor(), ActivityActor()
+    history, edge = HistoryActor(home / "history.sqlite3"), EdgeActor()
+    activity = ActivityActor(when_quiet=memory.release)
     async with trio.open_nursery() as outer:
         outer.start_soon(_shielded, history)
         try:

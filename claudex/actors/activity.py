@@ -1,14 +1,19 @@
 """The ActivityActor: what each busy chat is doing, for the list of chats and for other chats."""
 
+import math
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, assert_never
 
 import msgspec
+import trio
 from msgspec.structs import replace
 
 from claudex.actors.mailbox import Lull, Mailbox, Promise
 from claudex.protocol.records import Message, Record
 from claudex.protocol.turns import Chat
+
+QUIET_SECONDS = 0.5
 
 
 class Activity(Record, frozen=True):
@@ -35,7 +40,9 @@ class Read(Message, frozen=True):
 
 
 class ActivityActor:
-    def __init__(self) -> None:
+    def __init__(self, when_quiet: Callable[[], None]) -> None:
+        """`when_quiet` is called a moment after the last busy chat has finished."""
+        self._when_quiet = when_quiet
         self._mailbox = Mailbox[Update | Read](1024)
         self._busy: dict[str, Activity] = {}
 
@@ -59,10 +66,14 @@ class ActivityActor:
                     self._busy[chat_id] = activity
                     if not activity.busy:
                         del self._busy[chat_id]
+                    wait = math.inf if self._busy else QUIET_SECONDS
+                    self._mailbox.set_alarm(trio.current_time() + wait)
                 case Read():
                     assert reply
                     reply.give(dict(self._busy))
                 case Lull():
-                    pass
+                    if trio.current_time() >= self._mailbox.alarm:
+                        self._mailbox.set_alarm(math.inf)
+                        self._when_quiet()
                 case _:
                     assert_never(message)

@@ -22,7 +22,7 @@ LAYERS = [
     {"attachments", "projects", "store"},
     {"engines"},
     {"sandbox"},
-    {"folder", "net"},
+    {"folder", "memory", "net"},
     {"protocol"},
     {"__init__", "__version__"},
 ]
