@@ -4,6 +4,7 @@ import os
 import secrets
 import sys
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO, get_args
 from urllib.parse import quote
@@ -80,7 +81,8 @@ async def ask(
         if client.mode == "demo":
             say("Demo mode: this answer is simulated. For the real engines, use --live.")
         printer = Printer(stream=not no_stream, text=not (as_json or as_events), events=as_events)
-        async with looking(client.call, send.chat_id) if sys.stderr.isatty() else nullcontext():
+        report = partial(client.call, "POST", "/api/inbox/look")
+        async with looking(report, send.chat_id) if sys.stderr.isatty() else nullcontext():
             ended = await _stream(client, send, printer)
         if as_json:
             print_json(await _stored_turn(client, send.chat_id, ended["turnId"]))

@@ -131,7 +131,7 @@ class Session:
             raise Refusal("busy", "This chat is still answering. Wait for it, or stop it first.")
         self._prompt = prompt = _Prompt()
         try:
-            async with looking(self._link.call, self._id):
+            async with looking(lambda look: self._link.tell(type="look", **look), self._id):
                 await self._send(prompt, written)
         except Refusal:
             if not prompt.cancelled:

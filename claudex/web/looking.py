@@ -9,17 +9,17 @@ import trio
 from claudex.protocol.failures import Refusal
 from claudex.protocol.inbox import LOOK_SECONDS
 
-Request = Callable[[str, str, object], Awaitable[object]]  # A method, a path and a body.
+Report = Callable[[dict[str, str]], Awaitable[object]]  # Delivers the fields of a `Look`.
 
 
 @asynccontextmanager
-async def looking(request: Request, chat_id: str) -> AsyncIterator[None]:
+async def looking(report: Report, chat_id: str) -> AsyncIterator[None]:
     """What ends soon is seen. After that they may have left, and are told like anyone else."""
     viewer, until = {"viewerId": secrets.token_hex(8)}, trio.current_time() + LOOK_SECONDS
 
     async def look(**place: str) -> None:
         with suppress(Refusal):  # The turn matters more.
-            await request("POST", "/api/inbox/look", viewer | place)
+            await report(viewer | place)
 
     await look(chatId=chat_id)
     yield

@@ -53,7 +53,7 @@ def current(editor, option):
 def test_a_session_is_a_chat_that_switches_and_fails_over(editor, live, model, project):
     session = editor.new(project)
     assert (editor.say(session, "one"), editor.text()) == ("end_turn", "re: one")
-    assert live.get("/api/inbox")["items"] == []
+    eventually(lambda: live.get("/api/inbox")["items"] == [])
     offered = editor.choose(session, "model", "codex")["model"].options
     chosen = [option.value for option in offered if option.value.startswith("codex/")][-1]
     editor.choose(session, "model", chosen)

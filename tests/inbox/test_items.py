@@ -139,11 +139,11 @@ def test_an_answer_in_a_terminal_is_seen_but_a_scripts_is_not(world, demo):
 
 
 async def test_a_long_turn_in_a_terminal_is_not_taken_as_seen(clock, rig):
-    async def request(method, path, body):
+    async def report(body):
         await rig.gateway.perform(c.parse(body, c.Look))
 
     for chat, seconds in (("short", LOOK_SECONDS - 5), ("long", LOOK_SECONDS + 5)):
-        async with looking(request, chat):
+        async with looking(report, chat):
             await trio.sleep(seconds)
             await rig.send("one", chat=chat)
     assert await listed(rig) == [("long", "finished")]
