@@ -17,7 +17,8 @@ from tests.support.engines import NAMES
 from tests.support.world import World, eventually
 
 BARE = {"claude": BareClaude, "codex": BareCodex}
-ROUNDS = {10: 3, 50_000: 3, 500_000: 1}  # First turns at each size, and later ones after each.
+ROUNDS = {10: 9, 50_000: 9, 500_000: 1}  # First turns at each size.
+LATER_TURNS = 2  # After each of those.
 PAUSE_SECONDS = 0.2
 
 
@@ -57,7 +58,7 @@ def kept_bytes(world):
     return sum(path.lstat().st_blocks * 512 for path in world.data.glob("live/snapshots/**/*"))
 
 
-def one_round(world, server, provider, bare, folder, later_turns, samples):
+def one_round(world, server, provider, bare, folder, samples):
     def sample(name, measure, *args, **fields):
         time.sleep(PAUSE_SECONDS)
         samples[name].append(measure(*args, **fields) * 1000)
@@ -72,7 +73,7 @@ def one_round(world, server, provider, bare, folder, later_turns, samples):
         samples["bare first"].append(
             (time.perf_counter() - start + bare.first_text("first")) * 1000
         )
-        for _ in range(later_turns):
+        for _ in range(LATER_TURNS):
             sample("status", git_status, world, folder)
             sample("later", first_text, server, provider, chat, "later")
             sample("bare later", bare.first_text, "later")
@@ -112,9 +113,7 @@ def main(sizes=tuple(ROUNDS)):
             for provider, name in NAMES.items():
                 samples = defaultdict(list)
                 for _ in range(ROUNDS[files]):
-                    one_round(
-                        world, server, provider, bare[provider], folder, ROUNDS[files], samples
-                    )
+                    one_round(world, server, provider, bare[provider], folder, samples)
                 found = medians[provider, files] = {
                     k: statistics.median(v) for k, v in samples.items()
                 }
