@@ -41,8 +41,7 @@ class Reader(Protocol):
         """Oldest first, with None after each row so that the caller can pause at any of them."""
 
 
-@dataclass(frozen=True, slots=True)
-class SessionFormat:
+class SessionFormat(msgspec.Struct, frozen=True):
     pattern: str  # Of its files, below the engine's home.
     resume: str  # The command that takes a session's id.
     head: Callable[[RowFile], SessionHead | None]  # None if the file is another engine's.
@@ -71,8 +70,7 @@ class Site(NamedTuple):
         return [p for p in (*self.folder.parents[::-1], self.folder) if p.is_relative_to(self.root)]
 
 
-@dataclass(frozen=True, slots=True)
-class InstructionFormat:
+class InstructionFormat(msgspec.Struct, frozen=True):
     """How a CLI reads a project's instructions in the terminal. All of it blocks."""
 
     files: Callable[[Site], list[Path]]  # Those that it starts from, in its own order.
@@ -100,8 +98,7 @@ class Scope(NamedTuple):
     folders: tuple[Path, ...] = ()  # A trusted project's, from its root down.
 
 
-@dataclass(frozen=True, slots=True)
-class Sharing:
+class Sharing(msgspec.Struct, frozen=True):
     """How its MCP servers, skills and personal instructions are read, and how it takes others'."""
 
     read: Callable[[Site, Scope], Toolkit]

@@ -3,11 +3,11 @@
 import math
 from collections.abc import AsyncGenerator, AsyncIterable, Awaitable, Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from http import HTTPStatus
 from typing import cast
 
 import h11
+import msgspec
 import trio
 
 CHUNK = 256 * 1024
@@ -24,8 +24,7 @@ Write = Callable[[bytes], Awaitable[None]]
 Body = bytes | Callable[[Write], Awaitable[None]]  # A function streams it, with the given `Write`.
 
 
-@dataclass(frozen=True, slots=True)
-class Limits:
+class Limits(msgspec.Struct, frozen=True):
     idle_seconds: float = math.inf  # For a request's head, and for a body that is discarded.
     send_seconds: float = math.inf  # For each chunk.
     head_bytes: int = 16 * 1024

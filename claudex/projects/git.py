@@ -10,11 +10,11 @@ import tempfile
 import time
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
+import msgspec
 import trio
 
 from claudex.protocol.failures import Refusal, os_errors, storage_errors
@@ -25,8 +25,7 @@ CHUNK_BYTES = 1 << 19
 Environment = Mapping[str, str | bytes]
 
 
-@dataclass(frozen=True, slots=True)
-class Git:
+class Git(msgspec.Struct, frozen=True):
     """Git in one folder. It blocks, so it is for a worker thread, whose cancellation it heeds."""
 
     folder: bytes | Path

@@ -3,8 +3,9 @@
 import os
 from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
 from pathlib import Path
+
+import msgspec
 
 from claudex.projects import repository as repositories
 from claudex.projects.git import Git, diff_page, joined, literal
@@ -26,8 +27,7 @@ def working_diff(folder: Path, offset: int, data_dir: Path) -> dict[str, object]
         return tree.page(offset)
 
 
-@dataclass(frozen=True, slots=True)
-class WorkingTree:
+class WorkingTree(msgspec.Struct, frozen=True):
     """`head` is the last commit, or the empty tree. Paths are relative to `folder`."""
 
     git: Git

@@ -24,7 +24,7 @@ _PIECES = {
     "raw_string": re.compile(r"'[^']*'"),
     "string": re.compile(r'"(?:[^"\\$`]|\\[^\n$`])*"'),
 }
-_CONTROL = re.compile(r"[^\t\n\x20-\x7e\xa0-\ud7ff\ue000-\U0010ffff]")
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 class _NotPlain(Exception):

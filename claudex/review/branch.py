@@ -1,8 +1,9 @@
 """A chat's branch, its base and its remote, read from refs and settings alone. All of it blocks."""
 
 import os
-from dataclasses import dataclass
 from pathlib import Path
+
+import msgspec
 
 from claudex.projects import project
 from claudex.projects.repository import Repository
@@ -14,8 +15,7 @@ HEADS = "refs/heads/"
 _USUAL_DEFAULTS = ("main", "master")
 
 
-@dataclass(frozen=True, slots=True)
-class Branch:
+class Branch(msgspec.Struct, frozen=True):
     """The change is all in `folder` since the commit `start`, which is empty before the first.
 
     `name` is None if HEAD is detached, and `base` if there is no other branch to merge into.

@@ -1,16 +1,16 @@
 """Where a remote is hosted, and that host's page for opening a pull request."""
 
 import re
-from dataclasses import dataclass
 from urllib.parse import quote, urlencode, urlsplit
+
+import msgspec
 
 _SCP_LIKE = re.compile(r"(?:[^/@]+@)?([^/:]+):(?!//)(.+)")
 _SSH_ALIASES = {"ssh.github.com": "github.com", "altssh.gitlab.com": "gitlab.com"}
 _PROGRAMS = {"github": "gh", "gitlab": "glab"}
 
 
-@dataclass(frozen=True, slots=True)
-class Home:
+class Home(msgspec.Struct, frozen=True):
     """A repository on the web. It never holds the user name or token of the remote's address."""
 
     scheme: str

@@ -6,10 +6,10 @@ import signal
 import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
+import msgspec
 import trio
 from msgspec.structs import replace
 
@@ -43,8 +43,7 @@ _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _PASSWORD_IN_URL = re.compile(r"(?<=://)[^/@\s]+@")
 
 
-@dataclass(frozen=True, slots=True)
-class Done:
+class Done(msgspec.Struct, frozen=True):
     status: int
     output: bytes
     errors: bytes
@@ -83,8 +82,7 @@ def refusal(advice: Failure, words: str) -> Refusal:
     return Refusal("conflict", replace(explained(advice, words, None), detail=words))
 
 
-@dataclass(frozen=True, slots=True)
-class Shell:
+class Shell(msgspec.Struct, frozen=True):
     folder: Path
     environment: Mapping[str, str]
 

@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+
+import msgspec
 
 from claudex.protocol.text import both_ends, headline
 from claudex.protocol.turns import Finding
@@ -29,8 +30,7 @@ helps, a blank line and a few lines on why. Follow the style and language of the
 Answer with the message alone."""
 
 
-@dataclass(frozen=True, slots=True)
-class Shown:
+class Shown(msgspec.Struct, frozen=True):
     """A change as far as a model is shown it. `withheld` files it may not read."""
 
     folder: str

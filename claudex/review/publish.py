@@ -2,8 +2,8 @@
 
 import re
 import shutil
-from dataclasses import dataclass
 
+import msgspec
 import trio
 
 from claudex.actors.services import Services
@@ -22,8 +22,7 @@ _SIGN_IN = re.compile(r"auth login|\b401\b")
 _BEHIND = re.compile(r"\[rejected\].*\((fetch first|non-fast-forward)\)")
 
 
-@dataclass(frozen=True, slots=True)
-class _Proposal:
+class _Proposal(msgspec.Struct, frozen=True):
     source: Home | None
     target: Home | None
     branch: str

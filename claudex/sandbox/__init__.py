@@ -5,6 +5,7 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass
 from typing import Protocol
 
+import msgspec
 import trio
 
 from claudex.protocol.machine import Spawn
@@ -49,16 +50,14 @@ async def with_preparation(
         yield process
 
 
-@dataclass(frozen=True, slots=True)
-class Served:
+class Served(msgspec.Struct, frozen=True):
     """A server in a sandbox. `connect` raises OSError, or its stream ends, until it listens."""
 
     process: Process
     connect: Callable[[], Awaitable[trio.abc.Stream]]
 
 
-@dataclass(frozen=True, slots=True)
-class SandboxedCli:
+class SandboxedCli(msgspec.Struct, frozen=True):
     """How to start one CLI in a sandbox, with the model and credential of the user's own."""
 
     program: str

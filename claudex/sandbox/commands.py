@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 
+import msgspec
 import trio
 
 from claudex.protocol.failures import Refusal
@@ -14,8 +14,7 @@ MAX_OUTPUT = 200_000_000
 _STDERR_KEPT = 64_000
 
 
-@dataclass(frozen=True, slots=True)
-class Result:
+class Result(msgspec.Struct, frozen=True):
     status: int
     stdout: bytes
     stderr: str

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
+
 from claudex.protocol.failures import Refusal, failure
 from claudex.protocol.records import Identity, Provider
 from claudex.protocol.workspace import Walls
@@ -22,8 +24,7 @@ class Start(NamedTuple):
     settings: bytes = b""
 
 
-@dataclass(frozen=True, slots=True)
-class OwnSandbox:
+class OwnSandbox(msgspec.Struct, frozen=True):
     """How a CLI confines its own commands. Each function takes the user's environment."""
 
     configure: Callable[["Cli", Walls, Mapping[str, str]], Awaitable[Start]]
@@ -33,8 +34,7 @@ class OwnSandbox:
     linux_programs: tuple[str, ...] = ()  # What it needs beyond bubblewrap.
 
 
-@dataclass(frozen=True, slots=True)
-class SignIn:
+class SignIn(msgspec.Struct, frozen=True):
     """How one engine finds its API key, which a sandbox relays. A subscription is never read."""
 
     account: Callable[["HostInfo", "Cli", str], Awaitable[Account]]  # Takes the relay's URL.
@@ -47,8 +47,7 @@ class SignIn:
     ca_variables: tuple[str, ...] = ()  # Its own, which name extra certificates to trust.
 
 
-@dataclass(frozen=True, slots=True)
-class Cli:
+class Cli(msgspec.Struct, frozen=True):
     """All that a sandbox knows of an engine."""
 
     identity: Identity

@@ -3,7 +3,6 @@
 import re
 import subprocess
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
@@ -56,8 +55,7 @@ class NpmConfig(msgspec.Struct, frozen=True, rename="kebab"):
         return {name: Path(path) for name, path in paths.items() if path}
 
 
-@dataclass(frozen=True, slots=True)
-class Node:
+class Node(msgspec.Struct, frozen=True):
     program: Path
     version: tuple[int, ...]
     npm: Path

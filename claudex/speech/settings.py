@@ -1,7 +1,8 @@
 """Which model turns speech into text."""
 
-from dataclasses import dataclass
 from pathlib import Path
+
+import msgspec
 
 from claudex.protocol.setting_values import Values
 
@@ -9,8 +10,7 @@ NAMES = ("CLAUDEX_SPEECH_MODEL",)
 DEFAULT_MODEL = "large-v3-turbo"
 
 
-@dataclass(frozen=True, slots=True)
-class SpeechSettings:
+class SpeechSettings(msgspec.Struct, frozen=True):
     model: str = DEFAULT_MODEL  # A name, or the absolute path of a folder.
 
 

@@ -4,7 +4,6 @@ import io
 import re
 from collections.abc import Awaitable, Callable
 from contextlib import aclosing, suppress
-from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 from urllib.parse import unquote
@@ -32,8 +31,7 @@ _SLOWEST_UPLOAD = 20_000  # Bytes a second, which a phone with a poor signal sti
 _OBJECT = msgspec.json.Decoder(dict[str, Any])
 
 
-@dataclass(frozen=True, slots=True)
-class Call:
+class Call(msgspec.Struct, frozen=True):
     gateway: Gateway
     connection: Connection
     request: Request
@@ -97,8 +95,7 @@ class Call:
 Handler = Callable[[Call], Awaitable[Response]]
 
 
-@dataclass(frozen=True, slots=True)
-class Route:
+class Route(msgspec.Struct, frozen=True):
     method: str
     path: str
     handler: Handler

@@ -1,10 +1,9 @@
 """The addresses at which the user's own tunnel or proxy shows Claudex."""
 
-from dataclasses import dataclass
+import msgspec
 
 
-@dataclass(frozen=True, slots=True)
-class Reach:
+class Reach(msgspec.Struct, frozen=True):
     """Each is an origin as a browser spells it: lower case, with no path and no default port."""
 
     public_url: str | None = None

@@ -5,10 +5,10 @@ It changes none of the chat's state: it ends by sending to the chat's mailbox.
 
 import os
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+import msgspec
 import trio
 from msgspec.structs import replace
 
@@ -33,8 +33,7 @@ class JobReady(Message, frozen=True):
     job: Job
 
 
-@dataclass(frozen=True, slots=True)
-class JobSetup:
+class JobSetup(msgspec.Struct, frozen=True):
     services: Services
     mailbox: Mailbox[Any]
     prewarmer: Prewarmer

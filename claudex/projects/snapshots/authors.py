@@ -7,8 +7,9 @@ waiting for the user.
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Literal
+
+import msgspec
 
 from claudex.protocol.parts import Action, Approval
 
@@ -19,8 +20,7 @@ _EARLY_SECONDS = 1  # An action may be under way before Claudex hears of it.
 _LATE_SECONDS = 0.05
 
 
-@dataclass(frozen=True, slots=True)
-class _Span:
+class _Span(msgspec.Struct, frozen=True):
     action: Action
     start: float
     end: float = math.inf
@@ -82,8 +82,7 @@ class Work:
         return [span for span in self._spans.values() if span.end >= moment]
 
 
-@dataclass(frozen=True, slots=True)
-class Interval:
+class Interval(msgspec.Struct, frozen=True):
     """What went on in a folder between two scans."""
 
     own: Sequence[_Span]

@@ -4,8 +4,9 @@ import os
 import stat
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
+
+import msgspec
 
 from claudex.projects import repository as repositories
 from claudex.projects.git import joined, records
@@ -16,8 +17,7 @@ from claudex.protocol.failures import Refusal
 MAX_FILES = 100_000  # That differ from the index. Those that do not are not counted.
 
 
-@dataclass(frozen=True, slots=True)
-class Folder:
+class Folder(msgspec.Struct, frozen=True):
     path: bytes
     data_dir: bytes  # Counts as ignored, should it lie in the project.
 

@@ -13,6 +13,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import msgspec
+
 from claudex.projects.snapshots.record import Overlap, reverse
 from claudex.projects.snapshots.store import Store, blobs, copy
 from claudex.projects.snapshots.versions import Edit, Version, look, parents
@@ -97,8 +99,7 @@ def apply(store: Store, folder: Path, steps: list[Edit]) -> None:
         shutil.rmtree(staging, ignore_errors=True)
 
 
-@dataclass(frozen=True, slots=True)
-class _Move:
+class _Move(msgspec.Struct, frozen=True):
     store: Store
     folder: Path
     staging: Path

@@ -8,7 +8,6 @@ import stat
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
@@ -50,8 +49,7 @@ class Scan(msgspec.Struct, frozen=True):
             yield from inner.and_inner()
 
 
-@dataclass(frozen=True, slots=True)
-class Scanner:
+class Scanner(msgspec.Struct, frozen=True):
     store: Store
     folder: Folder
     untouched: bool = False  # Git has just checked it out, so no file needs reading to be sure.

@@ -4,7 +4,6 @@ import os
 import shutil
 import time
 from collections.abc import Collection
-from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
@@ -29,8 +28,7 @@ class Journal(msgspec.Struct, frozen=True):
     staging: bytes
 
 
-@dataclass(frozen=True, slots=True)
-class Undo:
+class Undo(msgspec.Struct, frozen=True):
     """Every method blocks."""
 
     store: Store

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import SplitResult, unquote, urlsplit
 
 import h11
+import msgspec
 import trio
 
 from claudex.net.connection import Connection, Limits
@@ -24,8 +25,7 @@ def address(url: SplitResult) -> tuple[str, int]:
     return url.hostname or "", url.port or (443 if url.scheme == "https" else 80)
 
 
-@dataclass(frozen=True, slots=True)
-class Route:
+class Route(msgspec.Struct, frozen=True):
     variables: Mapping[str, str]
     ca_variables: tuple[str, ...] = ()  # Those of them that name extra certificates to trust.
 
