@@ -86,8 +86,8 @@ class FakeCodex(FakeCli):
     def refuse(self, request, message):
         self.emit({"id": request["id"], "error": {"code": -32600, "message": message}})
 
-    def remember(self, params, item):
-        self.threads[params["threadId"]].append((None, openai_api.entries({"input": [item]})))
+    def remember(self, params, item, turn=None):
+        self.threads[params["threadId"]].append((turn, openai_api.entries({"input": [item]})))
 
     def requests(self, method):
         return [frame["params"] for frame in self.heard if frame.get("method") == method]
@@ -109,7 +109,7 @@ class CodexAnswer(FakeAnswer):
             return
         while self.steers and self.open:
             params = self.steers.pop(0)
-            self.cli.remember(params, {"role": "user", "content": params["input"]})
+            self.cli.remember(params, {"role": "user", "content": params["input"]}, self.id)
             item = {"type": "userMessage", "id": "steer", "clientId": params["clientUserMessageId"]}
             self.notify("item/started", item=item)
             self.notify("item/completed", item=item)

@@ -220,7 +220,8 @@ def _check_requests(step, chat, shown, requests, counts):
         may_fall_back = refused and kinds["call"] and not received[-1][1]
         counts.update(request=1, call=kinds["call"], record=kinds["record"])
     if requests and not step.blow:
-        assert not may_fall_back, "the turn did not begin again in the text form"
+        # A scripted failure is a 400 too, and may come long after the session took the calls.
+        assert step.ending == "failed" or not may_fall_back, "it did not begin again as text"
         assert shown["handoff"]["form"] == (turn.form if shown["handoff"]["carried"] else None)
 
 

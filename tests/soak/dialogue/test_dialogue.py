@@ -149,5 +149,16 @@ def test_steers_cross_a_switch_on_the_real_clis(world, project, provider, other)
     assert (counts["steer"], counts["late"]) == (2, 1)
 
 
+def test_a_steer_that_ends_a_stopped_turn_is_in_a_fork_of_it(world, project):
+    stopped = Send("main", "codex", True, "prompt 1", blow="stop", moment="midway")
+    steered = ("command", oracle.WRITE.format("0.0")), ("steer", oracle.STEER.format(0))
+    history = [
+        stopped._replace(prompt="prompt 0", pieces=(*steered, ("half a text", "text 0.2"))),
+        stopped._replace(pieces=(("half a text", "text 1.0"),)),
+        Send("main", "codex", True, "the last prompt"),
+    ]
+    assert trio.run(play, history, on_clis.Player(world, history))["steer"] == 1
+
+
 def test_the_oracle_needs_nothing_but_the_standard_library():
     subprocess.run([sys.executable, "-I", "-S", oracle.__file__], check=True)
