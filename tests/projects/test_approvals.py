@@ -43,6 +43,28 @@ def test_a_denied_command_does_not_run_and_both_engines_are_told(
     assert ("note", "The user denied this, saying: Use the other folder") in model.last.dialogue
 
 
+def test_a_write_that_did_not_happen_crosses_with_its_lines(
+    live, model, project, provider, other, asking
+):
+    with asking(tools.write(provider, project / "a.txt", "hello")) as stream:
+        live.answer(stream.approval(), "deny")
+        stream.finish()
+    live.say("next", other, project=str(project))
+    (call,), (result,) = model.last.carried_calls, model.last.results
+    assert "hello" in str(call.input)
+    assert result.endswith("This was denied, so it did not happen.]")
+
+
+def test_an_edit_that_did_not_happen_crosses_with_its_lines(live, model, project):
+    asked = {"file_path": str(project / "gone.txt"), "old_string": "stale", "new_string": ""}
+    model.on("mend", Step(tools=[("Edit", asked)]))
+    (action,) = live.say("mend", "claude", project=str(project), access="edit").actions
+    assert action["status"] == "failed"
+    live.say("next", "codex", project=str(project))
+    (call,) = model.last.carried_calls
+    assert re.search(r"Update File: .*gone\.txt.*-stale", str(call.input))
+
+
 def test_an_edit_is_shown_as_a_diff_before_it_is_allowed(live, project, provider, asking):
     with asking(tools.write(provider, project / "a.txt", "hello")) as stream:
         approval = stream.approval()

@@ -42,7 +42,7 @@ def started(call: Block, parent_id: str | None) -> Action:
     if kind == "agent":
         return replace(action, input=str(call.input.get("prompt", "")))
     if kind in ("command", "edit"):  # The title and the diff say it all.
-        return action
+        return replace(action, diff=_asked_diff(call.input))
     _, field = _TOOLS.get(call.name, (kind, None))
     others = {name: value for name, value in call.input.items() if name != field}
     action = replace(action, arguments=json.dumps(others, ensure_ascii=False) if others else "")
@@ -75,6 +75,16 @@ def ended(action: Action, result: Block, details: Any, metadata: list[dict[str, 
             action, status="failed", exit_code=int(match[1]), output=output[match.end() :]
         )
     return replace(action, status="failed", output=output)
+
+
+def _asked_diff(arguments: dict[str, Any]) -> str:
+    """All that will be known of an edit that is stopped, denied or fails."""
+    match arguments:
+        case {"content": str(content)}:
+            return diff_lines("+", content)
+        case {"old_string": str(old), "new_string": str(new)}:
+            return f"@@ … @@\n{diff_lines('-', old)}{diff_lines('+', new)}"
+    return ""
 
 
 def _diff(result: Any) -> str:
