@@ -68,7 +68,8 @@ def _catalog():
 
 def configure_gemini(world, **settings):
     usual = {
-        "model": {"name": MODELS["gemini"]},  # Or it first asks a model which model to ask.
+        # Or it asks a model which model to ask, and after 30 steps whether it is in a loop.
+        "model": {"name": MODELS["gemini"], "disableLoopDetection": True},
         "general": {"enableAutoUpdate": False},
         "privacy": {"usageStatisticsEnabled": False},
         "telemetry": {"enabled": False},
