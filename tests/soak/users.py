@@ -319,7 +319,7 @@ class Builder(User):
         self.add(api)
         self.call(api, "POST", f"{self.path}/continue")
         build = self.settled(api)
-        assert (build["pause"], {item["status"] for item in build["items"]}) == (None, {"done"})
+        assert (build["pause"], _built(build)) == (None, {i["itemId"] for i in build["items"]})
         assert {line["status"] for line in build["messages"]} <= {"handled"}
         for checkpoint in self.commits:  # Each is whole in git, and not only listed.
             self.call(api, "POST", f"{self.path}/checkpoints/{checkpoint}/view")
@@ -333,5 +333,12 @@ class Builder(User):
         for kind, asked in self.asked.items():
             stored = [entry["requestId"] for entry in build[kind] if entry["requestId"] in asked]
             assert sorted(stored) == sorted(asked)
-        assert done <= {item["itemId"] for item in build["items"] if item["status"] == "done"}
+        assert done <= _built(build)
         assert commits <= {point["commit"] for point in build["checkpoints"]}
+
+
+def _built(build):
+    """The steps that were finished. Only a restore takes one off the page again."""
+    restored = any(point["restores"] for point in build["checkpoints"])
+    statuses = ("done", "undone") if restored else ("done",)
+    return {item["itemId"] for item in build["items"] if item["status"] in statuses}
