@@ -67,7 +67,7 @@ EXPECTED = {
     "claude/tool_denied": [
         Seen(
             "Writing the file.\n\nUnderstood, I did not write it.",
-            actions=[("edit", FILE, "denied", None, "")],
+            actions=[("edit", FILE, "denied", None, "+hello\n")],
         )
     ],
     "claude/tool_write_approved": [
