@@ -2,12 +2,12 @@
 
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 import trio
+from msgspec.structs import replace
 
 from claudex.actors.mailbox import Mailbox
 from claudex.builds import checks, demo, error_text, packages, settings
