@@ -69,7 +69,7 @@ class Server:
                 if response := await self._answer(connection, until_answered):
                     await http.respond(connection, response)
         except* Refusal as refusals:  # Its head has gone, so the client can only see it break off.
-            log.warning("An answer broke off: %s", refusals.exceptions[0])
+            log.warning("An answer broke off: %s", Refusal.first_of(refusals))
 
     async def _answer(self, connection: Connection, stack: ExitStack) -> Response | None:
         """None if the client has hung up, or its WebSocket or its visit to a preview has ended."""

@@ -133,22 +133,13 @@ class WorktreeService:
         progress, exists = WorktreeSetup(worktree.branch), trio.Event()
         await tell(ev.WorktreeUpdated(progress))
         begun = await self.history.ask(store.find, worktree.worktree_id)
-
-        async def check_out() -> None:
-            if not (entry := begun):
-                await self.history.ask(store.put, entry := Entry(worktree, chat_id, time.time()))
-            await self.register(entry, again=begun is not None)
-            exists.set()
-            for name in await self.check_out(worktree):
-                await tell(ev.Noticed(_filter_off(name)))
-
         try:
             async with trio.open_nursery() as nursery:
-                nursery.start_soon(check_out)
+                nursery.start_soon(self._begin, chat_id, worktree, begun, exists, tell)
                 nursery.start_soon(meanwhile, exists)
                 project, recipes = await self.recipes(worktree.origin_project)
         except* Refusal as refusals:
-            raise refusals.exceptions[0] from None
+            raise Refusal.first_of(refusals) from None
         if recipes.withheld:
             await tell(ev.Noticed(_untrusted()))
         wanted = recipes.in_force
@@ -162,6 +153,16 @@ class WorktreeService:
         await self.history.ask(store.change, worktree.worktree_id, {"stage": "ready"})
         await tell(ev.WorktreeUpdated(replace(progress, step="ready")))
         return not (begun or wanted.setup)
+
+    async def _begin(
+        self, chat_id: str, worktree: Worktree, begun: Entry | None, exists: trio.Event, tell: Tell
+    ) -> None:
+        if not (entry := begun):
+            await self.history.ask(store.put, entry := Entry(worktree, chat_id, time.time()))
+        await self.register(entry, again=begun is not None)
+        exists.set()
+        for name in await self.check_out(worktree):
+            await tell(ev.Noticed(_filter_off(name)))
 
     async def _set_up(
         self, command: str, worktree: Worktree, before: WorktreeSetup, tell: Tell
