@@ -7,12 +7,11 @@ import msgspec
 from msgspec.structs import replace
 
 from claudex.protocol import edits, hunks
-from claudex.protocol.hunks import lines_of, signed
+from claudex.protocol.hunks import UNNUMBERED_HUNK, lines_of, signed
 from claudex.protocol.parts import Approval, FileEdit
 from claudex.protocol.text import well_formed
 
 MAX_DIFF = 200_000  # In characters, over all of a card's files.
-_GAP = "@@ … @@\n"
 _STRAIGHT_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
 
 
@@ -131,12 +130,12 @@ def _cut(file: FileEdit, limit: int) -> FileEdit:
     """Both ends stay, since what is removed comes first and what replaces it last."""
     if len(file.diff) <= limit:
         return file
-    half = (limit - len(_GAP) - 1) // 2
+    half = (limit - len(UNNUMBERED_HUNK) - 1) // 2
     if half <= 0:
         return replace(file, diff="", truncated=True)
     start = file.diff[:half].rpartition("\n")[0] or file.diff[:half]
     end = file.diff[-half:].partition("\n")[2]
-    return replace(file, diff=f"{start}\n{_GAP}{end}", truncated=True)
+    return replace(file, diff=f"{start}\n{UNNUMBERED_HUNK}{end}", truncated=True)
 
 
 def _headed(file: FileEdit) -> str:

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
+UNNUMBERED_HUNK = "@@ … @@\n"  # Heads lines whose place in the file is not known.
+
 _CONTEXT = 3
 _MAX_PAIRS = 4_000_000  # Of lines to compare. Matching is at least quadratic.
 

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from claudex.engines.claude.frames import Block
 from claudex.protocol.content import text_of
+from claudex.protocol.hunks import UNNUMBERED_HUNK
 from claudex.protocol.parts import Action, ActionKind
 from claudex.protocol.steps import Tool
 from claudex.protocol.text import diff_lines
@@ -83,7 +84,7 @@ def _asked_diff(arguments: dict[str, Any]) -> str:
         case {"content": str(content)}:
             return diff_lines("+", content)
         case {"old_string": str(old), "new_string": str(new)}:
-            return f"@@ … @@\n{diff_lines('-', old)}{diff_lines('+', new)}"
+            return UNNUMBERED_HUNK + diff_lines("-", old) + diff_lines("+", new)
     return ""
 
 
