@@ -45,8 +45,8 @@ expect.set_options(timeout=_PATIENCE)
 
 
 def find_program(*names):
-    found = next(filter(None, map(shutil.which, filter(None, names))), None)
-    assert found, f"{names[-1]} was not found. Run scripts/system-packages.sh."
+    found = next(filter(None, map(shutil.which, names)), None)
+    assert found, f"None of {names} was found. Run scripts/system-packages.sh."
     return found
 
 
@@ -59,7 +59,7 @@ def address(server, chat=None, project=None, path="/"):
 def launch(kind, *flags, whole=False):
     """Unless `whole`, Chromium's headless shell will do, which draws no window for each profile."""
     names = [os.environ.get("CHROMIUM"), None if whole else "chromium-headless-shell"]
-    program = find_program(*names, "chromium", "chromium-browser", "google-chrome")
+    program = find_program(*filter(None, names), "chromium", "chromium-browser", "google-chrome")
     return kind.launch(executable_path=program, args=flags)
 
 

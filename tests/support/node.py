@@ -4,11 +4,11 @@ import os
 from functools import cache
 from pathlib import Path
 
-import platformdirs
 import trio
 
 from claudex.builds import packages
 from claudex.sandbox.kinds import HostInfo, sandbox_for
+from tests.support.world import CACHE
 
 
 def npm_environment() -> dict[str, str]:
@@ -26,7 +26,7 @@ def sandbox_in(folder: Path, kind: str, home: Path):
 @cache
 def shared_packages() -> Path:
     """A `home` in which `packages.ensure` has run. Only its first call ever needs the registry."""
-    home = platformdirs.user_cache_path("claudex-tests") / "packages"
+    home = CACHE / "packages"
     if not packages.folder(home).exists():
         trio.run(packages.ensure, home, lambda folder: sandbox_in(folder, "host", home), int)
     return home
