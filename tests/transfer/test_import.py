@@ -212,24 +212,29 @@ def test_claudes_questions_and_unfinished_text_are_kept(world, live, model, proj
     assert (stopped["status"], stopped["parts"][0]["done"]) == ("interrupted", False)
 
 
-def test_what_is_typed_during_a_reply_is_a_prompt(demo, world, model, project, provider, request):
+def test_what_is_typed_during_a_reply_is_a_prompt(demo, terminal, model, project, request):
+    provider = terminal.provider
     wait = "touch begun; until [ -e typed ]; do sleep 0.05; done"
     model.on("first", tools.run(provider, wait, text="Working."))
     if provider == "codex":
         codex = request.getfixturevalue("codex")
         access = {"sandbox": "danger-full-access", "approvalPolicy": "never"}
         thread = codex.call("thread/start", cwd=str(project), **access)["thread"]["id"]
+        # Codex answers at once and lets the command run on, so the reply could end before it.
+        reply = model.on("also this", Step("Noted.", hold=0))
         codex.start(thread, "first")
         eventually((project / "begun").exists, 60)
         codex.start(thread, "also this")
         (project / "typed").touch()
+        eventually(lambda: b'"CommandExecution"' in terminal.files[0].read_bytes())
+        reply.release.set()
         codex.wait()
     else:
-        with Terminal(world, "claude", project).saying(None, *STREAMING) as process:
+        with terminal.saying(None, *STREAMING) as process:
             process.stdin.write(frame("first"))
             eventually((project / "begun").exists, 60)
             process.stdin.write(frame("also this"))
-            eventually(lambda: b"also this" in next(world.home.rglob("*-*.jsonl")).read_bytes())
+            eventually(lambda: b"also this" in terminal.files[0].read_bytes())
             (project / "typed").touch()
     turns = demo.turns(import_session(demo, only_session(demo))["chatId"])
     assert [(turn["message"], turn["status"]) for turn in turns] == [
