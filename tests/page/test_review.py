@@ -126,6 +126,30 @@ def test_a_loop_begins_a_chat_whose_commit_takes_only_what_is_ticked(tab, live, 
     assert shop.git("status", "--short") == "?? mine.txt"
 
 
+def test_a_commit_waits_for_the_files_of_the_turn_that_has_just_ended(tab, live, model, shop):
+    reply = Step("Both.", hold=0)
+    model.on("One", tools.run("claude", "echo one > b.txt"))
+    model.on("Two", tools.run("claude", "echo two > c.txt"), reply)
+    tab.visit(live, project=shop.path).set_access("full")
+    tab.press("Worktree")
+    tab.send("One")
+    expect(tab.button("Commit…", open_panel(tab))).to_be_enabled()
+
+    held, holding = [], True
+    tab.page.route("**/changes?*", lambda read: held.append(read) if holding else read.continue_())
+    tab.send("Two")
+    expect(tab.button("Review options")).to_be_disabled()
+    reply.release.set()
+    expect(tab.button("Review options")).to_be_enabled()
+    expect(tab.button("Commit…")).to_be_disabled()
+    holding = False
+    for read in held:
+        read.continue_()
+    tab.press("Commit…")
+    for name in ("b.txt", "c.txt"):
+        expect(tab.dialog.get_by_label(name)).to_be_checked()
+
+
 def test_a_large_change_draws_only_what_is_in_sight(tab, demo, shop):
     lines = "".join(f"value_{number} = {number}\n" for number in range(250))
     shop.task(demo).write({f"file{number:02}.py": lines for number in range(20)})

@@ -41,16 +41,16 @@ function OfChat({ chat: { chatId, busy, head } }) {
   const read = (/** @type {number} */ offset) => get(`/chats/${chatId}/changes`, { base, offset });
   const setUp = useCell(thread, ({ turns }) => turns.at(-1)?.setup?.step);
   const change = useLoad(read, [base, busy, head, setUp]);
-  const props = { chatId, busy, base, setBase, read, reload: change.reload };
+  const props = { chatId, busy, base, setBase, read, stale: change.loading, reload: change.reload };
   const show = (/** @type {FirstPage} */ first) => html`<${Shown} first=${first} ...${props} />`;
   return html`<${Loaded} from=${change}>${show}<//>`;
 }
 
 /**
- * @param {{first: FirstPage, chatId: string, busy: boolean, base?: string,
+ * @param {{first: FirstPage, chatId: string, busy: boolean, stale: boolean, base?: string,
  *   setBase: (base?: string) => void, read: (offset: number) => Promise<any>, reload: () => void}} props
  */
-function Shown({ first, chatId, busy, base, setBase, read, reload }) {
+function Shown({ first, chatId, busy, stale, base, setBase, read, reload }) {
   const { diff, before, after } = usePages(first, read);
   const files = useMemo(() => filesOf(diff), [diff]);
   const review = useCell(thread, ({ turns }) => standingReview(turns));
@@ -87,7 +87,7 @@ function Shown({ first, chatId, busy, base, setBase, read, reload }) {
       <//>
       <${Button} icon="settings" label=${t("Review options")} disabled=${busy} onClick=${options} />
       <span class="grow" />
-      <${ShipButtons} standing=${first} busy=${busy} onDone=${reload} />
+      <${ShipButtons} standing=${first} disabled=${busy || stale} onDone=${reload} />
     </div>
     ${review?.summary &&
     html`<${Callout} icon="search" class="callout info verbatim" text=${review.summary} />`}

@@ -26,13 +26,13 @@ import { Step } from "./Step.js";
 /** @type {Map<string, string>} By chat, so that a message outlasts a hook that refused it. */
 const messages = new Map();
 
-/** @param {Props & {busy: boolean}} props */
-export function ShipButtons({ standing, busy, onDone }) {
+/** @param {Props & {disabled: boolean}} props A step keeps the standing with which it opened. */
+export function ShipButtons({ standing, disabled, onDone }) {
   const { branch, base, commits, uncommitted, merging, remote, unpushed, baseUnpushed } = standing;
   /** @type {(wanted: unknown, text: string, View: Function, more?: object) => unknown} */
   const step = (wanted, text, View, more) => {
     const open = () => dialog.set({ View, props: { standing, onDone, ...more } });
-    const button = html`<${Button} look="outline" disabled=${busy} onClick=${open}>${text}<//>`;
+    const button = html`<${Button} look="outline" disabled=${disabled} onClick=${open}>${text}<//>`;
     return wanted && branch ? button : null;
   };
   const merged = !commits && baseUnpushed;
