@@ -4,7 +4,9 @@ import io
 import socket
 import subprocess
 import zipfile
+from contextlib import suppress
 
+import httpx
 import pytest
 
 from claudex.builds.checks.leaks import Scanner
@@ -151,11 +153,15 @@ def test_delete_stops_a_build_and_leaves_nothing(world, demo):
 
 
 def test_an_idle_build_lets_go_of_its_processes_and_wakes_on_a_visit(world):
+    def visit():
+        with suppress(httpx.TransportError):  # A second is enough for it to fall asleep again.
+            return "menu" in build.page().lower()
+
     world.env["CLAUDEX_IDLE_SECONDS"] = "1"
     build = Build(world, world.serve())
     url = build.do("A menu")["previewUrl"]
     eventually(lambda: not build.server.descendants())
-    eventually(lambda: "menu" in build.page().lower())
+    eventually(visit)
     assert build.get()["previewUrl"] == url
 
 
