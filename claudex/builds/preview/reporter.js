@@ -4,6 +4,7 @@
   const MAX_ERRORS = 20;
   const RENDER_MS = 100; // React draws a moment after its code has arrived.
   const BLANK_MS = 1000; // A page may be empty for this long while it starts.
+  const LOAD_MS = 5000; // A file that takes longer than this holds back no update.
   const OWN_FRAME = /:\d+(\/src\/[^\s?:]+)\S*:\d+:\d+/; // In a stack, as against a package's.
   const WORDS = {
     en: ["Something on this page is not working", "Claudex has been told.", "Hide"],
@@ -97,9 +98,11 @@
     report();
   }
 
-  function reload() {
+  /** A page that is left before it has loaded loses the place that it was scrolled to. */
+  async function reload() {
     busy++;
-    location.reload();
+    await Promise.race([loaded, sleep(LOAD_MS - performance.now())]);
+    setTimeout(() => location.reload());
   }
 
   function connect() {

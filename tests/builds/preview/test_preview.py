@@ -11,6 +11,8 @@ from tests.builds.stage import HEADING, HOME, staged, tar_of, until
 
 MARK = "window.sameDocument = true"
 MARKED = "window.sameDocument === true"
+# A browser finds the place again by what stood there, which can be a line or two off.
+IN_PLACE = "Math.abs(scrollY - 1200) < 100"
 TALL = '<div style="height: 5000px"></div></main>'
 
 
@@ -53,7 +55,7 @@ def test_a_write_made_while_a_react_page_loads_is_not_missed(react, page):
 
 def test_a_static_page_updates_in_a_frame_and_keeps_its_place(static, page, tmp_path):
     static.edit("index.html", "</main>", TALL)
-    static.show()
+    static.open(page)
     frame = f'<iframe sandbox="allow-scripts allow-same-origin" src="{static.url}"></iframe>'
     (tmp_path / "outer.html").write_text(frame)
     page.goto((tmp_path / "outer.html").as_uri())
@@ -62,7 +64,25 @@ def test_a_static_page_updates_in_a_frame_and_keeps_its_place(static, page, tmp_
     heading.evaluate("scrollTo(0, 1200)")
     static.edit("index.html", "</main>", "<p>Bread</p></main>")
     expect(page.frame_locator("iframe").get_by_text("Bread")).to_be_attached()
-    page.frames[1].wait_for_function("scrollY === 1200")
+    page.frames[1].wait_for_function(IN_PLACE)
+
+
+def test_a_write_made_while_a_static_page_reloads_keeps_its_place(static, page):
+    static.write({"styles.css": "main { height: 5000px }"})
+    static.open(page)
+    page.wait_for_load_state()
+    page.evaluate("scrollTo(0, 1200)")
+    held = []
+    page.route("**/styles.css", lambda route: held.append(route), times=1)
+    with page.expect_websocket() as opened:
+        static.edit("index.html", "</main>", "<p>Bread</p></main>")
+    with opened.value.expect_event("framereceived"):
+        static.edit("index.html", "</main>", "<p>Cake</p></main>")
+    page.wait_for_timeout(300)  # In which a page that does not wait would be gone.
+    for route in held:
+        route.continue_()
+    expect(page.get_by_text("Cake")).to_be_attached()
+    page.wait_for_function(IN_PLACE)
 
 
 def test_a_static_style_sheet_is_swapped_in_place(static, page):
