@@ -338,7 +338,19 @@ class Builder(User):
 
 
 def _built(build):
-    """The steps that were finished. Only a restore takes one off the page again."""
-    restored = any(point["restores"] for point in build["checkpoints"])
-    statuses = ("done", "undone") if restored else ("done",)
-    return {item["itemId"] for item in build["items"] if item["status"] in statuses}
+    """The steps that were finished. Only a restore of an earlier version takes one off the page."""
+    points = build["checkpoints"]
+    commits = [point["commit"] for point in points]
+    passed_over = {
+        item_id
+        for index, point in enumerate(points)
+        if point["restores"]
+        for between in points[commits.index(point["restores"]) + 1 : index]
+        for item_id in between["finishes"]
+    }
+    return {
+        item["itemId"]
+        for item in build["items"]
+        if item["status"] == "done"
+        or (item["status"] == "undone" and item["itemId"] in passed_over)
+    }
