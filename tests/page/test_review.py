@@ -136,11 +136,12 @@ def test_a_commit_waits_for_the_files_of_the_turn_that_has_just_ended(tab, live,
     expect(tab.button("Commit…", open_panel(tab))).to_be_enabled()
 
     held, holding = [], True
-    tab.page.route("**/changes?*", lambda read: held.append(read) if holding else read.continue_())
+    tab.page.route("**/changes", lambda read: held.append(read) if holding else read.continue_())
     tab.send("Two")
     expect(tab.button("Review options")).to_be_disabled()
     reply.release.set()
     expect(tab.button("Review options")).to_be_enabled()
+    tab.until(lambda: held)
     expect(tab.button("Commit…")).to_be_disabled()
     holding = False
     for read in held:
